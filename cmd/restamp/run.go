@@ -9,7 +9,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
@@ -29,9 +28,6 @@ const (
 	webhookReads = 8
 	watcherReads = 4
 )
-
-// scrapes bounds those in progress.
-const scrapes = 8
 
 func newRunCommand() *cobra.Command {
 	var o options
@@ -145,10 +141,9 @@ func (r *replica) endpoints(ctx context.Context, secure *tls.Config) []endpoint 
 		Metrics:        r.metrics,
 		Log:            r.log,
 	})
-	scrape := promhttp.HandlerFor(r.registry, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: scrapes})
 	return []endpoint{
 		{flag: "--webhook-bind-address", address: r.webhookAddress, handler: r.admissionRoutes(admit), tls: secure},
-		{flag: "--metrics-bind-address", address: r.metricsAddress, handler: route("GET /metrics", scrape)},
+		{flag: "--metrics-bind-address", address: r.metricsAddress, handler: scrapes(r.registry)},
 		{flag: "--health-probe-bind-address", address: r.healthAddress, handler: probes(func() error { return r.ready(ctx) })},
 		{flag: "--pprof-bind-address", address: r.pprofAddress, handler: profiles()},
 	}

@@ -10,6 +10,9 @@ import (
 	"net/http"
 	"net/http/pprof"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
 const (
@@ -17,6 +20,7 @@ const (
 	requestTimeout  = 30 * time.Second
 	shutdownTimeout = 10 * time.Second
 	maxHeaders      = 32 << 10
+	maxScrapes      = 8
 
 	// The API server opens a connection for each call in progress.
 	webhookConnections = 512
@@ -86,6 +90,10 @@ func route(pattern string, handler http.Handler) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.Handle(pattern, handler)
 	return mux
+}
+
+func scrapes(metrics prometheus.Gatherer) http.Handler {
+	return route("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: maxScrapes}))
 }
 
 // probes answers /readyz with the reason for not being ready, if there is one.

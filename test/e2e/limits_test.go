@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -13,18 +14,39 @@ import (
 
 func TestSilentConnectionsDoNotShutTheAPIServerOut(t *testing.T) {
 	defaultProfileOnly(t)
-	ns := newNamespace(t)
-	restamp := ns.privateRelease().install()
+	restamp := newNamespace(t).privateRelease().install()
+	restamp.crowd(restamp.replica().WebhookAddr, 512)
+
+	// The API server has to connect anew.
+	restamp.whileUnreachable(func() {})
+	eventually(t, func() error { return restamp.Admits(t.Context()) })
+}
+
+func TestProbesOutlastSilentConnectionsAndLongHeaders(t *testing.T) {
+	defaultProfileOnly(t)
+	restamp := newNamespace(t).privateRelease().install()
+	replica := restamp.replica()
+	restamp.crowd(replica.HealthAddr, 64)
+
+	// The request line counts as a header, and net/http allows some KiB of slack.
+	must(t, probe(t, replica, "/healthz?"+strings.Repeat("x", 31<<10), http.StatusOK))
+	must(t, probe(t, replica, "/healthz?"+strings.Repeat("x", 41<<10), http.StatusRequestHeaderFieldsTooLarge))
+}
+
+// crowd opens silent connections until the replica closes the first, and names the limit.
+func (p *privateRelease) crowd(address string, limit int) {
+	t := p.ns.t
+	t.Helper()
 	var conns []net.Conn
 	// A slow machine may see the first ones time out, so go on until the limit is met.
 	eventually(t, func() error {
-		for range 520 {
-			conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", restamp.replica().WebhookAddr)
+		for range limit + 8 {
+			conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", address)
 			must(t, err)
 			t.Cleanup(func() { _ = conn.Close() })
 			conns = append(conns, conn)
 		}
-		if !strings.Contains(restamp.logs(), `"limit":512`) {
+		if !strings.Contains(p.logs(), fmt.Sprintf(`"limit":%d,`, limit)) {
 			return fmt.Errorf("after %d connections, the log does not name the limit", len(conns))
 		}
 		return nil
@@ -32,10 +54,6 @@ func TestSilentConnectionsDoNotShutTheAPIServerOut(t *testing.T) {
 	must(t, conns[0].SetReadDeadline(time.Now().Add(patience)))
 	_, err := io.ReadAll(conns[0])
 	must(t, err)
-
-	// The API server has to connect anew.
-	restamp.whileUnreachable(func() {})
-	eventually(t, func() error { return restamp.Admits(t.Context()) })
 }
 
 func TestWorkloadBeyondTheLimitsIsAdmitted(t *testing.T) {

@@ -1,11 +1,7 @@
 package chart_test
 
 import (
-	"encoding/json"
-	"encoding/pem"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"strings"
 	"testing"
@@ -16,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/test/cluster"
+	"github.com/restamp/restamp/test/hook"
 )
 
 const everyMode = `
@@ -106,25 +103,14 @@ func testWhatIsSent(t *testing.T, c *cluster.Cluster) {
 // warning that names it, and an error in a condition fails the write.
 func probeEntries(t *testing.T, c *cluster.Cluster, configuration admissionv1.MutatingWebhookConfiguration) {
 	t.Helper()
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var review reviewv1.AdmissionReview
-		if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
-			t.Error(err)
-			return
-		}
-		review.Response = &reviewv1.AdmissionResponse{UID: review.Request.UID, Allowed: true, Warnings: []string{r.URL.Path}}
-		if err := json.NewEncoder(w).Encode(review); err != nil {
-			t.Error(err)
-		}
-	}))
-	t.Cleanup(server.Close)
 	for i := range configuration.Webhooks {
 		entry := &configuration.Webhooks[i]
 		entry.FailurePolicy, entry.TimeoutSeconds = new(admissionv1.Fail), new(int32(30))
-		entry.ClientConfig = admissionv1.WebhookClientConfig{
-			URL:      new(server.URL + "/" + entry.Name),
-			CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
-		}
+		named, stop := hook.Start(func(*reviewv1.AdmissionRequest) (reviewv1.AdmissionResponse, error) {
+			return reviewv1.AdmissionResponse{Allowed: true, Warnings: []string{entry.Name}}, nil
+		})
+		t.Cleanup(stop)
+		entry.ClientConfig = named
 	}
 	client := c.Client.AdmissionregistrationV1().MutatingWebhookConfigurations()
 	if err := client.Delete(t.Context(), configuration.Name, metav1.DeleteOptions{}); err != nil {

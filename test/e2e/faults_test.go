@@ -2,12 +2,9 @@ package e2e
 
 import (
 	"bytes"
-	"encoding/json"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -23,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/restamp/restamp/test/cluster"
+	"github.com/restamp/restamp/test/hook"
 )
 
 func TestSourceThatCannotBeReadRejectsNoWrite(t *testing.T) {
@@ -175,23 +173,16 @@ func TestRefusedRolloutIsRetriedAndDelaysNoOther(t *testing.T) {
 func freeze(w *workload) (thaw func()) {
 	t, client := w.ns.t, suite.cluster.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations()
 	t.Helper()
-	server := httptest.NewTLSServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
-		var review admissionv1.AdmissionReview
-		if json.NewDecoder(r.Body).Decode(&review) == nil {
-			refusal := &metav1.Status{Code: http.StatusUnprocessableEntity, Reason: metav1.StatusReasonInvalid}
-			review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: review.Request.Name != w.name, Result: refusal}
-			reply.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(reply).Encode(review)
-		}
-	}))
-	t.Cleanup(server.Close)
+	freezer, stop := hook.Start(func(request *admissionv1.AdmissionRequest) (admissionv1.AdmissionResponse, error) {
+		refusal := &metav1.Status{Code: http.StatusUnprocessableEntity, Reason: metav1.StatusReasonInvalid}
+		return admissionv1.AdmissionResponse{Allowed: request.Name != w.name, Result: refusal}, nil
+	})
+	t.Cleanup(stop)
 	_, err := client.Create(t.Context(), &admissionregistrationv1.ValidatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: w.ns.name},
 		Webhooks: []admissionregistrationv1.ValidatingWebhook{{
-			Name: "freeze.example.com",
-			ClientConfig: admissionregistrationv1.WebhookClientConfig{
-				URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
-			},
+			Name:              "freeze.example.com",
+			ClientConfig:      freezer,
 			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: w.ns.name}},
 			Rules: []admissionregistrationv1.RuleWithOperations{{
 				Operations: []admissionregistrationv1.OperationType{admissionregistrationv1.Update},

@@ -3,16 +3,15 @@ package faults
 import (
 	"context"
 	"encoding/json"
-	"encoding/pem"
 	"errors"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/restamp/restamp/test/hook"
 )
 
 // injectSidecar has a second webhook give some apps a container with a Secret of its own.
@@ -54,15 +53,13 @@ func (s *site) ensureInjector(ctx context.Context, a *app) error {
 	if _, err := configurations.Get(ctx, a.sidecar, metav1.GetOptions{}); err == nil {
 		return nil
 	}
-	server := httptest.NewTLSServer(http.HandlerFunc(addSidecar))
-	s.onClose(server.Close)
+	injector, stop := hook.Start(addSidecar)
+	s.onClose(stop)
 	if _, err := configurations.Create(ctx, &registrationv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: a.sidecar},
 		Webhooks: []registrationv1.MutatingWebhook{{
-			Name: "sidecar.example.com",
-			ClientConfig: registrationv1.WebhookClientConfig{
-				URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
-			},
+			Name:           "sidecar.example.com",
+			ClientConfig:   injector,
 			ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{sidecarKey: a.sidecar}},
 			Rules: []registrationv1.RuleWithOperations{{
 				Operations: []registrationv1.OperationType{registrationv1.Create, registrationv1.Update},
@@ -88,16 +85,12 @@ func (s *site) ensureInjector(ctx context.Context, a *app) error {
 	})
 }
 
-func addSidecar(w http.ResponseWriter, r *http.Request) {
-	var review admissionv1.AdmissionReview
+func addSidecar(request *admissionv1.AdmissionRequest) (admissionv1.AdmissionResponse, error) {
+	response := admissionv1.AdmissionResponse{Allowed: true}
 	var workload document
-	err := json.NewDecoder(r.Body).Decode(&review)
-	if err == nil {
-		err = json.Unmarshal(review.Request.Object.Raw, &workload)
-	}
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
+	err := json.Unmarshal(request.Object.Raw, &workload)
+	if err != nil || workload.Metadata.Labels[sidecarKey] == "" || len(workload.Spec.Template.Spec.Containers) != 1 {
+		return response, err
 	}
 
 	type operation struct {
@@ -105,13 +98,8 @@ func addSidecar(w http.ResponseWriter, r *http.Request) {
 		Path  string           `json:"path"`
 		Value corev1.Container `json:"value"`
 	}
-	review.Response, review.Request = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true}, nil
-	if workload.Metadata.Labels[sidecarKey] != "" && len(workload.Spec.Template.Spec.Containers) == 1 {
-		sidecar := corev1.Container{Name: "sidecar", Image: "sidecar", Env: envFrom(workload.Metadata.Labels[appKey] + "-sidecar")}
-		// Plain structs always encode.
-		review.Response.Patch, _ = json.Marshal([]operation{{"add", "/spec/template/spec/containers/-", sidecar}})
-		review.Response.PatchType = new(admissionv1.PatchTypeJSONPatch)
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(review)
+	sidecar := corev1.Container{Name: "sidecar", Image: "sidecar", Env: envFrom(workload.Metadata.Labels[appKey] + "-sidecar")}
+	response.PatchType = new(admissionv1.PatchTypeJSONPatch)
+	response.Patch, err = json.Marshal([]operation{{"add", "/spec/template/spec/containers/-", sidecar}})
+	return response, err
 }

@@ -62,8 +62,10 @@ func (x *index) follow(t *tracked, view *workload.View, now time.Time) (landed *
 			}
 		}
 	}
+	// The view does not lag, so a patch that it does not show was not stored.
+	x.cancelDeparture(t)
 	f := t.flight
-	if f == nil || f.departing {
+	if f == nil {
 		return nil
 	}
 
@@ -94,6 +96,13 @@ func (x *index) ground(t *tracked, now time.Time) {
 		x.cancelDeparture(t)
 		x.slots.set(t, claimOf(t.flight, now))
 	}
+}
+
+// expireSlot bounds the hold of a workload that cannot be reviewed.
+func (x *index) expireSlot(t *tracked) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.slots.expire(t)
 }
 
 func (x *index) cancelDeparture(t *tracked) {

@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -18,12 +16,6 @@ import (
 )
 
 var errUndone = errors.New("the patch had no effect: an admission webhook undid it")
-
-// mayHaveBeenStored reports whether a patch failed in a way that leaves its fate open.
-func mayHaveBeenStored(err error) bool {
-	refusal, answered := errors.AsType[*apierrors.StatusError](err)
-	return !errors.Is(err, errUndone) && (!answered || refusal.ErrStatus.Code >= http.StatusInternalServerError)
-}
 
 // patch writes a stamp, provided that the workload is still as the view shows it.
 // That guard is what keeps a retry, or a second leader, from rolling twice.

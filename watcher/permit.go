@@ -19,7 +19,7 @@ func (x *index) permit(t *tracked, view *workload.View, causes []string, c *deci
 		return decide.Delay{}, errMovedOn
 	}
 
-	// An earlier attempt keeps its slot, but has put nothing in flight.
+	// A review asks again after further reads. Its earlier permission keeps its slot, but has put nothing in flight.
 	abandoned := t.flight
 	if abandoned != nil && abandoned.departing {
 		t.flight = abandoned.before

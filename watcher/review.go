@@ -26,10 +26,10 @@ const (
 // A memo is what one review of a workload leaves for the next. None of it has to survive a restart.
 type memo struct {
 	settling settling
-	// superseded is the resourceVersion that the watcher's own last patch replaced.
-	superseded string
-	refreshed  time.Time
-	recheck    time.Duration
+	// superseded is a resourceVersion that the workload has left, and doubted one that a failed rollout may have replaced.
+	superseded, doubted string
+	refreshed           time.Time
+	recheck             time.Duration
 	// told lists the problems that an Event has reported.
 	told []string
 }
@@ -52,12 +52,13 @@ func (w *watcher) review(ctx context.Context, id workload.ID) (again time.Durati
 		}
 	}
 	t, view := w.index.get(id)
-	switch {
-	case t == nil:
+	if t == nil {
 		return 0, nil
-	case view.ResourceVersion == t.memo.superseded:
-		// The watch has yet to deliver the last patch. If a write has undone that, nothing else would prompt a review.
-		return firstRecheck, nil
+	}
+	if lags, err := w.lags(ctx, view, &t.memo); lags || err != nil {
+		w.index.expireSlot(t)
+		// If a write has undone the last patch, nothing else would prompt a review.
+		return firstRecheck, err
 	}
 	if landed := w.index.follow(t, view, time.Now()); landed != nil {
 		w.announceLanding(view, landed)
@@ -70,7 +71,8 @@ func (w *watcher) review(ctx context.Context, id workload.ID) (again time.Durati
 	switch {
 	case err == nil && (p.Outcome == decide.Roll || p.delay.Wait == record.Slot):
 	case err != nil && p.Outcome == decide.Roll && mayHaveBeenStored(err):
-		// The slot stays taken until the workload shows what became of the patch.
+		// The slot stays taken until it is known what became of the patch.
+		t.memo.doubted = view.ResourceVersion
 	case apierrors.IsConflict(err):
 	default:
 		w.index.ground(t, time.Now())

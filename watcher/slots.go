@@ -46,10 +46,7 @@ func (s *slots) free(t *tracked) bool {
 // record tells of. If no slot is free, it goes first in its own namespace's queue,
 // so that no tenant can take a slot out of turn, or keep one for ever.
 func (s *slots) set(t *tracked, next claim) {
-	if t.claim == holding && time.Since(t.heldSince) >= longestHold {
-		s.move(t, unclaimed)
-		s.grant()
-	}
+	s.expire(t)
 	if next == holding && !s.free(t) {
 		s.move(t, queued)
 		queue := s.lanes[t.view.Namespace].queue
@@ -57,6 +54,14 @@ func (s *slots) set(t *tracked, next claim) {
 		queue[0] = t
 	} else if t.claim != next {
 		s.move(t, next)
+		s.grant()
+	}
+}
+
+// expire takes back a slot that has been held too long.
+func (s *slots) expire(t *tracked) {
+	if t.claim == holding && time.Since(t.heldSince) >= longestHold {
+		s.move(t, unclaimed)
 		s.grant()
 	}
 }

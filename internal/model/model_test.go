@@ -100,11 +100,12 @@ func drawFault(r *rand.Rand) step {
 	case 3:
 		return stepf(func(w *world) { w.webhookDown = yes }, "webhook unreachable: %t", yes)
 	case 4:
-		return stepf(func(w *world) { w.loseReply = true }, "lose the next reply to a patch")
+		mishap := pick(r, requestLost, replyLost, replyLost, timedOut)
+		return stepf(func(w *world) { w.mishap, w.listsFail = mishap, yes }, "the next patch %s; lists fail: %t", mishap, yes)
 	case 5:
 		return stepf(func(w *world) { w.logs[resource].expiries++ }, "expire the watch of %s, so that events repeat", resource)
 	case 6:
-		return stepf(func(w *world) { w.namespaceHold = strconv.FormatBool(yes) }, "namespace held: %t", yes)
+		return stepf(func(w *world) { w.holdNamespace(yes) }, "namespace held: %t", yes)
 	default:
 		return stepf(func(w *world) { w.logs[resource].delayed = yes }, "events of %s delayed: %t", resource, yes)
 	}
@@ -144,7 +145,8 @@ func (w *world) pass(d time.Duration) {
 // rest mends every fault, lifts every hold, and waits until nothing is left to do.
 func (w *world) rest() {
 	w.start()
-	w.webhookDown, w.loseReply, w.afterRead, w.namespaceHold = false, false, nil, ""
+	w.webhookDown, w.mishap, w.listsFail, w.afterRead = false, "", false, nil
+	w.holdNamespace(false)
 	for _, log := range w.logs {
 		log.delayed = false
 	}

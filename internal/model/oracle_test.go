@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 
@@ -119,7 +120,8 @@ func (w *world) checkPatch(a *app, next *appsv1.Deployment) {
 	if !rolls {
 		return
 	}
-	if a.stored.Annotations[setting.Hold] == "true" || w.namespaceHold == "true" {
+	// The manual gives a namespace's hold a second to reach a change that came before it.
+	if a.stored.Annotations[setting.Hold] == "true" || !w.namespaceHeld.IsZero() && time.Since(w.namespaceHeld) >= time.Second {
 		w.failf("%s rolls in spite of a hold", a.name)
 	}
 	others := 0

@@ -14,6 +14,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/setting"
@@ -44,9 +45,12 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	case name == keyring.SecretName && w.key != nil:
 		return reply(http.StatusOK, w.key), nil
 	case parent == "namespaces":
-		return reply(http.StatusOK, partial(metav1.ObjectMeta{Name: name, Annotations: map[string]string{setting.Hold: w.namespaceHold}})), nil
+		hold := map[string]string{setting.Hold: strconv.FormatBool(!w.namespaceHeld.IsZero())}
+		return reply(http.StatusOK, partial(metav1.ObjectMeta{Name: name, Annotations: hold})), nil
 	case r.Method == http.MethodPatch:
 		return w.patch(name, sent)
+	case name == "deployments":
+		return w.list(must(fields.ParseSelector(r.URL.Query().Get("fieldSelector")))), nil
 	}
 	i := slices.IndexFunc(w.sources[:], func(c *config) bool { return c.ref.Name == name })
 	if i < 0 {
@@ -76,7 +80,34 @@ func (w *world) get(c *config, metadataOnly bool) *http.Response {
 	return reply(http.StatusOK, secret)
 }
 
+func (w *world) list(selector fields.Selector) *http.Response {
+	if w.listsFail {
+		return failure(http.StatusInternalServerError, metav1.StatusReasonInternalError)
+	}
+	list := metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "PartialObjectMetadataList"}}
+	for _, a := range w.apps {
+		if a.stored != nil && selector.Matches(fields.Set{metav1.ObjectNameField: a.name}) {
+			list.Items = append(list.Items, *partial(a.stored.ObjectMeta))
+		}
+	}
+	return reply(http.StatusOK, list)
+}
+
+// A mishap is a way for a patch to fail.
+type mishap string
+
+const (
+	requestLost mishap = "is lost"
+	replyLost   mishap = "is stored, and its reply lost"
+	// client-go repeats the request, which then meets a conflict.
+	timedOut mishap = "is stored, and answered with Retry-After"
+)
+
 func (w *world) patch(name string, patch []byte) (*http.Response, error) {
+	if w.mishap == requestLost {
+		w.mishap = ""
+		return nil, errors.New("the request was lost")
+	}
 	a := w.apps[slices.IndexFunc(w.apps[:], func(a *app) bool { return a.name == name })]
 	old := a.stored
 	if old == nil {
@@ -86,11 +117,18 @@ func (w *world) patch(name string, patch []byte) (*http.Response, error) {
 	if next.ResourceVersion != old.ResourceVersion || !w.update(a, old, next, setting.FieldManager) {
 		return failure(http.StatusConflict, metav1.StatusReasonConflict), nil
 	}
-	if w.loseReply {
-		w.loseReply = false
+	switch w.mishap {
+	case replyLost:
+		w.mishap = ""
 		return nil, errors.New("the reply was lost")
+	case timedOut:
+		w.mishap = ""
+		timeout := failure(http.StatusGatewayTimeout, metav1.StatusReasonTimeout)
+		timeout.Header.Set("Retry-After", "1")
+		return timeout, nil
+	default:
+		return reply(http.StatusOK, partial(a.stored.ObjectMeta)), nil
 	}
-	return reply(http.StatusOK, partial(a.stored.ObjectMeta)), nil
 }
 
 func partial(meta metav1.ObjectMeta) *metav1.PartialObjectMetadata {

@@ -33,15 +33,17 @@ type world struct {
 
 	sources [sourceCount]*config
 	apps    [appCount]*app
-	// namespaceHold is the hold annotation of the workloads' namespace.
-	namespaceHold string
+	// namespaceHeld is since when the workloads' namespace has had a hold, or zero.
+	namespaceHeld time.Time
 	key           *corev1.Secret
 	logs          map[string]*eventLog
 
 	replica     *replica
 	webhookDown bool
-	// loseReply makes the next patch succeed and look as if it had failed.
-	loseReply bool
+	// mishap befalls the next patch.
+	mishap mishap
+	// listsFail leaves the watches as the only way to learn of a workload.
+	listsFail bool
 	// afterRead runs once, just after the next read of a source's data.
 	afterRead func()
 
@@ -63,6 +65,14 @@ func newWorld() *world {
 func (w *world) nextVersion() string {
 	w.version++
 	return strconv.Itoa(w.version)
+}
+
+func (w *world) holdNamespace(held bool) {
+	if !held {
+		w.namespaceHeld = time.Time{}
+	} else if w.namespaceHeld.IsZero() {
+		w.namespaceHeld = time.Now()
+	}
 }
 
 func (w *world) failf(format string, args ...any) {

@@ -86,28 +86,28 @@ func (w *world) sourceChanged(a *app) {
 func (w *world) noteLimits(a *app) {
 	for i, c := range w.sources {
 		use := a.pods.uses[i]
-		entry, recorded := entryOf(a.stored, c, use)
 		now, _ := use.content(c.now())
 		got, _ := use.content(c.states[a.pods.got[i]])
 		if use == unused || !a.pods.started || now == got {
 			continue
 		}
-		switch at := c.indexOf(entry.ResourceVersion); {
-		case !recorded, use != optional && entry.Digest == "":
-			// With nothing to compare, the guess needs a watched source that was written after the template.
-			written := c.now().meta.ManagedFields
-			if !c.now().watched() || !written[0].Time.After(a.stored.ManagedFields[0].Time.Time) {
-				a.pods.unknowable[i] = true
-			}
-		case at < a.pods.got[i] && len(c.states)-1 > a.pods.got[i]:
-			// The pods started on content that has been reverted to what the record has.
-			then := ""
-			if at >= 0 {
-				then, _ = use.content(c.states[at])
-			}
-			a.pods.unknowable[i] = a.pods.unknowable[i] || then == now
-		}
+		// With nothing to compare, the guess needs a watched source that was written after the template.
+		_, compares := c.recordedIn(a.stored, use)
+		unguessed := !compares && (!c.now().watched() || !c.now().meta.ManagedFields[0].Time.After(a.stored.ManagedFields[0].Time.Time))
+		// The pods started on content that has been reverted to what the record has.
+		reverted := slices.ContainsFunc(a.bases(), func(basis *appsv1.Deployment) bool {
+			at, compares := c.recordedIn(basis, use)
+			then, _ := use.content(c.states[max(at, 0)])
+			return compares && at < a.pods.got[i] && then == now
+		})
+		a.pods.unknowable[i] = a.pods.unknowable[i] || unguessed || reverted
 	}
+}
+
+// recordedIn indexes the state that the workload's record names, or is -1 for none. It reports whether restamp can compare with that.
+func (c *config) recordedIn(d *appsv1.Deployment, use usage) (at int, compares bool) {
+	entry, recorded := entryOf(d, c, use)
+	return c.indexOf(entry.ResourceVersion), recorded && (use == optional || entry.Digest != "")
 }
 
 // checkPatch judges a write of the watcher's, before it is stored.

@@ -24,6 +24,13 @@ func failUnseen(w *world, m mishap) {
 	w.pass(10 * time.Second)
 }
 
+// loseForGood loses the first app's patch, and leaves no way to find that out.
+func loseForGood(w *world) {
+	w.listsFail = true
+	failUnseen(w, requestLost)
+	w.logs["deployments"].delayed = false
+}
+
 func TestPatchThatSeemsToFailKeepsItsSlot(t *testing.T) {
 	for _, m := range []mishap{replyLost, timedOut} {
 		for _, listsFail := range []bool{false, true} {
@@ -52,11 +59,7 @@ func TestPatchThatSeemsToFailKeepsItsSlot(t *testing.T) {
 func TestLostPatchThatIsMootGivesUpItsSlot(t *testing.T) {
 	faults := play(t, []step{
 		{"create two apps", twoApps},
-		{"lose the first one's patch, with no way to find that out", func(w *world) {
-			w.listsFail = true
-			failUnseen(w, requestLost)
-			w.logs["deployments"].delayed = false
-		}},
+		{"lose the first one's patch", loseForGood},
 		{"revert its source", func(w *world) { w.write(w.sources[0], consumedKey, "x") }},
 		{"let restamp find out", func(w *world) {
 			w.listsFail = false
@@ -74,11 +77,7 @@ func TestLostPatchThatIsMootGivesUpItsSlot(t *testing.T) {
 func TestPatchOfUnknownFateKeepsItsSlotForAnHour(t *testing.T) {
 	faults := play(t, []step{
 		{"create two apps", twoApps},
-		{"lose the first one's patch, with no way to find that out", func(w *world) {
-			w.listsFail = true
-			failUnseen(w, requestLost)
-			w.logs["deployments"].delayed = false
-		}},
+		{"lose the first one's patch", loseForGood},
 		{"wait", func(w *world) {
 			if w.pass(59 * time.Minute); w.apps[1].flying {
 				w.failf("the second app got the slot early")

@@ -132,7 +132,7 @@ func TestExplainFollowsARolloutThatFails(t *testing.T) {
 	viewer.awaitState(w, "pending")
 	w.edit(noAnnotation(settleKey))
 	viewer.awaitState(w, "rolling")
-	w.patchSpec(`{"progressDeadlineSeconds":1}`)
+	w.shortenDeadline()
 	viewer.awaitState(w, "failed", "RolloutFailed")
 }
 

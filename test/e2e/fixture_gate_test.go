@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -136,9 +138,28 @@ func (w *workload) awaitReadyPods() {
 // longer than that, so that a slow machine fails no other rollout.
 func (w *workload) passDeadline() {
 	w.ns.t.Helper()
-	w.patchSpec(`{"progressDeadlineSeconds":1}`)
+	w.shortenDeadline()
 	w.wantOneEvent(corev1.EventTypeWarning, "RolloutFailed", "deadline")
 	w.patchSpec(`{"progressDeadlineSeconds":600}`)
+}
+
+// shortenDeadline waits until the controller times the rollout. An earlier write can make the
+// status update conflict that says so, and a Deployment that still seems complete never fails.
+func (w *workload) shortenDeadline() {
+	t := w.ns.t
+	t.Helper()
+	eventually(t, func() error {
+		d, err := suite.cluster.Client.AppsV1().Deployments(w.ns.name).Get(t.Context(), w.name, metav1.GetOptions{})
+		must(t, err)
+		timed := slices.ContainsFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool {
+			return c.Type == appsv1.DeploymentProgressing && c.Reason != "NewReplicaSetAvailable"
+		})
+		if !timed || d.Status.ObservedGeneration < d.Generation {
+			return fmt.Errorf("the controller does not time the rollout of %v: %+v", w, d.Status)
+		}
+		return nil
+	})
+	w.patchSpec(`{"progressDeadlineSeconds":1}`)
 }
 
 // patchSpec is for the fields that only some kinds have.

@@ -17,8 +17,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/restamp/restamp/internal/kube"
+	"k8s.io/client-go/kubernetes"
+	admissionregistrationv1client "k8s.io/client-go/kubernetes/typed/admissionregistration/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 // An Instance names a Service and its webhook configuration, and gives access to them.
 type Instance struct {
 	Name, Namespace string
-	Client          *kube.Client
+	Client          kubernetes.Interface
 }
 
 // SelfManaged issues and renews the certificate, shares it through the Secret
@@ -42,8 +43,8 @@ func SelfManaged(instance Instance, expiry prometheus.Gauge, log *slog.Logger) *
 		name:       instance.Name,
 		secretName: instance.Name + "-certs",
 		host:       instance.Name + "." + instance.Namespace + ".svc",
-		secrets:    instance.Client.Secrets(instance.Namespace),
-		webhooks:   instance.Client.Webhooks(),
+		secrets:    instance.Client.CoreV1().Secrets(instance.Namespace),
+		webhooks:   instance.Client.AdmissionregistrationV1().MutatingWebhookConfigurations(),
 		log:        log,
 	}
 	return &Source{fetch: m.fetch, interval: pollInterval, expiry: expiry, log: log}
@@ -51,8 +52,8 @@ func SelfManaged(instance Instance, expiry prometheus.Gauge, log *slog.Logger) *
 
 type manager struct {
 	name, secretName, host string
-	secrets                kube.Secrets
-	webhooks               kube.Webhooks
+	secrets                corev1client.SecretInterface
+	webhooks               admissionregistrationv1client.MutatingWebhookConfigurationInterface
 	log                    *slog.Logger
 
 	// trusted is the leaf whose CA the last look left in the caBundle.
@@ -67,7 +68,7 @@ func (m *manager) fetch(ctx context.Context) (*tls.Certificate, error) {
 	defer cancel()
 
 	// Read before the Secret, so that publishing an outdated bundle ends in a conflict.
-	config, err := m.webhooks.Get(ctx, m.name)
+	config, err := m.webhooks.Get(ctx, m.name, metav1.GetOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("reading the webhook configuration: %w", err)
 	}
@@ -93,7 +94,7 @@ func (m *manager) fetch(ctx context.Context) (*tls.Certificate, error) {
 
 // share brings the Secret up to date, and returns what it holds.
 func (m *manager) share(ctx context.Context, config *admissionv1.MutatingWebhookConfiguration) (keySet, error) {
-	secret, err := m.secrets.Get(ctx, m.secretName)
+	secret, err := m.secrets.Get(ctx, m.secretName, metav1.GetOptions{})
 	missing := apierrors.IsNotFound(err)
 	if missing {
 		secret = &corev1.Secret{
@@ -118,7 +119,7 @@ func (m *manager) share(ctx context.Context, config *admissionv1.MutatingWebhook
 	if missing {
 		_, err = m.secrets.Create(ctx, secret, metav1.CreateOptions{})
 	} else {
-		_, err = m.secrets.Update(ctx, secret)
+		_, err = m.secrets.Update(ctx, secret, metav1.UpdateOptions{})
 	}
 	if err != nil {
 		return keySet{}, err

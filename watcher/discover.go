@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/restamp/restamp/internal/kube"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -61,9 +60,6 @@ func (f *feeds) locate(ctx context.Context, kind *workload.Kind) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
 	defer cancel()
-	resource, _, err := kube.Discover(ctx, f.client.REST, kind.GroupKind)
-	if err == nil {
-		kind.ServedAt(resource)
-	}
+	_, err := kind.Discover(ctx, f.Client.Discovery())
 	return err
 }

@@ -10,8 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 
-	"github.com/restamp/restamp/internal/kube"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -27,7 +27,7 @@ const (
 // An eventSender posts Events in the background. client-go's recorder
 // would keep thousands of them in caches, and drop some in a mass change.
 type eventSender struct {
-	client  *kube.Client
+	client  kubernetes.Interface
 	log     *slog.Logger
 	backlog chan event
 	cancel  context.CancelFunc
@@ -41,7 +41,7 @@ type event struct {
 	eventType, reason, message string
 }
 
-func newEventSender(client *kube.Client, log *slog.Logger, busy func() bool) *eventSender {
+func newEventSender(client kubernetes.Interface, log *slog.Logger, busy func() bool) *eventSender {
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &eventSender{client: client, log: log, backlog: make(chan event, eventBacklog), cancel: cancel}
 	s.sending.Go(func() {
@@ -75,7 +75,7 @@ func (s *eventSender) close() {
 func (s *eventSender) post(ctx context.Context, e event) {
 	posting, cancel := context.WithTimeout(ctx, eventTimeout)
 	defer cancel()
-	_, err := s.client.Events(e.about.Namespace).Create(posting, &corev1.Event{
+	_, err := s.client.CoreV1().Events(e.about.Namespace).Create(posting, &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: e.about.Name + "-"},
 		InvolvedObject: corev1.ObjectReference{
 			APIVersion: e.about.Kind.Resource().GroupVersion().String(),

@@ -14,13 +14,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/keyring"
-	"github.com/restamp/restamp/internal/kube"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/notify"
 	"github.com/restamp/restamp/internal/reader"
@@ -53,7 +53,7 @@ type Config struct {
 
 	// Streams lists and watches.
 	Streams rest.Interface
-	Client  *kube.Client
+	Client  kubernetes.Interface
 	// Metadata looks up sources and patches workloads.
 	Metadata metadata.Interface
 	Reader   *reader.Reader

@@ -11,10 +11,9 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	kjson "sigs.k8s.io/json"
-
-	"github.com/restamp/restamp/internal/kube"
 )
 
 // FuzzAdmission wants every write admitted, with a patch that applies and warnings that an HTTP header can carry.
@@ -51,7 +50,7 @@ func FuzzReview(f *testing.F) {
 	f.Add(reviewOf("", enabled))
 	f.Add(reviewOf(enabled, deployment("null", `{"spec":{"containers":[{}]}}`)))
 	f.Add(`{"request":{"operation":"UPDATE","subResource":"scale","options":{"fieldManager":"restamp"}}}`)
-	client, err := kube.New(&rest.Config{Host: "http://in-memory.invalid", QPS: -1, Transport: refusal{}})
+	client, err := kubernetes.NewForConfig(&rest.Config{Host: "http://in-memory.invalid", QPS: -1, Transport: refusal{}})
 	if err != nil {
 		f.Fatal(err)
 	}

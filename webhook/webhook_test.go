@@ -16,18 +16,18 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/keyring"
-	"github.com/restamp/restamp/internal/kube"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/reader"
 	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
 )
 
-func testHandler(client *kube.Client) http.Handler {
+func testHandler(client kubernetes.Interface) http.Handler {
 	key, _ := digest.NewKey(bytes.Repeat([]byte{1}, digest.KeySize))
 	m := metrics.New(prometheus.NewRegistry())
 	return New(Config{
@@ -60,7 +60,7 @@ func admitted(t *testing.T, stored, incoming string) (result string, warnings []
 }
 
 // admittedWith returns the object as the API server would store it.
-func admittedWith(t *testing.T, client *kube.Client, stored, incoming string) (result string, warnings []string) {
+func admittedWith(t *testing.T, client kubernetes.Interface, stored, incoming string) (result string, warnings []string) {
 	t.Helper()
 	request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/mutate?timeout=5s", strings.NewReader(reviewOf(stored, incoming)))
 	request.Header.Set("Content-Type", "application/json")
@@ -128,7 +128,7 @@ func (silence) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func TestAReadThatHangsKeepsTheStoredStamp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		client, err := kube.New(&rest.Config{Host: "http://in-memory.invalid", Transport: silence{}})
+		client, err := kubernetes.NewForConfig(&rest.Config{Host: "http://in-memory.invalid", Transport: silence{}})
 		if err != nil {
 			t.Fatal(err)
 		}

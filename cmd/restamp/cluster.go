@@ -2,59 +2,53 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/http"
-	"os"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/restamp/restamp/internal/kube"
+	"github.com/restamp/restamp/internal/kubeconfig"
 )
 
 // A cluster is the clients of one API server.
 type cluster struct {
 	// namespace is restamp's own.
 	namespace string
+	config    *rest.Config
 	// streams is for watches, which share one HTTP/2 connection.
 	streams  rest.Interface
-	kube     *kube.Client
+	kube     kubernetes.Interface
 	metadata metadata.Interface
 }
 
-func connect(kubeconfig, ownNamespace string) (*cluster, error) {
-	config, namespace, err := loadConfig(kubeconfig)
+func connect(o *options) (*cluster, error) {
+	config, namespace, err := o.kubeconfig.Load("restamp/" + buildVersion())
 	if err != nil {
 		return nil, err
 	}
-	config.UserAgent = "restamp/" + buildVersion()
-	config.ContentType = runtime.ContentTypeProtobuf
-	// The workers bound the requests in flight, and the server's priority and fairness does the rest.
-	config.QPS = -1
-	config.DisableCompression = true
-	config.WarningHandler = rest.NoWarnings{}
+	config.ContentType, config.DisableCompression = runtime.ContentTypeProtobuf, true
 
 	streaming := rest.CopyConfig(config)
+	streaming.Timeout = 0 // It would cut every watch short.
 	streaming.Wrap(narrowWindow)
-	streams, err := kube.New(streaming)
-	if err != nil {
-		return nil, err
-	}
 	// A short request costs both ends less over HTTP/1.1.
 	config.NextProtos = []string{"http/1.1"}
 
-	c := &cluster{streams: streams.REST(), namespace: cmp.Or(ownNamespace, namespace)}
-	if c.kube, err = kube.New(config); err != nil {
-		return nil, err
+	c := &cluster{namespace: cmp.Or(o.ownNamespace, namespace), config: config}
+	streams, err := corev1client.NewForConfig(streaming)
+	if err == nil {
+		c.streams = streams.RESTClient()
+		c.kube, err = kubernetes.NewForConfig(config)
 	}
-	// An audit log does not show what a request accepts, so the user agent says it.
-	metadataOnly := rest.CopyConfig(config)
-	metadataOnly.UserAgent += " (metadata)"
-	if c.metadata, err = metadata.NewForConfig(metadataOnly); err != nil {
+	if err == nil {
+		c.metadata, err = kubeconfig.MetadataClient(config)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
 	return c, nil
@@ -70,32 +64,4 @@ func narrowWindow(transport http.RoundTripper) http.RoundTripper {
 		narrowWindow(t.WrappedRoundTripper())
 	}
 	return transport
-}
-
-// loadConfig tries the flag, KUBECONFIG, the pod's account and the home file, in that order.
-func loadConfig(path string) (config *rest.Config, namespace string, err error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.WarnIfAllMissing = path, false
-	origin := "--kubeconfig " + path
-	if fromEnv := os.Getenv(clientcmd.RecommendedConfigPathEnvVar); path == "" && fromEnv != "" {
-		origin = "KUBECONFIG=" + fromEnv
-	} else if path == "" {
-		origin = "kubeconfig " + clientcmd.RecommendedHomeFile
-		if _, err := rest.InClusterConfig(); err == nil {
-			// With no file to load, the loader turns to the pod's account.
-			rules.Precedence = nil
-		}
-	}
-
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
-	if config, err = loader.ClientConfig(); clientcmd.IsEmptyConfig(err) {
-		err = errors.New("it is missing or names no cluster")
-	}
-	if err == nil {
-		namespace, _, err = loader.Namespace()
-	}
-	if err != nil {
-		return nil, "", fmt.Errorf("%s: %w", origin, err)
-	}
-	return config, namespace, nil
 }

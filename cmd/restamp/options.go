@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/restamp/restamp/internal/kubeconfig"
 	"github.com/restamp/restamp/internal/notify"
 	"github.com/restamp/restamp/internal/scope"
 	"github.com/restamp/restamp/internal/setting"
@@ -19,7 +20,7 @@ import (
 
 // options are the flags of restamp run.
 type options struct {
-	kubeconfig   string
+	kubeconfig   kubeconfig.Flags
 	ownNamespace string
 	instance     string
 	leaderElect  bool
@@ -79,11 +80,11 @@ func (o *options) addTo(cmd *cobra.Command) {
 		f.Var(parsed(&o.notifications.Events, "events", "started,completed,failed,halted", notify.ParseEvents), "notify-events", "what to tell of a rollout")
 	})
 	group("Cluster", func(f *pflag.FlagSet) {
-		f.StringVar(&o.kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default: $KUBECONFIG, the pod's account, then ~/.kube/config)")
 		f.Var(nameValue(&o.ownNamespace, ""), "own-namespace", "where the key and the lease live; it never limits what is watched (default: the pod's)")
 		f.Var(nameValue(&o.instance, "restamp"), "instance", "tells this shard's lease, certificate and webhook configuration from those of others")
 		f.BoolVar(&o.leaderElect, "leader-elect", true, "roll only while holding the lease; turn off for a single replica only")
 	})
+	group("Connecting, as with kubectl", o.kubeconfig.AddTo)
 	group("Serving", func(f *pflag.FlagSet) {
 		f.StringVar(&o.certDir, "cert-dir", "", "the `folder` with the webhook's tls.crt and tls.key (default: restamp issues its own)")
 		f.StringVar(&o.clientCAFile, "client-ca-file", "", "answer only callers with a certificate from a CA in this `file` (default: any caller)")

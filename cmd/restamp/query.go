@@ -1,20 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/restamp/restamp/internal/inspect"
-	"github.com/restamp/restamp/internal/kube"
+	"github.com/restamp/restamp/internal/kubeconfig"
 )
 
 // queryTimeout outlasts the API server's longest wait for a webhook.
@@ -29,8 +26,7 @@ const (
 
 // A query is the flags that the commands for people share with kubectl.
 type query struct {
-	kubeconfig    string
-	context       string
+	kubeconfig    kubeconfig.Flags
 	namespace     string
 	allNamespaces bool
 	output        outputFormat
@@ -38,8 +34,7 @@ type query struct {
 
 func (q *query) addTo(cmd *cobra.Command) {
 	f := cmd.Flags()
-	f.StringVar(&q.kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default: $KUBECONFIG, then ~/.kube/config)")
-	f.StringVar(&q.context, "context", "", "the `name` of the kubeconfig's context to use")
+	q.kubeconfig.AddTo(f)
 	f.StringVarP(&q.namespace, "namespace", "n", "", "the `name` of the namespace to look at")
 	f.VarP(choiceValue(&q.output, "format", textOutput, jsonOutput), "output", "o", "text or json")
 }
@@ -58,38 +53,15 @@ func (q *query) narrowedTo(namespace string) string {
 
 // inspector connects as kubectl would.
 func (q *query) inspector(ctx context.Context) (*inspect.Inspector, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.WarnIfAllMissing = q.kubeconfig, false
-	overrides := &clientcmd.ConfigOverrides{CurrentContext: q.context}
-	overrides.Context.Namespace = q.namespace
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
-	config, err := loader.ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		err = errors.New("it is missing or names no cluster")
-	}
+	config, home, err := q.kubeconfig.Load("kubectl-restamp/" + buildVersion())
 	if err != nil {
-		return nil, fmt.Errorf("kubeconfig: %w", err)
+		return nil, err
 	}
-	home, _, err := loader.Namespace()
-	if err != nil {
-		return nil, fmt.Errorf("kubeconfig: %w", err)
-	}
-	if len(validation.IsDNS1123Label(home)) > 0 {
+	config.Timeout = cmp.Or(config.Timeout, queryTimeout)
+	if home = cmp.Or(q.namespace, home); len(validation.IsDNS1123Label(home)) > 0 {
 		return nil, fmt.Errorf("%q is not the name of a namespace", home)
 	}
-
-	config.UserAgent = "kubectl-restamp/" + buildVersion()
-	config.QPS, config.Timeout, config.WarningHandler = -1, queryTimeout, rest.NoWarnings{}
-	client, err := kube.New(config)
-	if err != nil {
-		return nil, fmt.Errorf("kubeconfig: %w", err)
-	}
-	config.UserAgent += " (metadata)"
-	metadataOnly, err := metadata.NewForConfig(config)
-	if err != nil {
-		return nil, fmt.Errorf("kubeconfig: %w", err)
-	}
-	return inspect.New(ctx, inspect.Config{REST: client.REST(), Metadata: metadataOnly, Leases: client.Leases, Home: home, ParseArgs: settingsOf})
+	return inspect.New(ctx, config, home, settingsOf)
 }
 
 func (q *query) print(cmd *cobra.Command, report inspect.Report) error {

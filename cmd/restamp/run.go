@@ -14,7 +14,6 @@ import (
 
 	"github.com/restamp/restamp/certs"
 	"github.com/restamp/restamp/internal/keyring"
-	"github.com/restamp/restamp/internal/lease"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/notify"
 	"github.com/restamp/restamp/internal/reader"
@@ -42,7 +41,7 @@ The Helm chart runs this with the rights and the certificate that it needs.`,
 			if err := o.validate(); err != nil {
 				return err
 			}
-			c, err := connect(o.kubeconfig, o.ownNamespace)
+			c, err := connect(&o)
 			if err != nil {
 				return err
 			}
@@ -77,7 +76,7 @@ func newReplica(o *options, c *cluster, log *slog.Logger) *replica {
 		kinds:    append(workload.Kinds(), o.customKinds...),
 		registry: registry,
 		metrics:  m,
-		keys:     keyring.New(c.kube.Secrets(c.namespace), log),
+		keys:     keyring.New(c.kube.CoreV1().Secrets(c.namespace), log),
 		certs:    certificateSource(o, c, m, log),
 		notifier: notify.New(o.notifications, m.Notifications, log),
 	}
@@ -114,11 +113,10 @@ func (r *replica) run(ctx context.Context) error {
 	defer stopRolling()
 	context.AfterFunc(serving, stopRolling)
 	group.Go(func() error {
-		if !r.leaderElect {
-			r.lead(rolling)
-		} else {
-			lease.Campaign(rolling, r.cluster.kube.Leases(r.cluster.namespace), r.instance, r.log, r.lead)
+		if r.leaderElect {
+			return r.campaign(rolling, r.lead)
 		}
+		r.lead(rolling)
 		return nil
 	})
 
@@ -163,12 +161,12 @@ func (r *replica) ready(ctx context.Context) error {
 func (r *replica) lead(ctx context.Context) {
 	r.log.Info("leading")
 	r.metrics.Leader.Set(1)
-	modesSince, err := lease.ModesSince(ctx, r.cluster.kube.Leases(r.cluster.namespace), r.instance, r.modes.String())
+	since, err := modesSince(ctx, r.cluster.kube.CoordinationV1().Leases(r.cluster.namespace), r.instance, r.modes.String())
 	if err != nil {
 		r.log.Warn("cannot note the opt-in modes on the lease; taking them to be new", "error", err)
 	}
 	watcher.Run(ctx, watcher.Config{
-		ModesSince:     modesSince,
+		ModesSince:     since,
 		Kinds:          r.kinds,
 		Modes:          r.modes,
 		Scope:          r.scope,

@@ -41,5 +41,5 @@ func (r *replica) admissionRoutes(workloads http.Handler) http.Handler {
 }
 
 func (r *replica) checkAdmission(ctx context.Context) {
-	selfcheck.Run(ctx, r.cluster.kube.Leases(r.cluster.namespace), r.instance, r.metrics.AdmissionCheck, r.log)
+	selfcheck.Run(ctx, r.cluster.kube.CoordinationV1().Leases(r.cluster.namespace), r.instance, r.metrics.AdmissionCheck, r.log)
 }

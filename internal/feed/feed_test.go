@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/restamp/restamp/internal/kube"
 	"github.com/restamp/restamp/internal/metrics"
 )
 
@@ -92,12 +92,12 @@ func TestRecovery(t *testing.T) {
 	}))
 	defer server.Close()
 
-	api, err := kube.New(&rest.Config{Host: server.URL})
+	api, err := kubernetes.NewForConfig(&rest.Config{Host: server.URL})
 	if err != nil {
 		t.Fatal(err)
 	}
 	client := Client{
-		REST:    api.REST(),
+		REST:    api.CoreV1().RESTClient(),
 		Metrics: metrics.New(prometheus.NewRegistry()),
 		Log:     slog.New(slog.DiscardHandler),
 	}

@@ -4,19 +4,19 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
-	"net/http"
 	"slices"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/utils/ptr"
 
-	"github.com/restamp/restamp/internal/kube"
 	"github.com/restamp/restamp/internal/selfcheck"
 	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/workload"
 )
 
 const (
@@ -32,7 +32,7 @@ func (in *Inspector) checkInstallation(ctx context.Context, d *Diagnosis, i *ins
 		d.add("installation", i, warning("it is a dry run, so it rolls nothing"))
 	}
 	for _, kind := range i.CustomKinds {
-		if err := in.locate(ctx, kind); errors.Is(err, kube.ErrNotServed) {
+		if err := in.locate(ctx, kind); errors.Is(err, workload.ErrNotServed) {
 			d.add("installation", i, warning("it waits for the kind %s: %v", kind, err))
 		} else if err != nil {
 			d.add("installation", i, unchecked("the kind %s: %s", kind, why(err)))
@@ -71,7 +71,7 @@ func webhooksAPI() schema.GroupVersionResource {
 // checkCertificate judges what is public. The serving certificate shares a Secret
 // with its private key, so that is left for the admission check to prove.
 func (in *Inspector) checkCertificate(ctx context.Context, i *installation) Check {
-	config, err := fetch[admissionv1.MutatingWebhookConfiguration](ctx, in.request(http.MethodGet, webhooksAPI(), "").Name(i.Instance))
+	config, err := in.kube.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, i.Instance, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err), err == nil && len(config.Webhooks) == 0:
 		return fault("the MutatingWebhookConfiguration %s is missing or empty: apply the chart again", i.Instance)
@@ -123,7 +123,7 @@ func (i *installation) certificateSecret() string {
 }
 
 func (in *Inspector) checkAdmission(ctx context.Context, i *installation) Check {
-	switch err := selfcheck.Check(ctx, in.Leases(i.OwnNamespace), i.Instance); {
+	switch err := selfcheck.Check(ctx, in.kube.CoordinationV1().Leases(i.OwnNamespace), i.Instance); {
 	case apierrors.IsForbidden(err):
 		return unchecked("a dry-run write of restamp's Lease: %s", why(err))
 	case err != nil:
@@ -139,7 +139,7 @@ func (in *Inspector) checkLeader(ctx context.Context, i *installation) Check {
 		}
 		return ok("one replica runs with no election")
 	}
-	lease, err := in.Leases(i.OwnNamespace).Get(ctx, i.Instance)
+	lease, err := in.kube.CoordinationV1().Leases(i.OwnNamespace).Get(ctx, i.Instance, metav1.GetOptions{})
 	switch {
 	case err != nil && !apierrors.IsNotFound(err):
 		return unchecked("reading the Lease: %s", why(err))

@@ -2,9 +2,7 @@ package inspect
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"path"
 	"slices"
 	"sync"
 	"time"
@@ -12,33 +10,33 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
 
-	"github.com/restamp/restamp/internal/kube"
+	"github.com/restamp/restamp/internal/kubeconfig"
 )
 
 const (
-	pageSize = "250"
+	pageSize = 250
 	// concurrency bounds the requests in flight.
 	concurrency = 8
 )
 
-// Config is how to reach a cluster as the caller.
-type Config struct {
-	REST     rest.Interface
-	Metadata metadata.Interface
-	Leases   func(namespace string) kube.Leases
-	// Home is the namespace of -n, or else of the caller's context.
-	Home string
-	// ParseArgs reads the arguments of restamp run. With none, it gives the defaults.
-	ParseArgs func(args []string) (Settings, error)
-}
-
-// An Inspector answers one question. It remembers what it has read.
+// An Inspector answers one question, with the caller's rights. It remembers what it has read.
 type Inspector struct {
-	Config
+	// Home is the namespace of -n, or else of the caller's context.
+	Home     string
+	kube     kubernetes.Interface
+	dynamic  dynamic.Interface
+	metadata metadata.Interface
+	// parseArgs reads the arguments of restamp run. With none, it gives the defaults.
+	parseArgs func(args []string) (Settings, error)
+
 	now      time.Time
 	defaults Settings
 
@@ -52,12 +50,22 @@ type Inspector struct {
 }
 
 // New looks for the installations that the caller may see.
-func New(ctx context.Context, config Config) (*Inspector, error) {
-	defaults, err := config.ParseArgs(nil)
+func New(ctx context.Context, config *rest.Config, home string, parseArgs func([]string) (Settings, error)) (*Inspector, error) {
+	defaults, err := parseArgs(nil)
 	if err != nil {
 		return nil, err
 	}
-	in := &Inspector{Config: config, now: time.Now(), defaults: defaults, lookUps: map[objectKey]func() (*metav1.ObjectMeta, error){}}
+	in := &Inspector{Home: home, parseArgs: parseArgs, now: time.Now(), defaults: defaults, lookUps: map[objectKey]func() (*metav1.ObjectMeta, error){}}
+	in.kube, err = kubernetes.NewForConfig(config)
+	if err == nil {
+		in.dynamic, err = dynamic.NewForConfig(config)
+	}
+	if err == nil {
+		in.metadata, err = kubeconfig.MetadataClient(config)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("kubeconfig: %w", err)
+	}
 	return in, in.findInstallations(ctx)
 }
 
@@ -86,7 +94,7 @@ func (in *Inspector) lookUp(ctx context.Context, resource schema.GroupVersionRes
 	once, ok := in.lookUps[key]
 	if !ok {
 		once = sync.OnceValues(func() (*metav1.ObjectMeta, error) {
-			object, err := in.Metadata.Resource(resource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+			object, err := in.metadata.Resource(resource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
 			if err != nil {
 				return nil, err
 			}
@@ -111,41 +119,15 @@ func (in *Inspector) namespace(ctx context.Context, name string) *metav1.ObjectM
 	return meta
 }
 
-func (in *Inspector) request(verb string, resource schema.GroupVersionResource, namespace string) *rest.Request {
-	return in.REST.Verb(verb).AbsPath(path.Join("/apis", resource.Group, resource.Version)).
-		NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource)
-}
-
-// fetch decodes the answer to a request. JSON serves every kind, so no typed client has to be linked.
-func fetch[T any](ctx context.Context, request *rest.Request) (T, error) {
-	var value T
-	result := request.SetHeader("Accept", "application/json").Do(ctx)
-	if err := result.Error(); err != nil {
-		return value, err
-	}
-	body, _ := result.Raw() // Its error is the one above.
-	return value, json.Unmarshal(body, &value)
-}
-
-// list visits the objects a page at a time.
-func list[T any](ctx context.Context, request func() *rest.Request, visit func(T) error) error {
-	for next := ""; ; {
-		page, err := fetch[struct {
-			Metadata metav1.ListMeta `json:"metadata"`
-			Items    []T             `json:"items"`
-		}](ctx, request().Param("limit", pageSize).Param("continue", next))
-		if err != nil {
-			return err
-		}
-		for _, item := range page.Items {
-			if err := visit(item); err != nil {
-				return err
-			}
-		}
-		if next = page.Metadata.Continue; next == "" {
-			return nil
-		}
-	}
+// eachItem visits the objects of a listing, a page at a time.
+func eachItem[Item, List runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), selector string, visit func(Item) error) error {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return list(ctx, options)
+	})
+	return pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: selector, Limit: pageSize}, func(object runtime.Object) error {
+		item, _ := object.(Item)
+		return visit(item)
+	})
 }
 
 // why words the reason that something could not be checked.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/client-go/rest"
 
 	"github.com/restamp/restamp/internal/scope"
 	"github.com/restamp/restamp/internal/workload"
@@ -60,17 +58,14 @@ func (in *Inspector) findInstallations(ctx context.Context) error {
 }
 
 func (in *Inspector) findInstallationsIn(ctx context.Context, namespace string) error {
-	request := func() *rest.Request {
-		return in.request(http.MethodGet, appsv1.SchemeGroupVersion.WithResource("deployments"), namespace).Param("labelSelector", chartLabel)
-	}
-	return list(ctx, request, func(d *appsv1.Deployment) error {
+	return eachItem(ctx, in.kube.AppsV1().Deployments(namespace).List, chartLabel, func(d *appsv1.Deployment) error {
 		for _, container := range d.Spec.Template.Spec.Containers {
 			words := slices.Concat(container.Command, container.Args)
 			run := slices.Index(words, "run")
 			if run < 0 {
 				continue
 			}
-			settings, err := in.ParseArgs(words[run+1:])
+			settings, err := in.parseArgs(words[run+1:])
 			if err != nil {
 				in.seesAll = false
 				in.skip("the installation %s/%s, whose arguments cannot be read: %v", d.Namespace, d.Name, err)

@@ -2,16 +2,13 @@ package inspect
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
-	"k8s.io/client-go/rest"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/restamp/restamp/internal/kube"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -39,19 +36,9 @@ func (in *Inspector) kinds() []*workload.Kind {
 	return kinds
 }
 
-// discover finds where a kind is served, and returns the names that kubectl takes for it.
-func (in *Inspector) discover(ctx context.Context, kind *workload.Kind) ([]string, error) {
-	resource, shortNames, err := kube.Discover(ctx, in.REST, kind.GroupKind)
-	if err != nil {
-		return nil, err
-	}
-	kind.ServedAt(resource)
-	return append(shortNames, resource.Resource, strings.ToLower(kind.Kind)), nil
-}
-
 func (in *Inspector) locate(ctx context.Context, kind *workload.Kind) (err error) {
 	if kind.Resource().Empty() {
-		_, err = in.discover(ctx, kind)
+		_, err = kind.Discover(ctx, in.kube.Discovery())
 	}
 	return err
 }
@@ -67,8 +54,8 @@ func (in *Inspector) kindNamed(ctx context.Context, text string) (*workload.Kind
 		if group != "" && group != kind.Group {
 			continue
 		}
-		names, err := in.discover(ctx, kind)
-		if err != nil && !errors.Is(err, kube.ErrNotServed) {
+		names, err := kind.Discover(ctx, in.kube.Discovery())
+		if err != nil && !errors.Is(err, workload.ErrNotServed) {
 			return nil, err
 		}
 		if slices.Contains(names, name) {
@@ -85,16 +72,15 @@ func (in *Inspector) eachWorkload(ctx context.Context, namespace string, visit f
 	for _, kind := range kinds {
 		err := in.locate(ctx, kind)
 		if err == nil {
-			request := func() *rest.Request { return in.request(http.MethodGet, kind.Resource(), namespace) }
-			err = list(ctx, request, func(text json.RawMessage) error {
-				o, err := kind.Unmarshal(text)
+			err = eachItem(ctx, in.dynamic.Resource(kind.Resource()).Namespace(namespace).List, "", func(item *unstructured.Unstructured) error {
+				o, err := decode(kind, item)
 				if err == nil {
 					visit(o)
 				}
 				return err
 			})
 		}
-		if listed = listed || err == nil; err != nil && !errors.Is(err, kube.ErrNotServed) {
+		if listed = listed || err == nil; err != nil && !errors.Is(err, workload.ErrNotServed) {
 			failures[kind] = err
 		}
 	}
@@ -105,4 +91,12 @@ func (in *Inspector) eachWorkload(ctx context.Context, namespace string, visit f
 		in.skip("workloads of the kind %s: %s", kind, why(err))
 	}
 	return nil
+}
+
+func decode(kind *workload.Kind, object *unstructured.Unstructured) (*workload.Object, error) {
+	text, err := object.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return kind.Unmarshal(text)
 }

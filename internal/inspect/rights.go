@@ -3,8 +3,6 @@ package inspect
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"net/http"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -93,22 +91,17 @@ func (i *installation) user() string {
 }
 
 func (in *Inspector) allowed(ctx context.Context, i *installation, r right) (bool, error) {
-	body, err := json.Marshal(authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+	review, err := in.kube.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		User:               i.user(),
 		Groups:             []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + i.deployment.Namespace},
 		ResourceAttributes: &r,
-	}})
-	if err != nil {
-		return false, err
-	}
-	request := in.request(http.MethodPost, authorizationv1.SchemeGroupVersion.WithResource("subjectaccessreviews"), "")
-	review, err := fetch[authorizationv1.SubjectAccessReview](ctx, request.SetHeader("Content-Type", "application/json").Body(body))
-	return review.Status.Allowed, err
+	}}, metav1.CreateOptions{})
+	return err == nil && review.Status.Allowed, err
 }
 
 // namespacesMatching lists the namespaces that an installation serves.
 func (in *Inspector) namespacesMatching(ctx context.Context, i *installation) ([]string, error) {
-	found, err := in.Metadata.Resource(namespacesAPI()).List(ctx, metav1.ListOptions{LabelSelector: i.Scope.NamespaceSelector.String()})
+	found, err := in.metadata.Resource(namespacesAPI()).List(ctx, metav1.ListOptions{LabelSelector: i.Scope.NamespaceSelector.String()})
 	if err != nil {
 		return nil, err
 	}

@@ -3,12 +3,11 @@ package inspect
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
-	"net/http"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -50,11 +49,11 @@ func (in *Inspector) Explain(ctx context.Context, kindName, name string) (*Expla
 	if err != nil {
 		return nil, err
 	}
-	text, err := fetch[json.RawMessage](ctx, in.request(http.MethodGet, kind.Resource(), in.Home).Name(name))
+	live, err := in.dynamic.Resource(kind.Resource()).Namespace(in.Home).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}
-	o, err := kind.Unmarshal(text)
+	o, err := decode(kind, live)
 	if err != nil {
 		return nil, err
 	}

@@ -12,9 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/restamp/restamp/internal/digest"
-	"github.com/restamp/restamp/internal/kube"
 )
 
 // The key's place in restamp's own namespace. Shards in one namespace share it.
@@ -39,7 +39,7 @@ type Key struct {
 
 // A Ring follows the Secret.
 type Ring struct {
-	secrets kube.Secrets
+	secrets corev1client.SecretInterface
 	log     *slog.Logger
 
 	current atomic.Pointer[Key]
@@ -50,7 +50,7 @@ type Ring struct {
 }
 
 // New returns a ring that has no key until it runs.
-func New(secrets kube.Secrets, log *slog.Logger) *Ring {
+func New(secrets corev1client.SecretInterface, log *slog.Logger) *Ring {
 	secret := make([]byte, digest.KeySize)
 	_, _ = rand.Read(secret) // It never fails.
 	return &Ring{secrets: secrets, log: log, secret: secret, loaded: make(chan struct{}), changed: make(chan struct{}, 1)}
@@ -115,7 +115,7 @@ func (r *Ring) load(ctx context.Context) error {
 }
 
 func (r *Ring) getOrCreate(ctx context.Context) (*corev1.Secret, error) {
-	secret, err := r.secrets.Get(ctx, SecretName)
+	secret, err := r.secrets.Get(ctx, SecretName, metav1.GetOptions{})
 	if !apierrors.IsNotFound(err) {
 		return secret, err
 	}
@@ -128,7 +128,7 @@ func (r *Ring) getOrCreate(ctx context.Context) (*corev1.Secret, error) {
 	}
 	secret, err = r.secrets.Create(ctx, secret, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
-		return r.secrets.Get(ctx, SecretName)
+		return r.secrets.Get(ctx, SecretName, metav1.GetOptions{})
 	}
 	return secret, err
 }

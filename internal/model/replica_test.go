@@ -10,11 +10,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"github.com/restamp/restamp/internal/keyring"
-	"github.com/restamp/restamp/internal/kube"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/notify"
 	"github.com/restamp/restamp/internal/reader"
@@ -37,10 +37,10 @@ func (w *world) start() {
 		return
 	}
 	config := &rest.Config{Host: "http://in-memory.invalid", QPS: -1, Transport: w, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON}}
-	core, meta := must(kube.New(config)), must(metadata.NewForConfig(config))
+	core, meta := must(kubernetes.NewForConfig(config)), must(metadata.NewForConfig(config))
 	log, m := slog.New(slog.DiscardHandler), metrics.New(prometheus.NewRegistry())
 	selector, kinds := must(labels.Parse(setting.Watch)), workload.Kinds()[:1]
-	keys, sources := keyring.New(core.Secrets("own"), log), reader.New(core, meta, selector, 4, m.SourceReads)
+	keys, sources := keyring.New(core.CoreV1().Secrets("own"), log), reader.New(core, meta, selector, 4, m.SourceReads)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -53,7 +53,7 @@ func (w *world) start() {
 			Kinds: kinds, ConfigSelector: selector, OwnNamespace: "own",
 			Scope:  scope.Scope{NamespaceSelector: labels.Everything(), WorkloadSelector: labels.Everything()},
 			Settle: 5 * time.Second, MinInterval: 30 * time.Second, MaxRollouts: maxRollouts, Notify: func(notify.Message) {},
-			Streams: core.REST(), Client: core, Metadata: meta, Reader: sources, Keys: keys, Metrics: m, Log: log,
+			Streams: core.CoreV1().RESTClient(), Client: core, Metadata: meta, Reader: sources, Keys: keys, Metrics: m, Log: log,
 		})
 	})
 	w.mu.Unlock()

@@ -14,10 +14,10 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/restamp/restamp/internal/digest"
-	"github.com/restamp/restamp/internal/kube"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/source"
 )
@@ -38,7 +38,7 @@ func (s *slowSecrets) RoundTrip(*http.Request) (*http.Response, error) {
 func TestOnlyAReadThatHasYetToBeginIsShared(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		secrets := &slowSecrets{answer: make(chan struct{})}
-		client, err := kube.New(&rest.Config{Host: "http://in-memory.invalid", Transport: secrets})
+		client, err := kubernetes.NewForConfig(&rest.Config{Host: "http://in-memory.invalid", Transport: secrets})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
 
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
@@ -25,18 +27,19 @@ func (r *Reader) Matching(ctx context.Context, view *workload.View) ([]source.Re
 
 	var refs []source.Ref
 	for _, patterns := range view.Patterns {
-		options := metav1.ListOptions{LabelSelector: r.selector.String(), Limit: pageSize}
-		for more := true; more && len(refs) <= workload.MaxUses; more = options.Continue != "" {
-			page, err := r.metadata.Resource(patterns.Kind.API()).Namespace(view.Namespace).List(ctx, options)
-			if err != nil {
-				return nil, fmt.Errorf("listing %s in %s: %w", patterns.Kind.Resource(), view.Namespace, err)
+		pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return r.metadata.Resource(patterns.Kind.API()).Namespace(view.Namespace).List(ctx, options)
+		})
+		pages.PageSize, pages.PageBufferSize = pageSize, 0
+		err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: r.selector.String()}, func(item runtime.Object) error {
+			object, _ := item.(*metav1.PartialObjectMetadata)
+			if ref := (source.Ref{Namespace: view.Namespace, Kind: patterns.Kind, Name: object.Name}); len(refs) <= workload.MaxUses && view.Matches(ref) {
+				refs = append(refs, ref)
 			}
-			for i := range page.Items {
-				if ref := (source.Ref{Namespace: view.Namespace, Kind: patterns.Kind, Name: page.Items[i].Name}); view.Matches(ref) {
-					refs = append(refs, ref)
-				}
-			}
-			options.Continue = page.Continue
+			return nil
+		})
+		if err != nil {
+			return nil, fmt.Errorf("listing %s in %s: %w", patterns.Kind.Resource(), view.Namespace, err)
 		}
 	}
 	return refs, nil

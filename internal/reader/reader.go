@@ -13,17 +13,17 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/digest"
-	"github.com/restamp/restamp/internal/kube"
 	"github.com/restamp/restamp/internal/source"
 )
 
 // A Reader reads sources, a bounded number at a time.
 type Reader struct {
-	client   *kube.Client
+	client   kubernetes.Interface
 	metadata metadata.Interface
 	selector labels.Selector
 	reads    *prometheus.CounterVec
@@ -34,7 +34,7 @@ type Reader struct {
 }
 
 // New returns a reader with at most concurrency sources, or pages of their metadata, in memory.
-func New(client *kube.Client, metadata metadata.Interface, selector labels.Selector, concurrency int64, reads *prometheus.CounterVec) *Reader {
+func New(client kubernetes.Interface, metadata metadata.Interface, selector labels.Selector, concurrency int64, reads *prometheus.CounterVec) *Reader {
 	return &Reader{
 		client: client, metadata: metadata, selector: selector, reads: reads,
 		slots: semaphore.NewWeighted(concurrency), waiting: map[batchID]*batch{},
@@ -82,13 +82,13 @@ func (r *Reader) read(ctx context.Context, key *digest.Key, ref source.Ref, sele
 
 func (r *Reader) get(ctx context.Context, ref source.Ref) (*metav1.ObjectMeta, map[string][]byte, error) {
 	if ref.Kind == source.Secret {
-		secret, err := r.client.Secrets(ref.Namespace).Get(ctx, ref.Name)
+		secret, err := r.client.CoreV1().Secrets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, nil, err
 		}
 		return &secret.ObjectMeta, secret.Data, nil
 	}
-	configMap, err := r.client.ConfigMaps(ref.Namespace).Get(ctx, ref.Name)
+	configMap, err := r.client.CoreV1().ConfigMaps(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -16,8 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/restamp/restamp/internal/kube"
+	coordinationv1client "k8s.io/client-go/kubernetes/typed/coordination/v1"
 )
 
 const (
@@ -34,7 +33,7 @@ const (
 )
 
 // Run checks at intervals until ctx ends, and keeps the last result in success.
-func Run(ctx context.Context, leases kube.Leases, instance string, success prometheus.Gauge, log *slog.Logger) {
+func Run(ctx context.Context, leases coordinationv1client.LeaseInterface, instance string, success prometheus.Gauge, log *slog.Logger) {
 	failures := 0
 	for {
 		select {
@@ -61,7 +60,7 @@ func Run(ctx context.Context, leases kube.Leases, instance string, success prome
 }
 
 // Check makes one dry run, and returns why the webhook did not answer it.
-func Check(ctx context.Context, leases kube.Leases, instance string) error {
+func Check(ctx context.Context, leases coordinationv1client.LeaseInterface, instance string) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 

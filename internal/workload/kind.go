@@ -30,7 +30,7 @@ const (
 func Kinds() []*Kind {
 	apps := func(name string, progress func(*Object) Progress) *Kind {
 		k := &Kind{GroupKind: schema.GroupKind{Group: appsGroup, Kind: name}, TemplatePath: strings.Split(defaultTemplate, "."), progress: progress}
-		k.ServedAt(schema.GroupVersionResource{Group: appsGroup, Version: "v1", Resource: strings.ToLower(name) + "s"})
+		k.resource.Store(&schema.GroupVersionResource{Group: appsGroup, Version: "v1", Resource: strings.ToLower(name) + "s"})
 		return k
 	}
 	return []*Kind{apps("Deployment", deploymentProgress), apps("StatefulSet", statefulSetProgress), apps("DaemonSet", daemonSetProgress)}
@@ -73,9 +73,6 @@ func (k *Kind) Resource() schema.GroupVersionResource {
 	}
 	return schema.GroupVersionResource{}
 }
-
-// ServedAt notes what discovery has found.
-func (k *Kind) ServedAt(resource schema.GroupVersionResource) { k.resource.Store(&resource) }
 
 // String is the kind as kubectl takes it.
 func (k *Kind) String() string {

@@ -1,4 +1,4 @@
-package lease
+package main
 
 import (
 	"context"
@@ -10,22 +10,21 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/restamp/restamp/internal/kube"
+	coordinationv1client "k8s.io/client-go/kubernetes/typed/coordination/v1"
 )
 
 // modesAnnotation holds "TIME MODES".
 const modesAnnotation = "restamp.io/opt-in-since"
 
-// ModesSince returns since when the instance has run with these opt-in modes,
+// modesSince returns since when the instance has run with these opt-in modes,
 // which it notes on the Lease. If it cannot tell, the answer is now.
-func ModesSince(ctx context.Context, leases kube.Leases, name, modes string) (time.Time, error) {
+func modesSince(ctx context.Context, leases coordinationv1client.LeaseInterface, name, modes string) (time.Time, error) {
 	ctx, cancel := context.WithTimeout(ctx, renewDeadline)
 	defer cancel()
 	now := time.Now().UTC().Truncate(time.Second)
 	note := now.Format(time.RFC3339) + " " + modes
 
-	lease, err := leases.Get(ctx, name)
+	lease, err := leases.Get(ctx, name, metav1.GetOptions{})
 	if err != nil && !apierrors.IsNotFound(err) {
 		return now, err
 	}

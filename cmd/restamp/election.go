@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"os"
+	"time"
+
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/util/retry"
+)
+
+// The timings of the Kubernetes controllers. A leader stops well before another may take over.
+const (
+	leaseDuration = 15 * time.Second
+	renewDeadline = 10 * time.Second
+	retryPeriod   = 2 * time.Second
+)
+
+// campaign calls lead for each term that this replica wins, until ctx ends.
+// Losing the Lease ends only lead's context, so the webhook goes on serving.
+func (r *replica) campaign(ctx context.Context, lead func(context.Context)) error {
+	host, _ := os.Hostname() // It only helps people to find the leader.
+	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, r.cluster.namespace, r.instance,
+		resourcelock.ResourceLockConfig{Identity: host + "_" + rand.Text()}, r.cluster.config, renewDeadline)
+	for err == nil && ctx.Err() == nil {
+		err = runTerm(ctx, lock, lead)
+	}
+	if err != nil {
+		return err
+	}
+	if err := release(context.WithoutCancel(ctx), lock); err != nil {
+		r.log.Warn("cannot release the lease", "lease", r.instance, "error", err)
+	}
+	return nil
+}
+
+// runTerm waits for the Lease, and leads until it is lost. It returns only after lead has.
+func runTerm(ctx context.Context, lock resourcelock.Interface, lead func(context.Context)) error {
+	ctx, endTerm := context.WithCancel(ctx)
+	defer endTerm()
+	won := make(chan struct{})
+	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
+		Lock:          &yieldingLock{Interface: lock, won: won, endTerm: endTerm},
+		LeaseDuration: leaseDuration, RenewDeadline: renewDeadline, RetryPeriod: retryPeriod,
+		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(context.Context) { close(won) }, OnStoppedLeading: endTerm},
+	})
+	if err != nil {
+		return err
+	}
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		elector.Run(ctx)
+	}()
+	select {
+	case <-won:
+		lead(ctx)
+	case <-ctx.Done():
+	}
+	<-stopped
+	return nil
+}
+
+// A yieldingLock ends the term as soon as the Lease shows another holder. The
+// elector alone would lead beside that one until its renew deadline had passed.
+type yieldingLock struct {
+	resourcelock.Interface
+	won     <-chan struct{}
+	endTerm func()
+}
+
+func (l *yieldingLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	record, raw, err := l.Interface.Get(ctx)
+	select {
+	case <-l.won:
+		if err == nil && record.HolderIdentity != "" && record.HolderIdentity != l.Identity() {
+			l.endTerm()
+		}
+	default:
+	}
+	return record, raw, err
+}
+
+// release lets another replica take over without waiting for the Lease to expire.
+// The elector's ReleaseOnCancel would do so while rollouts were still being started.
+func release(ctx context.Context, lock resourcelock.Interface) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		record, _, err := lock.Get(ctx)
+		if err != nil || record.HolderIdentity != lock.Identity() {
+			return err
+		}
+		record.HolderIdentity = ""
+		return lock.Update(ctx, *record)
+	})
+}

@@ -1,54 +1,49 @@
 package certs
 
 import (
-	"errors"
+	"cmp"
+	"context"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 func TestFilesAreAwaitedAndFollowed(t *testing.T) {
 	dir := t.TempDir()
-	synctest.Test(t, func(t *testing.T) {
-		source := FromFiles(dir, prometheus.NewGauge(prometheus.GaugeOpts{}), slog.New(slog.DiscardHandler))
-		go source.Run(t.Context())
-		write := func(cert, key []byte) {
-			t.Helper()
-			synctest.Wait()
-			if err := errors.Join(
-				os.WriteFile(filepath.Join(dir, "tls.crt"), cert, 0o600),
-				os.WriteFile(filepath.Join(dir, "tls.key"), key, 0o600),
-			); err != nil {
-				t.Fatal(err)
-			}
+	source := FromFiles(dir, prometheus.NewGauge(prometheus.GaugeOpts{}), slog.New(slog.DiscardHandler))
+	go source.Run(t.Context())
+	write := func(name string, content []byte) {
+		t.Helper()
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
+			t.Fatal(err)
 		}
-		want := func(keys keySet, unready string) {
-			t.Helper()
-			time.Sleep(source.interval)
-			synctest.Wait()
-			if err := source.Ready(); (err == nil) != (unready == "") || err != nil && !strings.Contains(err.Error(), unready) {
-				t.Fatalf("Ready() = %v, want %q", err, unready)
-			}
-			if pair, err := source.Certificate(nil); err == nil && !pair.Leaf.Equal(decode(keys.cert)[0]) {
-				t.Fatal("it serves another certificate")
-			}
+	}
+	await := func(keys keySet, unready string) {
+		t.Helper()
+		var ready error
+		if wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+			ready = source.Ready()
+			pair, none := source.Certificate(nil)
+			return strings.Contains(fmt.Sprint(ready), cmp.Or(unready, "<nil>")) && (none != nil || pair.Leaf.Equal(decode(keys.cert)[0])), nil
+		}) != nil {
+			t.Fatalf("Ready() = %v, want %q, or it serves another certificate", ready, unready)
 		}
-		brief, renewed := issued(t, testHost, time.Now().Add(time.Minute-lifetime)), issued(t, testHost, time.Now())
+	}
+	expired, renewed := issued(t, testHost, time.Now().Add(-time.Minute-lifetime)), issued(t, testHost, time.Now())
 
-		want(keySet{}, "no serving certificate")
-		write(brief.cert, brief.key)
-		want(brief, "")
-		write(renewed.cert, brief.key) // half written
-		want(brief, "")
-		time.Sleep(time.Minute)
-		want(brief, "expired")
-		write(renewed.cert, renewed.key)
-		want(renewed, "")
-	})
+	await(keySet{}, "no serving certificate")
+	write("tls.crt", expired.cert)
+	write("tls.key", expired.key)
+	await(expired, "expired")
+	write("tls.crt", renewed.cert)
+	await(expired, "expired") // The pair is half written.
+	write("tls.key", renewed.key)
+	await(renewed, "")
 }

@@ -47,7 +47,15 @@ func SelfManaged(instance Instance, expiry prometheus.Gauge, log *slog.Logger) *
 		webhooks:   instance.Client.AdmissionregistrationV1().MutatingWebhookConfigurations(),
 		log:        log,
 	}
-	return &Source{fetch: m.fetch, interval: pollInterval, expiry: expiry, log: log}
+	s := &Source{interval: pollInterval, expiry: expiry, log: log}
+	s.refresh = func(ctx context.Context) error {
+		pair, err := m.fetch(ctx)
+		if pair != nil {
+			s.serve(pair)
+		}
+		return err
+	}
+	return s
 }
 
 type manager struct {
@@ -56,13 +64,13 @@ type manager struct {
 	webhooks               admissionregistrationv1client.MutatingWebhookConfigurationInterface
 	log                    *slog.Logger
 
-	// trusted is the leaf whose CA the last look left in the caBundle.
+	// trusted is the leaf whose CA the last poll left in the caBundle.
 	trusted *x509.Certificate
 	served  *x509.Certificate
 }
 
-// fetch holds a new leaf back for one look, since an API server learns of a
-// caBundle a little after it is written.
+// fetch returns the certificate to serve, or nil for no change. It holds a new one
+// back for one poll, since an API server learns of a caBundle a little after it is written.
 func (m *manager) fetch(ctx context.Context) (*tls.Certificate, error) {
 	ctx, cancel := context.WithTimeout(ctx, pollInterval)
 	defer cancel()

@@ -2,6 +2,7 @@
 package certs
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -18,8 +19,8 @@ const retryInterval = time.Second
 
 // A Source follows a certificate as it is renewed. It has none until it runs.
 type Source struct {
-	// fetch returns the certificate to serve, or nil to leave things as they are.
-	fetch    func(context.Context) (*tls.Certificate, error)
+	// refresh calls serve with each certificate that it finds. It is called again after the interval.
+	refresh  func(context.Context) error
 	interval time.Duration
 	expiry   prometheus.Gauge
 	log      *slog.Logger
@@ -27,11 +28,11 @@ type Source struct {
 	current atomic.Pointer[tls.Certificate]
 }
 
-// Run polls until ctx ends. A failure leaves the last certificate in service.
+// Run follows the certificate until ctx ends. A failure leaves the last certificate in service.
 func (s *Source) Run(ctx context.Context) {
 	var reported string
 	for {
-		if err := s.refresh(ctx); err == nil {
+		if err := cmp.Or(s.refresh(ctx), s.expired()); err == nil {
 			reported = ""
 		} else if ctx.Err() == nil && err.Error() != reported {
 			reported = err.Error()
@@ -49,16 +50,11 @@ func (s *Source) Run(ctx context.Context) {
 	}
 }
 
-func (s *Source) refresh(ctx context.Context) error {
-	pair, err := s.fetch(ctx)
-	if err != nil || pair == nil {
-		return err
-	}
+func (s *Source) serve(pair *tls.Certificate) {
 	if previous := s.current.Swap(pair); previous == nil || !previous.Leaf.Equal(pair.Leaf) {
 		s.expiry.Set(float64(pair.Leaf.NotAfter.Unix()))
 		s.log.Info("loaded the serving certificate", "expires", pair.Leaf.NotAfter)
 	}
-	return s.Ready()
 }
 
 // Certificate suits tls.Config.GetCertificate. It hands out an expired
@@ -72,9 +68,13 @@ func (s *Source) Certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 
 // Ready fails if the certificate is missing or has expired.
 func (s *Source) Ready() error {
-	pair, err := s.Certificate(nil)
-	if err == nil && time.Now().After(pair.Leaf.NotAfter) {
+	_, err := s.Certificate(nil)
+	return cmp.Or(err, s.expired())
+}
+
+func (s *Source) expired() error {
+	if pair := s.current.Load(); pair != nil && time.Now().After(pair.Leaf.NotAfter) {
 		return fmt.Errorf("the serving certificate expired at %s", pair.Leaf.NotAfter.Format(time.RFC3339))
 	}
-	return err
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
 type logFormat string
@@ -26,5 +27,6 @@ func newLogger(out io.Writer, format logFormat, level slog.Level) *slog.Logger {
 	}
 	libraries := logr.FromSlogHandler(handler(max(level, slog.LevelInfo)))
 	klog.SetLogger(libraries)
+	ctrllog.SetLogger(libraries)
 	return slog.New(handler(level))
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"unicode"
@@ -50,14 +49,15 @@ func FuzzReview(f *testing.F) {
 	f.Add(reviewOf("", enabled))
 	f.Add(reviewOf(enabled, deployment("null", `{"spec":{"containers":[{}]}}`)))
 	f.Add(`{"request":{"operation":"UPDATE","subResource":"scale","options":{"fieldManager":"restamp"}}}`)
-	client, err := kubernetes.NewForConfig(&rest.Config{Host: "http://in-memory.invalid", QPS: -1, Transport: refusal{}})
+	f.Add(`{"request":1}`)
+	f.Add("")
+	client, err := kubernetes.NewForConfig(&rest.Config{Host: "http://in-memory.invalid", QPS: -1, Transport: noServer{}})
 	if err != nil {
 		f.Fatal(err)
 	}
 	handler := testHandler(client)
 	f.Fuzz(func(t *testing.T, body string) {
-		reply := httptest.NewRecorder()
-		handler.ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/mutate", strings.NewReader(body)))
+		reply := post(t, handler, "", body)
 		if reply.Code == http.StatusBadRequest || reply.Code == http.StatusRequestEntityTooLarge {
 			return
 		}
@@ -68,6 +68,6 @@ func FuzzReview(f *testing.F) {
 	})
 }
 
-type refusal struct{}
+type noServer struct{}
 
-func (refusal) RoundTrip(*http.Request) (*http.Response, error) { return nil, errors.ErrUnsupported }
+func (noServer) RoundTrip(*http.Request) (*http.Response, error) { return nil, errors.ErrUnsupported }

@@ -10,11 +10,11 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/metadata"
 
-	"github.com/restamp/restamp/internal/admit"
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
@@ -42,12 +42,16 @@ type stamper struct{ Config }
 // New returns the handler of admission reviews for workloads.
 func New(config Config) http.Handler {
 	s := &stamper{config}
-	return admit.Handler(s.review, config.Metrics.Admissions.WithLabelValues(string(decide.Keep), string(overLimit)))
+	return limited(s.review, turnedAway(config.Metrics))
+}
+
+func turnedAway(m *metrics.Metrics) prometheus.Counter {
+	return m.Admissions.WithLabelValues(string(decide.Keep), string(overLimit))
 }
 
 // review admits the request, whatever happens. failurePolicy covers only calls
 // that fail; an error in the reply would reject the user's write.
-func (s *stamper) review(ctx context.Context, req *admissionv1.AdmissionRequest) admit.Reply {
+func (s *stamper) review(ctx context.Context, req *admissionv1.AdmissionRequest) reply {
 	began := time.Now()
 	var r *request
 	var v verdict
@@ -65,19 +69,19 @@ func (s *stamper) review(ctx context.Context, req *admissionv1.AdmissionRequest)
 		}
 	}
 
-	var reply admit.Reply
+	var out reply
 	if r != nil {
 		v.fit(r)
-		reply.Patch = patch(r.incoming, v.stamp)
+		out.patch = patch(r.incoming, v.stamp)
 	}
 	for _, warning := range v.warnings {
-		reply.Warnings = append(reply.Warnings, "restamp: "+warning)
+		out.warnings = append(out.warnings, "restamp: "+warning)
 	}
 
 	s.Log.Debug("admitted", "namespace", req.Namespace, "kind", req.Kind.Kind, "name", req.Name, "outcome", v.outcome, "reason", v.reason)
 	s.Metrics.Admissions.WithLabelValues(string(v.outcome), string(v.reason)).Inc()
 	s.Metrics.AdmissionDuration.Observe(time.Since(began).Seconds())
-	return reply
+	return out
 }
 
 // guard turns a panic into an error.

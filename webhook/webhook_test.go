@@ -53,6 +53,14 @@ func reviewOf(stored, incoming string) string {
 		"kind":{"group":"apps","version":"v1","kind":"Deployment"},"resource":{"group":"apps","version":"v1","resource":"deployments"},"object":%s,"oldObject":%s}}`, operation, incoming, stored)
 }
 
+func post(t *testing.T, handler http.Handler, timeout, body string) *httptest.ResponseRecorder {
+	request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/mutate?timeout="+timeout, strings.NewReader(body))
+	request.Header.Set("Content-Type", "application/json")
+	reply := httptest.NewRecorder()
+	handler.ServeHTTP(reply, request)
+	return reply
+}
+
 // admitted has no client, so that reading any source panics.
 func admitted(t *testing.T, stored, incoming string) (result string, warnings []string) {
 	t.Helper()
@@ -62,10 +70,7 @@ func admitted(t *testing.T, stored, incoming string) (result string, warnings []
 // admittedWith returns the object as the API server would store it.
 func admittedWith(t *testing.T, client kubernetes.Interface, stored, incoming string) (result string, warnings []string) {
 	t.Helper()
-	request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/mutate?timeout=5s", strings.NewReader(reviewOf(stored, incoming)))
-	request.Header.Set("Content-Type", "application/json")
-	reply := httptest.NewRecorder()
-	testHandler(client).ServeHTTP(reply, request)
+	reply := post(t, testHandler(client), "5s", reviewOf(stored, incoming))
 
 	var review admissionv1.AdmissionReview
 	if err := json.Unmarshal(reply.Body.Bytes(), &review); err != nil || !review.Response.Allowed || review.Response.UID != "u" {

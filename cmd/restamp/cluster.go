@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/kubernetes"
+	coordinationv1client "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -52,6 +53,10 @@ func connect(o *options) (*cluster, error) {
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
 	return c, nil
+}
+
+func (c *cluster) leases() coordinationv1client.LeaseInterface {
+	return c.kube.CoordinationV1().Leases(c.namespace)
 }
 
 // narrowWindow bounds what the API server may send ahead on one stream. With Go's

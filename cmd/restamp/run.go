@@ -2,8 +2,8 @@ package main
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/restamp/restamp/certs"
+	"github.com/restamp/restamp/internal/httpserver"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/notify"
@@ -95,18 +96,21 @@ func (r *replica) run(ctx context.Context) error {
 		if e.address == "" {
 			continue
 		}
-		serve, err := e.listen(ctx, r.log)
+		listener, err := httpserver.Listen(ctx, e.address, r.log)
 		if err != nil {
-			return err
+			return fmt.Errorf("%s: %w", e.flag, err)
 		}
-		group.Go(func() error { return serve(serving) })
+		group.Go(func() error { return e.serve(serving, listener) })
 	}
 	r.log.Info("starting", "version", buildVersion(), "instance", r.instance, "ownNamespace", r.cluster.namespace,
 		"configSelector", r.configSelector.String(), "scope", r.scope)
 
 	group.Go(func() error { r.keys.Run(serving); return nil })
 	group.Go(func() error { r.certs.Run(serving); return nil })
-	group.Go(func() error { r.checkAdmission(serving); return nil })
+	group.Go(func() error {
+		webhook.KeepChecking(serving, r.cluster.leases(), r.instance, r.metrics.AdmissionCheck, r.log)
+		return nil
+	})
 	group.Go(func() error { r.notifier.Run(serving); return nil })
 
 	rolling, stopRolling := context.WithCancel(ctx)
@@ -126,8 +130,8 @@ func (r *replica) run(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (r *replica) endpoints(ctx context.Context, secure *tls.Config) []endpoint {
-	admit := webhook.New(webhook.Config{
+func (r *replica) webhookConfig() webhook.Config {
+	return webhook.Config{
 		Kinds:          r.kinds,
 		Modes:          r.modes,
 		Scope:          r.scope,
@@ -138,12 +142,6 @@ func (r *replica) endpoints(ctx context.Context, secure *tls.Config) []endpoint 
 		Reader:         reader.New(r.cluster.kube, r.cluster.metadata, r.configSelector, webhookReads, r.metrics.SourceReads),
 		Metrics:        r.metrics,
 		Log:            r.log,
-	})
-	return []endpoint{
-		{flag: "--webhook-bind-address", address: r.webhookAddress, handler: r.admissionRoutes(admit), tls: secure},
-		{flag: "--metrics-bind-address", address: r.metricsAddress, handler: scrapes(r.registry)},
-		{flag: "--health-probe-bind-address", address: r.healthAddress, handler: probes(func() error { return r.ready(ctx) })},
-		{flag: "--pprof-bind-address", address: r.pprofAddress, handler: profiles()},
 	}
 }
 
@@ -161,7 +159,7 @@ func (r *replica) ready(ctx context.Context) error {
 func (r *replica) lead(ctx context.Context) {
 	r.log.Info("leading")
 	r.metrics.Leader.Set(1)
-	since, err := modesSince(ctx, r.cluster.kube.CoordinationV1().Leases(r.cluster.namespace), r.instance, r.modes.String())
+	since, err := modesSince(ctx, r.cluster.leases(), r.instance, r.modes.String())
 	if err != nil {
 		r.log.Warn("cannot note the opt-in modes on the lease; taking them to be new", "error", err)
 	}

@@ -3,28 +3,21 @@ package main
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
-	"log/slog"
-	"net"
 	"net/http"
 	"net/http/pprof"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/restamp/restamp/internal/httpserver"
+	"github.com/restamp/restamp/webhook"
 )
 
 const (
-	// requestTimeout is the longest that the API server can wait for a webhook.
-	requestTimeout  = 30 * time.Second
-	shutdownTimeout = 10 * time.Second
-	maxHeaders      = 32 << 10
-	maxScrapes      = 8
-
-	// The API server opens a connection for each call in progress.
-	webhookConnections = 512
-	otherConnections   = 64
+	maxScrapes = 8
+	// maxConnections is for each server but the webhook's.
+	maxConnections = 64
 )
 
 // An endpoint is one of the process's HTTP servers.
@@ -32,58 +25,22 @@ type endpoint struct {
 	// flag names the address in errors.
 	flag    string
 	address string
-	handler http.Handler
-	tls     *tls.Config
+	serve   func(context.Context, httpserver.Listener) error
 }
 
-// listen binds the address at once, so that a bad one stops the process before
-// it does anything. The returned function serves until its context ends.
-func (e endpoint) listen(ctx context.Context, log *slog.Logger) (serve func(context.Context) error, err error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", e.address)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", e.flag, err)
+func (r *replica) endpoints(ctx context.Context, secure *tls.Config) []endpoint {
+	admission := func(ctx context.Context, l httpserver.Listener) error {
+		return webhook.NewServer(l.WithTLS(secure), r.webhookConfig()).Start(ctx)
 	}
-	limit := otherConnections
-	if e.tls != nil {
-		limit = webhookConnections
+	plain := func(handler http.Handler) func(context.Context, httpserver.Listener) error {
+		return func(ctx context.Context, l httpserver.Listener) error { return l.Serve(ctx, handler, maxConnections) }
 	}
-	// The API server calls a Service over HTTP/1.1. HTTP/2 would only let others put many requests on one connection.
-	var http1 http.Protocols
-	http1.SetHTTP1(true)
-	server := &http.Server{
-		Handler:           e.handler,
-		TLSConfig:         e.tls,
-		Protocols:         &http1,
-		ConnState:         newConnections(limit, log).track,
-		MaxHeaderBytes:    maxHeaders,
-		ReadHeaderTimeout: requestTimeout / 3,
-		ReadTimeout:       requestTimeout,
-		WriteTimeout:      requestTimeout,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-		// Longer than the API server keeps its end, so that this end never closes under a request.
-		IdleTimeout: 2 * time.Minute,
+	return []endpoint{
+		{"--webhook-bind-address", r.webhookAddress, admission},
+		{"--metrics-bind-address", r.metricsAddress, plain(scrapes(r.registry))},
+		{"--health-probe-bind-address", r.healthAddress, plain(probes(func() error { return r.ready(ctx) }))},
+		{"--pprof-bind-address", r.pprofAddress, plain(profiles())},
 	}
-	return func(ctx context.Context) error {
-		failed := make(chan error, 1)
-		go func() {
-			if e.tls != nil {
-				failed <- server.ServeTLS(listener, "", "")
-			} else {
-				failed <- server.Serve(listener)
-			}
-		}()
-		select {
-		case err := <-failed:
-			return fmt.Errorf("%s: %w", e.flag, err)
-		case <-ctx.Done():
-		}
-		finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
-		defer cancel()
-		if err := server.Shutdown(finishing); errors.Is(err, context.DeadlineExceeded) {
-			return server.Close()
-		}
-		return nil
-	}, nil
 }
 
 func route(pattern string, handler http.Handler) *http.ServeMux {

@@ -1,16 +1,12 @@
 package main
 
 import (
-	"context"
 	"crypto/tls"
 	"fmt"
 	"log/slog"
-	"net/http"
 
 	"github.com/restamp/restamp/certs"
-	"github.com/restamp/restamp/internal/admit"
 	"github.com/restamp/restamp/internal/metrics"
-	"github.com/restamp/restamp/internal/selfcheck"
 )
 
 // certificateSource is self-managed unless --cert-dir is given.
@@ -30,16 +26,4 @@ func (r *replica) tlsConfig() (*tls.Config, error) {
 		}
 	}
 	return config, nil
-}
-
-// admissionRoutes are what the API server calls. The check shares the listener
-// of the workloads, so that it fails when they would.
-func (r *replica) admissionRoutes(workloads http.Handler) http.Handler {
-	mux := route("POST /mutate", workloads)
-	mux.Handle("POST /check", admit.Handler(selfcheck.Answer, r.metrics.Admissions.WithLabelValues("keep", "over-limit")))
-	return mux
-}
-
-func (r *replica) checkAdmission(ctx context.Context) {
-	selfcheck.Run(ctx, r.cluster.kube.CoordinationV1().Leases(r.cluster.namespace), r.instance, r.metrics.AdmissionCheck, r.log)
 }

@@ -14,9 +14,9 @@ import (
 	"k8s.io/client-go/util/cert"
 	"k8s.io/utils/ptr"
 
-	"github.com/restamp/restamp/internal/selfcheck"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
+	"github.com/restamp/restamp/webhook"
 )
 
 const (
@@ -87,10 +87,10 @@ func (in *Inspector) checkCertificate(ctx context.Context, i *installation) Chec
 	}
 
 	var expires time.Time
-	for _, webhook := range config.Webhooks {
-		authorities, err := cert.ParseCertsPEM(webhook.ClientConfig.CABundle)
+	for _, entry := range config.Webhooks {
+		authorities, err := cert.ParseCertsPEM(entry.ClientConfig.CABundle)
 		if err != nil {
-			return fault("the caBundle of %s holds no certificate: see that cert-manager's CA injector runs, or look at the chart's tls values", webhook.Name)
+			return fault("the caBundle of %s holds no certificate: see that cert-manager's CA injector runs, or look at the chart's tls values", entry.Name)
 		}
 		newest := slices.MaxFunc(authorities, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
 		if expires.IsZero() || newest.NotAfter.Before(expires) {
@@ -123,7 +123,7 @@ func (i *installation) certificateSecret() string {
 }
 
 func (in *Inspector) checkAdmission(ctx context.Context, i *installation) Check {
-	switch err := selfcheck.Check(ctx, in.kube.CoordinationV1().Leases(i.OwnNamespace), i.Instance); {
+	switch err := webhook.Check(ctx, in.kube.CoordinationV1().Leases(i.OwnNamespace), i.Instance); {
 	case apierrors.IsForbidden(err):
 		return unchecked("a dry-run write of restamp's Lease: %s", why(err))
 	case err != nil:

@@ -1,10 +1,11 @@
-package admit
+package webhook
 
 import (
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"time"
 
@@ -41,9 +42,14 @@ var (
 
 // A limiter turns away what exceeds the limits.
 type limiter struct {
-	next            func(ctx context.Context, w http.ResponseWriter, body []byte)
+	next            http.Handler
 	bodies, decoded *semaphore.Weighted
 	turnedAway      prometheus.Counter
+}
+
+// limited serves the reviewer within the limits, and counts the requests that exceed them.
+func limited(review reviewer, turnedAway prometheus.Counter) http.Handler {
+	return &limiter{next: admitting(review), bodies: semaphore.NewWeighted(maxBodies), decoded: semaphore.NewWeighted(bulk.Limit), turnedAway: turnedAway}
 }
 
 func (l *limiter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -85,7 +91,9 @@ func (l *limiter) serve(w http.ResponseWriter, r *http.Request) *refusal {
 		return tooBusy
 	}
 	defer l.decoded.Release(int64(weight))
-	l.next(ctx, w, body)
+	r = r.WithContext(ctx)
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	l.next.ServeHTTP(w, r)
 	return nil
 }
 

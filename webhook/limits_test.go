@@ -1,4 +1,4 @@
-package admit
+package webhook
 
 import (
 	"bufio"
@@ -36,7 +36,7 @@ func begin(t *testing.T, server *httptest.Server, timeout string, length int) fu
 }
 
 func TestEachLimitIsNamed(t *testing.T) {
-	server := httptest.NewServer(Handler(nil, prometheus.NewCounter(prometheus.CounterOpts{Name: "turned_away"})))
+	server := httptest.NewServer(limited(nil, prometheus.NewCounter(prometheus.CounterOpts{Name: "turned_away"})))
 	t.Cleanup(server.Close)
 	if got, want := begin(t, server, "5s", maxBody+1)(), "413 Request Entity Too Large: restamp: a review is limited to 4 MiB"; got != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -55,25 +55,23 @@ func TestEachLimitIsNamed(t *testing.T) {
 
 func TestWhatIsDecodedIsLimited(t *testing.T) {
 	reviewing, done := make(chan struct{}), make(chan struct{})
-	handler := Handler(func(context.Context, *admissionv1.AdmissionRequest) Reply {
+	handler := limited(func(context.Context, *admissionv1.AdmissionRequest) reply {
 		close(reviewing)
 		<-done
-		return Reply{}
+		return reply{}
 	}, prometheus.NewCounter(prometheus.CounterOpts{Name: "turned_away"}))
-	post := func(items int) string {
+	send := func(items int) string {
 		body := `{"request":{"object":[` + strings.Repeat("{},", items) + `{}]}}`
-		reply := httptest.NewRecorder()
-		handler.ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/mutate?timeout=1s", strings.NewReader(body)))
-		return strings.TrimSpace(reply.Body.String())
+		return strings.TrimSpace(post(t, handler, "1s", body).Body.String())
 	}
-	if got, want := post(40_000), "restamp: in a review, the limit is 32768 list items or 262144 fields"; got != want {
+	if got, want := send(40_000), "restamp: in a review, the limit is 32768 list items or 262144 fields"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 
-	go post(20_000)
+	go send(20_000)
 	<-reviewing
 	defer close(done)
-	if got, want := post(20_000), "restamp: in all reviews in progress, the limit is 32768 list items or 262144 fields"; got != want {
+	if got, want := send(20_000), "restamp: in all reviews in progress, the limit is 32768 list items or 262144 fields"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -1,8 +1,4 @@
-// Package selfcheck finds out whether the API server can call the webhook, which
-// failurePolicy: Ignore would otherwise hide. A replica sends a dry-run write of
-// its lease with a label that the webhook configuration matches, and looks for
-// the webhook's mark on the result.
-package selfcheck
+package webhook
 
 import (
 	"context"
@@ -12,34 +8,41 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"gomodules.xyz/jsonpatch/v2"
+	admissionv1 "k8s.io/api/admission/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	coordinationv1client "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/utils/ptr"
 )
 
+// The self-check finds out whether the API server can call the webhook, which
+// failurePolicy: Ignore would otherwise hide. A replica sends a dry-run write of
+// its Lease with a label that the webhook configuration matches, and looks for
+// the webhook's mark on the result.
 const (
-	label = "restamp.io/check"
-	mark  = "restamp.io/checked"
+	checkLabel = "restamp.io/check"
+	checkMark  = "restamp.io/checked"
 
-	interval = 10 * time.Second
-	// timeout outlasts the API server's longest wait for a webhook.
-	timeout = 35 * time.Second
+	checkInterval = 10 * time.Second
+	// checkTimeout outlasts the API server's longest wait for a webhook.
+	checkTimeout = 35 * time.Second
 
 	// A lone failure is not logged: a new pod takes a moment to join its Service.
 	failuresToReport = 2
 	failuresToRepeat = 30
 )
 
-// Run checks at intervals until ctx ends, and keeps the last result in success.
-func Run(ctx context.Context, leases coordinationv1client.LeaseInterface, instance string, success prometheus.Gauge, log *slog.Logger) {
+// KeepChecking checks at intervals until ctx ends, and keeps the last result in success.
+func KeepChecking(ctx context.Context, leases coordinationv1client.LeaseInterface, instance string, success prometheus.Gauge, log *slog.Logger) {
 	failures := 0
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(interval):
+		case <-time.After(checkInterval):
 		}
 		switch err := Check(ctx, leases, instance); {
 		case ctx.Err() != nil:
@@ -61,23 +64,31 @@ func Run(ctx context.Context, leases coordinationv1client.LeaseInterface, instan
 
 // Check makes one dry run, and returns why the webhook did not answer it.
 func Check(ctx context.Context, leases coordinationv1client.LeaseInterface, instance string) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 
 	dryRun := []string{metav1.DryRunAll}
-	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q},"annotations":{%q:null}}}`, label, instance, mark)
+	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q},"annotations":{%q:null}}}`, checkLabel, instance, checkMark)
 	lease, err := leases.Patch(ctx, instance, types.MergePatchType, patch, metav1.PatchOptions{DryRun: dryRun})
 	if apierrors.IsNotFound(err) {
 		// Without an election there is no lease.
-		lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: instance, Labels: map[string]string{label: instance}}}
+		lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: instance, Labels: map[string]string{checkLabel: instance}}}
 		lease, err = leases.Create(ctx, lease, metav1.CreateOptions{DryRun: dryRun})
 	}
 	if err != nil {
 		return fmt.Errorf("dry-run write of the lease: %w", err)
 	}
-	if !metav1.HasAnnotation(lease.ObjectMeta, mark) {
+	if !metav1.HasAnnotation(lease.ObjectMeta, checkMark) {
 		return errors.New("the API server did not reach the webhook, so workloads are admitted without a stamp; " +
 			"look at the caBundle, the certificate, the Service's endpoints and the network path")
 	}
 	return nil
+}
+
+// answerCheck is the webhook's side of the check. It marks dry runs only, so that it never changes a stored Lease.
+func answerCheck(_ context.Context, req *admissionv1.AdmissionRequest) reply {
+	if !ptr.Deref(req.DryRun, false) {
+		return reply{}
+	}
+	return reply{patch: []jsonpatch.Operation{jsonpatch.NewOperation("add", "/metadata/annotations", map[string]string{checkMark: "true"})}}
 }

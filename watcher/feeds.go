@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/feed"
-	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -57,7 +57,7 @@ func (f *feeds) start(ctx context.Context, x *index) {
 	}
 	if f.Modes.Namespace {
 		tried := expect(&f.enrolmentTried)
-		f.running.Go(func() { feed.Run(ctx, f.client, f.namespaces(setting.Enabled), f.enrolled, tried) })
+		f.running.Go(func() { feed.Run(ctx, f.client, f.namespaces(api.EnabledLabel), f.enrolled, tried) })
 	}
 
 	f.census = make(chan struct{})
@@ -143,7 +143,7 @@ func (f *feeds) followWorkloads(ctx context.Context, a *area, namespace string, 
 	}
 	selectors := []string{f.Scope.WorkloadSelector.String()}
 	if f.Modes.LabelOnly() {
-		selectors = []string{setting.Enabled, selectors[0]}
+		selectors = []string{api.EnabledLabel, selectors[0]}
 	}
 	target := f.target(kind.Resource(), namespace, strings.Trim(strings.Join(selectors, ","), ","))
 	sink := &workloadSink{index: f.index, area: a, kind: kind, log: f.Log, terms: func(namespace string) workload.Terms {

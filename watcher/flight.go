@@ -7,10 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/restamp/restamp/internal/advice"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/notify"
-	"github.com/restamp/restamp/internal/record"
-	"github.com/restamp/restamp/internal/setting"
-	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -30,7 +28,7 @@ type flight struct {
 	before *flight
 }
 
-func (f *flight) isFor(ref source.Ref, home string) bool {
+func (f *flight) isFor(ref api.Ref, home string) bool {
 	return f != nil && slices.Contains(f.causes, ref.From(home))
 }
 
@@ -39,7 +37,7 @@ func (f *flight) takesSlot(now time.Time) bool {
 }
 
 // resume takes over a rollout that an earlier leader started. The index is locked.
-func (x *index) resume(t *tracked, rollout *record.Rollout, now time.Time) {
+func (x *index) resume(t *tracked, rollout *api.Rollout, now time.Time) {
 	if rollout == nil || !t.view.Progress.Unfinished() || rollout.At.After(now.Add(time.Minute)) {
 		return
 	}
@@ -55,7 +53,7 @@ func (x *index) follow(t *tracked, view *workload.View, now time.Time) (landed *
 	defer x.mu.Unlock()
 	if !t.attempted.IsZero() {
 		// Any attempt since then may be the one that was stored, since a reply can be lost.
-		if stored, _ := record.Parse(view.Record); stored != nil && stored.Rollout != nil && !stored.Rollout.At.Before(t.attempted) {
+		if stored, _ := api.ParseRecord(view.Record); stored != nil && stored.Rollout != nil && !stored.Rollout.At.Before(t.attempted) {
 			t.flight, t.attempted = &flight{started: stored.Rollout.At, causes: stored.Rollout.For, phase: workload.Rolling}, time.Time{}
 			if stored.Rollout.At.After(now) {
 				t.flight.started = now
@@ -177,7 +175,7 @@ func (w *watcher) announceLanding(view *workload.View, f *flight) {
 	message := rollout + " has passed its deadline"
 	if limited := w.index.limited(view, f); len(limited) > 0 {
 		w.tell(view, notify.Halted, limited)
-		message += "; by " + setting.MaxRollouts + ", that halts the other dependents of " + advice.Names(limited)
+		message += "; by " + api.MaxRolloutsAnnotation + ", that halts the other dependents of " + advice.Names(limited)
 	}
 	w.events.send(view, corev1.EventTypeWarning, "RolloutFailed", message)
 }

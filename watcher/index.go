@@ -7,9 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/metrics"
-	"github.com/restamp/restamp/internal/record"
-	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -26,7 +25,7 @@ type index struct {
 	mu        sync.Mutex
 	clock     tick
 	workloads map[workload.ID]*tracked
-	sources   map[source.Ref]*node
+	sources   map[api.Ref]*node
 	// matchers are the workloads that have patterns, by namespace.
 	matchers map[string]map[*tracked]struct{}
 	recent   *recent
@@ -41,7 +40,7 @@ func newIndex(m *metrics.Metrics, maxRollouts int, enqueue func(workload.ID), ab
 		enqueue:   enqueue,
 		abroad:    abroad,
 		workloads: map[workload.ID]*tracked{},
-		sources:   map[source.Ref]*node{},
+		sources:   map[api.Ref]*node{},
 		matchers:  map[string]map[*tracked]struct{}{},
 		recent:    newRecent(),
 	}
@@ -120,7 +119,7 @@ func (x *index) setView(t *tracked, view *workload.View) {
 	t.view = view
 	if first || previous.Record != view.Record {
 		t.recordSeen, t.due = x.tick(), time.Time{}
-		if stored, err := record.Parse(view.Record); err == nil {
+		if stored, err := api.ParseRecord(view.Record); err == nil {
 			t.due, t.waits = stored.Due, stored.Waits
 			if first {
 				x.resume(t, stored.Rollout, time.Now())

@@ -1,6 +1,9 @@
 package watcher
 
-import "github.com/restamp/restamp/internal/source"
+import (
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/source"
+)
 
 // A borrower keeps a namespace's sources followed for dependents elsewhere.
 type borrower interface {
@@ -10,7 +13,7 @@ type borrower interface {
 
 // relink keeps the way back from each source to the workload. The index is locked.
 func (x *index) relink(t *tracked, before, after []source.Use) {
-	kept := make(map[source.Ref]bool, len(after))
+	kept := make(map[api.Ref]bool, len(after))
 	for _, use := range after {
 		kept[use.Ref] = true
 		x.link(t, use.Ref)
@@ -22,7 +25,7 @@ func (x *index) relink(t *tracked, before, after []source.Use) {
 	}
 }
 
-func (x *index) link(t *tracked, ref source.Ref) {
+func (x *index) link(t *tracked, ref api.Ref) {
 	n := x.sources[ref]
 	if n == nil {
 		n = &node{named: x.tick(), dependents: map[*tracked]struct{}{}}
@@ -37,7 +40,7 @@ func (x *index) link(t *tracked, ref source.Ref) {
 	}
 }
 
-func (x *index) unlink(t *tracked, ref source.Ref) {
+func (x *index) unlink(t *tracked, ref api.Ref) {
 	n := x.sources[ref]
 	if n == nil {
 		return

@@ -9,10 +9,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/reader"
-	"github.com/restamp/restamp/internal/record"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -23,7 +23,7 @@ const shelfLife = time.Second
 // A reading is a read of a source, placed in time.
 type reading struct {
 	*reader.Reading
-	key   digest.KeyID
+	key   api.KeyID
 	began tick
 	ended time.Time
 }
@@ -68,8 +68,8 @@ func (l *look) locate(ctx context.Context, n *node, use source.Use) error {
 	defer n.asking.Unlock()
 	// The record does not hold consent, so a source elsewhere is always looked up.
 	if use.Namespace == l.view.Namespace {
-		stored, _ := record.Parse(l.view.Record)
-		entry, _ := stored.Find(record.Blank(use, l.view.Namespace))
+		stored, _ := api.ParseRecord(l.view.Record)
+		entry, _ := stored.Find(use.Entry(l.view.Namespace))
 		if l.index.place(n, use.Ref, source.Meta{Version: entry.Version, Watch: entry.Watch, Selected: true}, false) {
 			return nil
 		}
@@ -125,7 +125,7 @@ func (l *look) serves(n *node, use source.Use) bool {
 }
 
 // read brings the sightings of the sources to full depth.
-func (l *look) read(ctx context.Context, refs []source.Ref) error {
+func (l *look) read(ctx context.Context, refs []api.Ref) error {
 	for _, ref := range refs {
 		if err := l.readOne(ctx, ref); err != nil {
 			return err
@@ -134,7 +134,7 @@ func (l *look) read(ctx context.Context, refs []source.Ref) error {
 	return nil
 }
 
-func (l *look) readOne(ctx context.Context, ref source.Ref) error {
+func (l *look) readOne(ctx context.Context, ref api.Ref) error {
 	n, _ := l.index.node(ref)
 	if n == nil {
 		return errMovedOn
@@ -167,7 +167,7 @@ func (l *look) readOne(ctx context.Context, ref source.Ref) error {
 
 // wanted lists what every dependent selects, so that one read serves them all.
 // It lists nothing if another's read already serves this review.
-func (l *look) wanted(n *node, ref source.Ref) (selections []source.Selection, began tick) {
+func (l *look) wanted(n *node, ref api.Ref) (selections []source.Selection, began tick) {
 	l.index.mu.Lock()
 	defer l.index.mu.Unlock()
 	served := true

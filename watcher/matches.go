@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -13,7 +13,7 @@ import (
 type matches struct {
 	// delivered is the view without them.
 	delivered *workload.View
-	found     map[source.Ref]bool
+	found     map[api.Ref]bool
 	// searched is whether found is complete. Events then keep it so.
 	searched bool
 }
@@ -25,7 +25,7 @@ func (x *index) widen(t *tracked, view *workload.View) *workload.View {
 		return view
 	}
 	if t.matches == nil || !t.matches.delivered.SamePatterns(view) {
-		t.matches = &matches{found: map[source.Ref]bool{}}
+		t.matches = &matches{found: map[api.Ref]bool{}}
 		if x.matchers[view.Namespace] == nil {
 			x.matchers[view.Namespace] = map[*tracked]struct{}{}
 		}
@@ -47,7 +47,7 @@ func (x *index) stopMatching(t *tracked) {
 }
 
 // match tells the namespace's patterns that a source is in the watch, or no longer. The index is locked.
-func (x *index) match(ref source.Ref, selected bool) {
+func (x *index) match(ref api.Ref, selected bool) {
 	for t := range x.matchers[ref.Namespace] {
 		m := t.matches
 		switch {

@@ -3,6 +3,7 @@ package watcher
 import (
 	"sync"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/source"
 )
@@ -24,7 +25,7 @@ type node struct {
 	last      *reading
 }
 
-func (x *index) node(ref source.Ref) (n *node, known bool) {
+func (x *index) node(ref api.Ref) (n *node, known bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	n = x.sources[ref]
@@ -33,7 +34,7 @@ func (x *index) node(ref source.Ref) (n *node, known bool) {
 
 // place gives a node its first metadata, unless an event has meanwhile. Metadata
 // that is not certain is taken only if a recent event confirms it.
-func (x *index) place(n *node, ref source.Ref, meta source.Meta, certain bool) (known bool) {
+func (x *index) place(n *node, ref api.Ref, meta source.Meta, certain bool) (known bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if latest, asCreated := x.recent.recall(ref, meta); !n.known && (certain || latest) {
@@ -43,7 +44,7 @@ func (x *index) place(n *node, ref source.Ref, meta source.Meta, certain bool) (
 }
 
 // putSource takes in an event. A source that has left the watch has an empty meta.
-func (x *index) putSource(ref source.Ref, meta source.Meta, asCreated bool) {
+func (x *index) putSource(ref api.Ref, meta source.Meta, asCreated bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.recent.note(ref, meta, asCreated)
@@ -69,7 +70,7 @@ func (x *index) pokeDependents(n *node) {
 }
 
 // sweepSources deals with the sources that a listing begun at since has not delivered.
-func (x *index) sweepSources(covers func(source.Ref) bool, since tick) {
+func (x *index) sweepSources(covers func(api.Ref) bool, since tick) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for ref, n := range x.sources {

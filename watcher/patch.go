@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/restamp/restamp/internal/setting"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -28,12 +28,12 @@ func (w *watcher) patch(ctx context.Context, view *workload.View, stamp workload
 		// Argo restarts the pods that are older than this, which it takes in whole seconds.
 		body["spec"] = object{"restartAt": metav1.NewTime(time.Now().Add(time.Second))}
 	default:
-		body["metadata"] = object{"annotations": object{setting.Hash: stamp.Hash}}
+		body["metadata"] = object{"annotations": object{api.HashAnnotation: stamp.Hash}}
 		for _, field := range slices.Backward(view.Kind.TemplatePath) {
 			body = object{field: body}
 		}
 	}
-	body["metadata"] = object{"resourceVersion": view.ResourceVersion, "annotations": object{setting.Record: stamp.Record}}
+	body["metadata"] = object{"resourceVersion": view.ResourceVersion, "annotations": object{api.RecordAnnotation: stamp.Record}}
 	data, err := json.Marshal(body)
 	if err != nil {
 		return fmt.Errorf("encoding the patch: %w", err)
@@ -45,14 +45,14 @@ func (w *watcher) patch(ctx context.Context, view *workload.View, stamp workload
 	if view.Kind.BuiltIn() {
 		patchType = types.StrategicMergePatchType
 	}
-	options := metav1.PatchOptions{FieldManager: setting.FieldManager, FieldValidation: metav1.FieldValidationIgnore}
+	options := metav1.PatchOptions{FieldManager: api.FieldManager, FieldValidation: metav1.FieldValidationIgnore}
 	patched, err := w.Metadata.Resource(view.Kind.Resource()).Namespace(view.Namespace).
 		Patch(ctx, view.Name, patchType, data, options)
 	if err != nil {
 		return fmt.Errorf("patching: %w", err)
 	}
 	// Every patch changes the record. The resourceVersion may move without it, for managedFields alone.
-	if patched.Annotations[setting.Record] == view.Record {
+	if patched.Annotations[api.RecordAnnotation] == view.Record {
 		return errUndone
 	}
 	return nil

@@ -3,8 +3,8 @@ package watcher
 import (
 	"slices"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
-	"github.com/restamp/restamp/internal/record"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -50,7 +50,7 @@ func (x *index) permit(t *tracked, view *workload.View, causes []string, c *deci
 		}
 		x.slots.set(t, claimOf(t.flight, c.Now))
 		return t.delay, nil
-	case record.Slot:
+	case api.WaitSlot:
 		x.slots.set(t, queued)
 	default:
 		x.slots.set(t, claimOf(last, c.Now))
@@ -66,12 +66,12 @@ func (x *index) permit(t *tracked, view *workload.View, causes []string, c *deci
 
 // admits reports whether the workload is a dependent that the source has agreed to.
 // No other may learn of its limit, or take up its places.
-func (n *node) admits(ref source.Ref, view *workload.View) bool {
+func (n *node) admits(ref api.Ref, view *workload.View) bool {
 	return ref.Namespace == view.Namespace || n.meta.Allows(view.Namespace)
 }
 
 // load sums up the flights that a source has caused, as the asker sees them.
-func (n *node) load(ref source.Ref, asker *tracked) decide.Load {
+func (n *node) load(ref api.Ref, asker *tracked) decide.Load {
 	load := decide.Load{Source: ref, Limit: n.meta.MaxRollouts}
 	for t := range n.dependents {
 		switch f := t.flight; {
@@ -92,14 +92,14 @@ func (n *node) load(ref source.Ref, asker *tracked) decide.Load {
 }
 
 // movedOn reports whether the source is known to have other content than the workload's record.
-func (n *node) movedOn(ref source.Ref, view *workload.View) bool {
-	stored, _ := record.Parse(view.Record)
+func (n *node) movedOn(ref api.Ref, view *workload.View) bool {
+	stored, _ := api.ParseRecord(view.Record)
 	return n.last != nil && slices.ContainsFunc(view.Uses, func(use source.Use) bool {
 		if use.Ref != ref || !n.last.Covers(use.Selection) {
 			return false
 		}
-		entry, _ := stored.Find(record.Blank(use, view.Namespace))
+		entry, _ := stored.Find(use.Entry(view.Namespace))
 		now, err := n.last.Sighting(use, view.Namespace)
-		return err == nil && !entry.SameContent(record.Entry{Digest: now.Content.Digest, Version: now.Meta.Version})
+		return err == nil && !entry.SameContent(api.Entry{Digest: now.Content.Digest, Version: now.Meta.Version})
 	})
 }

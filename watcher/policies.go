@@ -11,8 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/restamp/restamp/internal/decide"
-	"github.com/restamp/restamp/internal/record"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -30,7 +29,7 @@ type policies struct {
 type namespacePolicy struct {
 	// asking guards the rest, and is held during a request so that workloads share it.
 	asking sync.Mutex
-	decide.Policy
+	api.Policy
 	began  tick
 	ended  time.Time
 	denied bool
@@ -39,9 +38,9 @@ type namespacePolicy struct {
 // policyHomes names the namespace behind each of a workload's policies but its own.
 func (w *watcher) policyHomes(id workload.ID) []string { return []string{id.Namespace, w.OwnNamespace} }
 
-func (w *watcher) policiesOf(ctx context.Context, view *workload.View, since tick) ([]decide.Policy, error) {
+func (w *watcher) policiesOf(ctx context.Context, view *workload.View, since tick) ([]api.Policy, error) {
 	homes := w.policyHomes(view.ID)
-	all := append([]decide.Policy{view.Policy}, make([]decide.Policy, len(homes))...)
+	all := append([]api.Policy{view.Policy}, make([]api.Policy, len(homes))...)
 	var reading errgroup.Group
 	for i, namespace := range homes {
 		reading.Go(func() (err error) {
@@ -53,7 +52,7 @@ func (w *watcher) policiesOf(ctx context.Context, view *workload.View, since tic
 }
 
 // policyOf returns the namespace's policy as read after since.
-func (w *watcher) policyOf(ctx context.Context, namespace string, since tick) (decide.Policy, error) {
+func (w *watcher) policyOf(ctx context.Context, namespace string, since tick) (api.Policy, error) {
 	p := w.policies.entry(namespace)
 	p.asking.Lock()
 	defer p.asking.Unlock()
@@ -70,11 +69,11 @@ func (w *watcher) policyOf(ctx context.Context, namespace string, since tick) (d
 			w.Log.Warn("missing RBAC: holds and windows on this namespace have no effect", "verb", "get", "resource", "namespaces", "namespace", namespace)
 		}
 	case apierrors.IsNotFound(err):
-		p.Policy = decide.Policy{}
+		p.Policy = api.Policy{}
 	case err != nil:
-		return decide.Policy{}, fmt.Errorf("reading the hold and window of namespace %s: %w", namespace, err)
+		return api.Policy{}, fmt.Errorf("reading the hold and window of namespace %s: %w", namespace, err)
 	default:
-		p.Policy = decide.PolicyOf(object.Annotations)
+		p.Policy = api.PolicyOf(object.Annotations)
 	}
 	p.began, p.ended, p.denied = began, time.Now(), apierrors.IsForbidden(err)
 	return p.Policy, nil
@@ -104,14 +103,14 @@ func (ps *policies) forgetAllBut(keep func(namespace string) bool) {
 func (w *watcher) pollPolicies(ctx context.Context) {
 	type belief struct {
 		namespace string
-		decide.Policy
+		api.Policy
 	}
 	believers, inUse := map[belief][]workload.ID{}, map[string]bool{w.OwnNamespace: true}
 	w.index.each(func(t *tracked) {
 		inUse[t.view.Namespace] = true
 		for i, namespace := range w.policyHomes(t.view.ID) {
 			// Only lifting the hold ends a hold, while any nearer window replaces a window.
-			if t.delay.Wait == record.Hold && i+1 == t.delay.Policy || t.delay.Wait == record.Window && i+1 <= t.delay.Policy {
+			if t.delay.Wait == api.WaitHold && i+1 == t.delay.Policy || t.delay.Wait == api.WaitWindow && i+1 <= t.delay.Policy {
 				b := belief{namespace, t.policies[i+1]}
 				believers[b] = append(believers[b], t.view.ID)
 			}

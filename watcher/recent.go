@@ -3,6 +3,7 @@ package watcher
 import (
 	"hash/maphash"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -20,22 +21,22 @@ type recent struct {
 
 func newRecent() *recent { return &recent{seed: maphash.MakeSeed()} }
 
-func (r *recent) slot(ref source.Ref) *uint64 {
+func (r *recent) slot(ref api.Ref) *uint64 {
 	return &r.slots[maphash.Comparable(r.seed, ref)%uint64(len(r.slots))]
 }
 
 // fingerprint leaves the lowest bit free, for "as created".
-func (r *recent) fingerprint(ref source.Ref, meta source.Meta) uint64 {
+func (r *recent) fingerprint(ref api.Ref, meta source.Meta) uint64 {
 	type event struct {
-		source.Ref
-		source.Version
-		source.Watch
+		api.Ref
+		api.Version
+		api.Watch
 		plain bool
 	}
 	return maphash.Comparable(r.seed, event{ref, meta.Version, meta.Watch, meta.Plain()}) &^ 1
 }
 
-func (r *recent) note(ref source.Ref, meta source.Meta, asCreated bool) {
+func (r *recent) note(ref api.Ref, meta source.Meta, asCreated bool) {
 	slot := r.slot(ref)
 	if *slot = r.fingerprint(ref, meta); asCreated {
 		*slot |= 1
@@ -43,7 +44,7 @@ func (r *recent) note(ref source.Ref, meta source.Meta, asCreated bool) {
 }
 
 // recall reports whether the source's latest event had that version and watch.
-func (r *recent) recall(ref source.Ref, meta source.Meta) (latest, asCreated bool) {
+func (r *recent) recall(ref api.Ref, meta source.Meta) (latest, asCreated bool) {
 	slot := *r.slot(ref)
 	latest = !meta.IsZero() && slot&^1 == r.fingerprint(ref, meta)
 	return latest, latest && slot&1 == 1

@@ -8,10 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/restamp/restamp/internal/advice"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/notify"
-	"github.com/restamp/restamp/internal/record"
-	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -28,7 +27,7 @@ func (w *watcher) announce(view *workload.View, p plan) {
 		}
 	case p.Reason != decide.Reason(p.Record.Waits):
 	case p.Stored != nil && p.Stored.Waits == p.Record.Waits && p.Stored.Reported == p.Record.Reported:
-	case p.Record.Waits == record.DryRun:
+	case p.Record.Waits == api.WaitDryRun:
 		w.Log.Info("dry run: would start a rollout", "workload", view.String(), "sources", cause)
 		w.Metrics.DryRunRollouts.Inc()
 		w.events.send(view, corev1.EventTypeNormal, "RolloutDryRun", cause+" changed; without --dry-run, a rollout would start")
@@ -50,13 +49,13 @@ func (w *watcher) announceDelay(view *workload.View, cause string, delay decide.
 	switch {
 	case delay.Complaint != "":
 		say(corev1.EventTypeWarning, "RolloutWaiting", "the rollout waits for a setting of %s to be mended: %s", where, delay.Complaint)
-	case delay.Wait == record.Hold:
-		say(corev1.EventTypeNormal, "RolloutWaiting", "the rollout waits while %s has %s", where, setting.Hold)
-	case delay.Wait == record.Window:
+	case delay.Wait == api.WaitHold:
+		say(corev1.EventTypeNormal, "RolloutWaiting", "the rollout waits while %s has %s", where, api.HoldAnnotation)
+	case delay.Wait == api.WaitWindow:
 		say(corev1.EventTypeNormal, "RolloutWaiting", "the rollout waits for the window of %s, which opens at %s", where, until)
-	case delay.Wait == record.Flapping:
+	case delay.Wait == api.WaitFlapping:
 		say(corev1.EventTypeWarning, "SourceFlapping", "this workload has rolled too often, so the next rollout waits until %s", until)
-	case delay.Wait == record.Halted:
+	case delay.Wait == api.WaitHalted:
 		say(corev1.EventTypeWarning, "RolloutHalted", "another dependent of %s has failed on it; the rollout waits until that recovers or the source changes again",
 			delay.Source.From(view.Namespace))
 	}
@@ -97,7 +96,7 @@ func countSources(sightings []decide.Sighting) int {
 
 // measure sets the gauges that depend on the time or on every workload.
 func (w *watcher) measure(now time.Time) {
-	oldest, inFlight := map[record.Wait]time.Duration{}, 0
+	oldest, inFlight := map[api.Wait]time.Duration{}, 0
 	w.index.each(func(t *tracked) {
 		if !t.due.IsZero() {
 			oldest[t.waits] = max(oldest[t.waits], now.Sub(t.due))
@@ -106,7 +105,7 @@ func (w *watcher) measure(now time.Time) {
 			inFlight++
 		}
 	})
-	for _, wait := range record.Waits() {
+	for _, wait := range api.Waits() {
 		w.Metrics.OldestDue.WithLabelValues(string(wait)).Set(oldest[wait].Seconds())
 	}
 	w.Metrics.RolloutsInFlight.Set(float64(inFlight))

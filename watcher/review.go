@@ -8,8 +8,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
-	"github.com/restamp/restamp/internal/record"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -69,7 +69,7 @@ func (w *watcher) review(ctx context.Context, id workload.ID) (again time.Durati
 		err = w.carryOut(ctx, t, view, &p)
 	}
 	switch {
-	case err == nil && (p.Outcome == decide.Roll || p.delay.Wait == record.Slot):
+	case err == nil && (p.Outcome == decide.Roll || p.delay.Wait == api.WaitSlot):
 	case err != nil && p.Outcome == decide.Roll && mayHaveBeenStored(err):
 		// The slot stays taken until it is known what became of the patch.
 		t.memo.doubted = view.ResourceVersion
@@ -183,7 +183,7 @@ func (w *watcher) schedule(ctx context.Context, t *tracked, view *workload.View,
 		if !delay.Until.IsZero() {
 			p.again = delay.Until.Sub(c.Now)
 		}
-		t.memo.settling.rested = delay.Wait == record.Hold || delay.Wait == record.Window
+		t.memo.settling.rested = delay.Wait == api.WaitHold || delay.Wait == api.WaitWindow
 		return p, nil
 	case w.DryRun:
 		t.memo.settling.rested = true

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/digest"
 )
@@ -12,7 +13,7 @@ import (
 func TestSettling(t *testing.T) {
 	type step struct {
 		second  int
-		content digest.Digest
+		content api.Digest
 		want    int
 	}
 	for name, test := range map[string]struct {

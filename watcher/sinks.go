@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
@@ -51,9 +52,9 @@ func (s *workloadSink) EndList() {
 type sourceSink struct {
 	feed.MetadataSink
 	index    *index
-	kind     source.Kind
+	kind     api.SourceKind
 	selector labels.Selector
-	covers   func(source.Ref) bool
+	covers   func(api.Ref) bool
 	since    tick
 }
 
@@ -69,7 +70,7 @@ func (s *sourceSink) Deliver(change feed.Change, object *feed.Metadata) {
 	}
 	// Gaining the label arrives as an addition too.
 	asCreated := change == feed.Added && meta.Untouched
-	s.index.putSource(source.Ref{Namespace: object.Metadata.Namespace, Kind: s.kind, Name: object.Metadata.Name}, meta, asCreated)
+	s.index.putSource(api.Ref{Namespace: object.Metadata.Namespace, Kind: s.kind, Name: object.Metadata.Name}, meta, asCreated)
 }
 
 func (s *sourceSink) EndList() { s.index.sweepSources(s.covers, s.since) }

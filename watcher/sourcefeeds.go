@@ -7,8 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/feed"
-	"github.com/restamp/restamp/internal/source"
 )
 
 // sourceFeeds are shared by an area and by dependents in other namespaces.
@@ -21,8 +21,8 @@ type sourceFeeds struct {
 func (f *feeds) startSources(ctx context.Context, namespace string) *sourceFeeds {
 	ctx, stop := context.WithCancel(ctx)
 	s := &sourceFeeds{stop: stop}
-	for _, kind := range source.Kinds() {
-		sink := &sourceSink{index: f.index, kind: kind, selector: f.ConfigSelector, covers: func(ref source.Ref) bool {
+	for _, kind := range api.SourceKinds() {
+		sink := &sourceSink{index: f.index, kind: kind, selector: f.ConfigSelector, covers: func(ref api.Ref) bool {
 			return ref.Kind == kind && f.areaOf(ref.Namespace) == namespace
 		}}
 		target := f.target(kind.API(), namespace, f.ConfigSelector.String())

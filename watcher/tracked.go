@@ -3,8 +3,8 @@ package watcher
 import (
 	"time"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
-	"github.com/restamp/restamp/internal/record"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -19,10 +19,10 @@ type tracked struct {
 	missing, unwatched           int
 	// due and waits are the record's.
 	due   time.Time
-	waits record.Wait
+	waits api.Wait
 	// delay is what kept its rollout at the last review, under these policies.
 	delay    decide.Delay
-	policies []decide.Policy
+	policies []api.Policy
 	flight   *flight
 	// attempted is when it was first permitted a rollout that its view has yet to show.
 	attempted time.Time
@@ -61,7 +61,7 @@ func (x *index) lastPoke(t *tracked) tick {
 }
 
 // setDelay notes what keeps a rollout, for whatever ends that wait to find.
-func (x *index) setDelay(t *tracked, delay decide.Delay, policies []decide.Policy) {
+func (x *index) setDelay(t *tracked, delay decide.Delay, policies []api.Policy) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	t.delay, t.policies = delay, policies

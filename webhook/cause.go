@@ -4,8 +4,7 @@ import (
 	"strings"
 
 	"github.com/restamp/restamp/internal/advice"
-	"github.com/restamp/restamp/internal/record"
-	"github.com/restamp/restamp/internal/setting"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -25,7 +24,7 @@ type stamp struct {
 
 func stampOf(object *workload.Object) stamp {
 	s := stamp{Stamp: object.Stamp()}
-	if cause := object.Metadata.Annotations[setting.ChangeCause]; strings.HasPrefix(cause, causePrefix) {
+	if cause := object.Metadata.Annotations[api.ChangeCauseAnnotation]; strings.HasPrefix(cause, causePrefix) {
 		s.cause = cause
 	}
 	return s
@@ -54,10 +53,10 @@ func causeOf(changed []string) string {
 
 // changedSources compares two records. One that cannot be read shows no change.
 func changedSources(before, after string) []string {
-	then, _ := record.Parse(before)
-	now, err := record.Parse(after)
+	then, _ := api.ParseRecord(before)
+	now, err := api.ParseRecord(after)
 	if err != nil {
 		return nil
 	}
-	return record.Changed(then, now)
+	return api.ChangedSources(then, now)
 }

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/restamp/restamp/internal/advice"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/source"
@@ -117,12 +118,12 @@ func (s *stamper) readAll(ctx context.Context, key *digest.Key, view *workload.V
 	// One request's share of the reader, so that a large workload starves no other.
 	const parallelReads = 8
 
-	usesOf := map[source.Ref][]int{}
+	usesOf := map[api.Ref][]int{}
 	for i, use := range view.Uses {
 		usesOf[use.Ref] = append(usesOf[use.Ref], i)
 	}
 	sightings := make([]decide.Sighting, len(view.Uses))
-	read := func(ctx context.Context, ref source.Ref) error {
+	read := func(ctx context.Context, ref api.Ref) error {
 		var selections []source.Selection
 		for _, i := range usesOf[ref] {
 			selections = append(selections, view.Uses[i].Selection)

@@ -8,7 +8,7 @@ import (
 	"gomodules.xyz/jsonpatch/v2"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
-	"github.com/restamp/restamp/internal/setting"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -16,16 +16,16 @@ import (
 type annotations map[string]string
 
 func (s stamp) onWorkload(object *workload.Object) annotations {
-	wanted := annotations{setting.Record: s.Record}
+	wanted := annotations{api.RecordAnnotation: s.Record}
 	// Someone else's change-cause is never touched.
-	if object.Metadata.Annotations[setting.ChangeCause] == stampOf(object).cause {
-		wanted[setting.ChangeCause] = s.cause
+	if object.Metadata.Annotations[api.ChangeCauseAnnotation] == stampOf(object).cause {
+		wanted[api.ChangeCauseAnnotation] = s.cause
 	}
 	return wanted
 }
 
 func (s stamp) onTemplate() annotations {
-	return annotations{setting.Hash: string(s.Hash)}
+	return annotations{api.HashAnnotation: string(s.Hash)}
 }
 
 // fit drops what would take the annotations over the API server's limit, and so fail the write.
@@ -37,11 +37,11 @@ func (v *verdict) fit(r *request) {
 			// A rollout that leaves no record would be started again and again.
 			v.stamp.Hash = r.base().Hash
 		}
-		v.warnings = append(v.warnings, "no room for "+setting.Record+": a workload's annotations are limited to 256 KiB in all")
+		v.warnings = append(v.warnings, "no room for "+api.RecordAnnotation+": a workload's annotations are limited to 256 KiB in all")
 	}
 	if !v.stamp.onTemplate().fitIn(object.Spec.Template.Meta().Annotations) {
 		v.stamp.Hash, v.reason = "", fault
-		v.warnings = append(v.warnings, "no room for "+setting.Hash+": a pod template's annotations are limited to 256 KiB in all")
+		v.warnings = append(v.warnings, "no room for "+api.HashAnnotation+": a pod template's annotations are limited to 256 KiB in all")
 	}
 }
 

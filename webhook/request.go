@@ -8,7 +8,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/restamp/restamp/internal/setting"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -46,7 +46,7 @@ func (s *stamper) parse(req *admissionv1.AdmissionRequest) (*request, error) {
 	}
 	r.sameTemplate = workload.SameTemplate(r.stored, r.incoming)
 	var options metav1.UpdateOptions
-	r.fromWatcher = json.Unmarshal(req.Options.Raw, &options) == nil && options.FieldManager == setting.FieldManager
+	r.fromWatcher = json.Unmarshal(req.Options.Raw, &options) == nil && options.FieldManager == api.FieldManager
 	return r, nil
 }
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/restamp/restamp/internal/advice"
-	"github.com/restamp/restamp/internal/setting"
+	"github.com/restamp/restamp/internal/api"
 )
 
 // undoWarnings covers what surprises people about kubectl rollout undo: it
@@ -28,7 +28,7 @@ func undoWarnings(r *request, result stamp) []string {
 	}
 
 	if goesBack || !r.sameTemplate {
-		for _, key := range []string{setting.Hold, setting.Window, setting.Exclude} {
+		for _, key := range []string{api.HoldAnnotation, api.WindowAnnotation, api.ExcludeAnnotation} {
 			before, had := r.stored.Metadata.Annotations[key]
 			after, has := r.incoming.Metadata.Annotations[key]
 			switch {

@@ -19,11 +19,11 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/reader"
-	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -157,7 +157,7 @@ func TestUndecodableWorkloadsAreAdmitted(t *testing.T) {
 
 func TestFullAnnotationsGetNoRecord(t *testing.T) {
 	result, warnings := admitted(t, "", deployment(fmt.Sprintf(`{"a":%q}`, strings.Repeat("x", 256<<10-1)), `{}`))
-	if stampIn(t, result).Record != "" || len(warnings) != 1 || !strings.Contains(warnings[0], setting.Record) {
+	if stampIn(t, result).Record != "" || len(warnings) != 1 || !strings.Contains(warnings[0], api.RecordAnnotation) {
 		t.Errorf("got %+v, with the warnings %q", stampIn(t, result), warnings)
 	}
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/kubeconfig"
 	"github.com/restamp/restamp/internal/notify"
 	"github.com/restamp/restamp/internal/scope"
-	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -60,7 +60,7 @@ func (o *options) addTo(cmd *cobra.Command) {
 	}
 
 	group("What to watch", func(f *pflag.FlagSet) {
-		f.Var(selectorValue(&o.configSelector, setting.Watch), "config-selector", "the ConfigMaps and Secrets that trigger rollouts; empty means all")
+		f.Var(selectorValue(&o.configSelector, api.WatchLabel), "config-selector", "the ConfigMaps and Secrets that trigger rollouts; empty means all")
 		f.Var(modesValue(&o.modes), "opt-in", "the ways in which workloads opt in: label, and any of annotation, namespace, reloader and wave")
 		f.Var(kindsValue(&o.customKinds), "custom-kinds", "more kinds of workload, as KIND.GROUP, with =PATH unless the pod template is at spec.template")
 		f.Var(namesValue(&o.scope.Namespaces), "namespaces", "roll workloads in these namespaces only")
@@ -71,7 +71,7 @@ func (o *options) addTo(cmd *cobra.Command) {
 	group("When to roll", func(f *pflag.FlagSet) {
 		f.Var(durationValue(&o.settle, "5s"), "settle", "how long a workload's config must stay unchanged before it rolls")
 		f.Var(durationValue(&o.minInterval, "30s"), "min-interval", "the pause after five rollouts of a workload in quick succession; it doubles up to 10m, and 0 turns it off")
-		f.Var(parsed(&o.maxRollouts, "count", "50", setting.Count), "max-rollouts", "how many rollouts may be in flight; 0 is any number")
+		f.Var(parsed(&o.maxRollouts, "count", "50", api.ParseCount), "max-rollouts", "how many rollouts may be in flight; 0 is any number")
 		f.BoolVar(&o.dryRun, "dry-run", false, "report the rollouts that would start, and start none")
 	})
 	group("Notifications", func(f *pflag.FlagSet) {

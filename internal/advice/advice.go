@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
-	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -68,7 +68,7 @@ func list(sightings []decide.Sighting, name func(decide.Sighting) string) string
 // Complaints turns complaints about settings into notices.
 func Complaints(complaints []string) []Notice {
 	var notices []Notice
-	for _, complaint := range complaints[:min(len(complaints), setting.MaxComplaints)] {
+	for _, complaint := range complaints[:min(len(complaints), api.MaxComplaints)] {
 		notices = append(notices, Notice{Topic: InvalidSetting, Problem: complaint})
 	}
 	return notices
@@ -108,7 +108,7 @@ func missing(sightings []decide.Sighting, home string) Notice {
 	names := list(sightings, func(s decide.Sighting) string {
 		if s.Use.Namespace != home {
 			remedy = fmt.Sprintf("create what is missing; a source in another namespace must list %s in its annotation %s, and restamp must be allowed to read it",
-				home, setting.AllowNamespaces)
+				home, api.AllowNamespacesAnnotation)
 		}
 		if s.Presence == decide.Present && s.Content.Lacks != "" {
 			return fmt.Sprintf("key %.100q of %s", s.Content.Lacks, s.Use.From(home))
@@ -120,8 +120,8 @@ func missing(sightings []decide.Sighting, home string) Notice {
 
 func howToWatch(sightings []decide.Sighting, selector labels.Selector) string {
 	how := fmt.Sprintf("make the labels match %q", selector)
-	if selector.Matches(labels.Set{setting.Watch: "true"}) && !selector.Matches(labels.Set{}) {
-		how = "add the label " + setting.Watch + "=true"
+	if selector.Matches(labels.Set{api.WatchLabel: "true"}) && !selector.Matches(labels.Set{}) {
+		how = "add the label " + api.WatchLabel + "=true"
 	}
 	var fields []string
 	for _, s := range sightings {
@@ -132,7 +132,7 @@ func howToWatch(sightings []decide.Sighting, selector labels.Selector) string {
 	if len(fields) > 0 {
 		how += " (through " + strings.Join(fields, ", ") + ")"
 	}
-	return how + ", or set " + setting.Watch + "=false if that is intended"
+	return how + ", or set " + api.WatchLabel + "=false if that is intended"
 }
 
 // labelField is where a producer takes its Secret's labels from.

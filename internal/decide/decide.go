@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/restamp/restamp/internal/record"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -12,7 +12,7 @@ import (
 // and OptIn, every source must have been read.
 func Decide(f Facts) Decision {
 	// An unreadable record counts as none.
-	stored, _ := record.Parse(cmp.Or(f.Record, f.LostRecord))
+	stored, _ := api.ParseRecord(cmp.Or(f.Record, f.LostRecord))
 	basis := stored
 	if f.Occasion != Review {
 		basis = nil
@@ -56,9 +56,9 @@ func Decide(f Facts) Decision {
 
 // start leaves the hash alone if the config is what it was: the API server may
 // yet drop the field that made the template differ.
-func (f *Facts) start(d *Decision, stored *record.Record) {
+func (f *Facts) start(d *Decision, stored *api.Record) {
 	d.Outcome, d.Reason = Record, PodsStart
-	same := stored != nil && stored.Due.IsZero() && len(record.Changed(stored, d.Record)) == 0
+	same := stored != nil && stored.Due.IsZero() && len(api.ChangedSources(stored, d.Record)) == 0
 	for i, entry := range d.Record.Entries {
 		_, recorded := stored.Find(entry)
 		same = same && (recorded || f.Sources[i].Use.Via == source.Include)
@@ -72,7 +72,7 @@ func (f *Facts) start(d *Decision, stored *record.Record) {
 	}
 }
 
-func (f *Facts) review(d *Decision, stored *record.Record, findings []finding) {
+func (f *Facts) review(d *Decision, stored *api.Record, findings []finding) {
 	with := func(v verdict) (sightings []Sighting) {
 		for _, found := range findings {
 			if found.verdict == v {
@@ -98,7 +98,7 @@ func (f *Facts) review(d *Decision, stored *record.Record, findings []finding) {
 	switch {
 	case len(with(blocks)) > 0:
 		if !d.standing.Due.IsZero() {
-			d.standing.Waits = record.Blocked
+			d.standing.Waits = api.WaitBlocked
 		}
 		// Recording a suspect would clear it, so that waits too.
 		if d.Reason = Blocked; len(suspects) == 0 && d.upkeep(d.standing) != Current {
@@ -134,8 +134,8 @@ func (f *Facts) roll(d *Decision, reason Reason, findings []finding) {
 }
 
 // upkeep says why the stored record should give way to next, if it should.
-func (d Decision) upkeep(next *record.Record) Reason {
-	sameButVersion := func(a, b record.Entry) bool {
+func (d Decision) upkeep(next *api.Record) Reason {
+	sameButVersion := func(a, b api.Entry) bool {
 		a.Version = b.Version
 		return a == b
 	}
@@ -155,6 +155,6 @@ func (d Decision) upkeep(next *record.Record) Reason {
 	}
 }
 
-func (f *Facts) newRecord(entries int) *record.Record {
-	return &record.Record{Format: record.Format, Key: f.Key.ID(), Entries: make([]record.Entry, 0, entries)}
+func (f *Facts) newRecord(entries int) *api.Record {
+	return &api.Record{Format: api.RecordFormat, Key: f.Key.ID(), Entries: make([]api.Entry, 0, entries)}
 }

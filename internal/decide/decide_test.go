@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/digest"
-	"github.com/restamp/restamp/internal/record"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -24,14 +24,14 @@ type sighting Sighting
 // secret is required, watched, and read at version 1 with the digest "old".
 func secret(name string) sighting {
 	return sighting{
-		Use:   source.Use{Ref: source.Ref{Namespace: "ns", Kind: source.Secret, Name: name}, Via: source.Env, Required: true, Gates: true},
+		Use:   source.Use{Ref: api.Ref{Namespace: "ns", Kind: api.Secret, Name: name}, Via: source.Env, Required: true, Gates: true},
 		Depth: Read,
-		Meta:  source.Meta{Watch: source.Watched},
+		Meta:  source.Meta{Watch: api.Watched},
 	}.at("1", "old")
 }
 
-func (s sighting) at(version string, content digest.Digest) sighting {
-	s.Meta.Version, s.Content.Digest = source.Version{UID: "uid", ResourceVersion: version}, content
+func (s sighting) at(version string, content api.Digest) sighting {
+	s.Meta.Version, s.Content.Digest = api.Version{UID: "uid", ResourceVersion: version}, content
 	return s
 }
 func (s sighting) changed() sighting   { return s.at("2", "new") }
@@ -41,7 +41,7 @@ func (s sighting) missing() sighting   { return sighting{Use: s.Use, Depth: Read
 func (s sighting) optional() sighting  { s.Use.Required, s.Use.Gates = false, false; return s }
 func (s sighting) included() sighting  { s.Use.Via = source.Include; return s.optional() }
 func (s sighting) excluded() sighting  { s.Use.Excluded = true; return s }
-func (s sighting) unwatched() sighting { s.Meta.Watch = source.Unwatched; return s }
+func (s sighting) unwatched() sighting { s.Meta.Watch = api.Unwatched; return s }
 func (s sighting) lacksKey() sighting  { s.Content.Lacks = "k"; return s }
 func (s sighting) asCreated() sighting { s.AsCreated = true; return s }
 func (s sighting) newer() sighting     { s.Meta.Written = specWritten.Add(time.Second); return s }
@@ -58,7 +58,7 @@ func factsOf(occasion Occasion, sources all) Facts {
 	return f
 }
 
-func recordOf(sources all) *record.Record { return Decide(factsOf(Start, sources)).Record }
+func recordOf(sources all) *api.Record { return Decide(factsOf(Start, sources)).Record }
 
 // summary is "outcome reason", then what to read or else each entry as digest@version.
 func summary(d Decision) string {
@@ -76,13 +76,13 @@ func summary(d Decision) string {
 
 func TestDecide(t *testing.T) {
 	a, b := secret("a"), secret("b")
-	due := func(_ *Facts, r *record.Record) { r.Due = specWritten }
-	lost := func(f *Facts, _ *record.Record) { f.LostRecord = recordOf(all{a}).String() }
-	otherKey := func(_ *Facts, r *record.Record) { r.Key, r.Entries[0].Digest = "other", "incomparable" }
+	due := func(_ *Facts, r *api.Record) { r.Due = specWritten }
+	lost := func(f *Facts, _ *api.Record) { f.LostRecord = recordOf(all{a}).String() }
+	otherKey := func(_ *Facts, r *api.Record) { r.Key, r.Entries[0].Digest = "other", "incomparable" }
 	for name, test := range map[string]struct {
 		occasion  Occasion
 		then, now all
-		alter     func(*Facts, *record.Record)
+		alter     func(*Facts, *api.Record)
 		want      string
 	}{
 		"the recorded version needs no read":        {then: all{a}, now: all{a.listed()}, want: "keep current old@1"},
@@ -114,11 +114,11 @@ func TestDecide(t *testing.T) {
 		"a new entry with a newer source":  {then: all{a}, now: all{a, b.newer()}, want: "roll missed-admission old@1 old@1"},
 		"a blocked guess is not erased":    {now: all{a.newer(), b.missing()}, want: "keep blocked old@1 @"},
 		"adding an include never rolls":    {then: all{a}, now: all{a, b.included().newer()}, want: "record sources-moved old@1 old@1"},
-		"older than the key, so no guess":  {now: all{a.newer()}, alter: func(f *Facts, _ *record.Record) { f.Expected = false }, want: "record first-record old@1"},
+		"older than the key, so no guess":  {now: all{a.newer()}, alter: func(f *Facts, _ *api.Record) { f.Expected = false }, want: "record first-record old@1"},
 		"a dropped record is put back":     {now: all{a.newer()}, alter: lost, want: "record first-record old@1"},
 		"and still shows a change":         {now: all{a.changed()}, alter: lost, want: "roll changed new@2"},
-		"a damaged record makes no guess":  {now: all{a.newer()}, alter: func(f *Facts, _ *record.Record) { f.Record = "{" }, want: "record first-record old@1"},
-		"a newer format makes no guess":    {then: all{a}, now: all{a.changed().newer()}, alter: func(_ *Facts, r *record.Record) { r.Format++ }, want: "record first-record new@2"},
+		"a damaged record makes no guess":  {now: all{a.newer()}, alter: func(f *Facts, _ *api.Record) { f.Record = "{" }, want: "record first-record old@1"},
+		"a newer format makes no guess":    {then: all{a}, now: all{a.changed().newer()}, alter: func(_ *Facts, r *api.Record) { r.Format++ }, want: "record first-record new@2"},
 		"another key, and the same source": {then: all{a}, now: all{a}, alter: otherKey, want: "record rekeyed old@1"},
 		"another key, and it has moved on": {then: all{a}, now: all{a.at("2", "old")}, alter: otherKey, want: "roll changed old@2"},
 		"due stays due after a revert":     {then: all{a}, now: all{a}, alter: due, want: "roll due old@1"},

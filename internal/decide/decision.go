@@ -1,8 +1,7 @@
 package decide
 
 import (
-	"github.com/restamp/restamp/internal/digest"
-	"github.com/restamp/restamp/internal/record"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -16,7 +15,7 @@ const (
 	Roll   Outcome = "roll"   // a new hash, and the record
 )
 
-// A Reason explains an outcome: it is one of these, or a record.Wait. The set is closed, since it labels metrics.
+// A Reason explains an outcome: it is one of these, or a api.Wait. The set is closed, since it labels metrics.
 type Reason string
 
 // The reasons.
@@ -44,17 +43,17 @@ type Decision struct {
 	Reason  Reason
 	// Unread lists the sources to read before deciding again. Until it is empty,
 	// Hash and Record are not to be written.
-	Unread []source.Ref
+	Unread []api.Ref
 
-	Hash   digest.Hash
-	Record *record.Record
+	Hash   api.Hash
+	Record *api.Record
 	// Stored is the record that the decision started from, or nil.
-	Stored     *record.Record
-	storedHash digest.Hash
+	Stored     *api.Record
+	storedHash api.Hash
 	// lost is whether the workload does not carry that record.
 	lost bool
 	// standing is the record for as long as no pod restarts.
-	standing *record.Record
+	standing *api.Record
 
 	// Triggers are the sources that call for the rollout.
 	Triggers []Sighting
@@ -82,10 +81,10 @@ func (t *Troubles) note(f finding) {
 	use := f.Use
 	absent := f.Presence != Present || f.Depth == Unseen && f.standing.IsZero()
 	switch {
-	case use.Kind == source.ConfigMap && use.Name == rootCA:
+	case use.Kind == api.ConfigMap && use.Name == rootCA:
 	case f.lacking(), absent && use.Via&source.Include != 0:
 		t.Missing = append(t.Missing, f.Sighting)
-	case !absent && !use.Excluded && f.standing.Watch == source.Unwatched:
+	case !absent && !use.Excluded && f.standing.Watch == api.Unwatched:
 		t.Unwatched = append(t.Unwatched, f.Sighting)
 	}
 	if len(f.Meta.Complaints) > 0 {

@@ -6,6 +6,7 @@ package decide
 import (
 	"time"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/source"
 )
@@ -29,7 +30,7 @@ type Facts struct {
 	Namespace string
 	Key       *digest.Key
 	// Hash and Record are the stored annotations, empty if absent.
-	Hash   digest.Hash
+	Hash   api.Hash
 	Record string
 	// LostRecord stands in for a record that was dropped while the webhook could not put it back.
 	LostRecord string

@@ -1,7 +1,7 @@
 package decide
 
 import (
-	"github.com/restamp/restamp/internal/record"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -23,17 +23,17 @@ type finding struct {
 	verdict verdict
 	// standing is the entry if no pod restarts. It never trades a digest for that
 	// of other content, which would erase a pending change.
-	standing record.Entry
+	standing api.Entry
 	// fresh is the entry if pods start now. It is nil if that takes a read.
-	fresh *record.Entry
+	fresh *api.Entry
 }
 
-func (f *Facts) examine(s Sighting, stored *record.Record) finding {
+func (f *Facts) examine(s Sighting, stored *api.Record) finding {
 	s = s.seenFrom(f.Namespace)
 	if !s.Use.Condition.Met(s.Meta) {
-		s.Meta.Watch = source.Never
+		s.Meta.Watch = api.Never
 	}
-	blank := record.Blank(s.Use, f.Namespace)
+	blank := s.Use.Entry(f.Namespace)
 	entry, recorded := stored.Find(blank)
 	if s.Use.Namespace != f.Namespace {
 		if seal := f.Key.Seal(s.Use.Ref, f.Namespace); s.Depth != Unseen && s.Presence == Present {
@@ -55,7 +55,7 @@ func (f *Facts) examine(s Sighting, stored *record.Record) finding {
 	}
 }
 
-func entryOf(s Sighting, entry record.Entry) record.Entry {
+func entryOf(s Sighting, entry api.Entry) api.Entry {
 	if s.Presence == Present {
 		entry.Version, entry.Watch = s.Meta.Version, s.Meta.Watch
 		if !s.lacking() {
@@ -66,10 +66,10 @@ func entryOf(s Sighting, entry record.Entry) record.Entry {
 }
 
 // glance judges by metadata alone, and asks for a read only where a rollout may follow.
-func glance(s Sighting, entry record.Entry) finding {
+func glance(s Sighting, entry api.Entry) finding {
 	found := finding{Sighting: s, standing: entry}
 	if s.Depth == Unseen {
-		if entry.Watch == source.Watched {
+		if entry.Watch == api.Watched {
 			// Deleted, or only unlabelled?
 			found.verdict = unread
 		}
@@ -86,7 +86,7 @@ func glance(s Sighting, entry record.Entry) finding {
 }
 
 // adopt takes a use into the record, assuming that the pods have today's content.
-func (f *Facts) adopt(s Sighting, now record.Entry) finding {
+func (f *Facts) adopt(s Sighting, now api.Entry) finding {
 	found := finding{Sighting: s, standing: now, fresh: &now}
 	switch {
 	case s.lacking():
@@ -97,7 +97,7 @@ func (f *Facts) adopt(s Sighting, now record.Entry) finding {
 	return found
 }
 
-func (f *Facts) compare(s Sighting, then, now record.Entry) finding {
+func (f *Facts) compare(s Sighting, then, now api.Entry) finding {
 	found := finding{Sighting: s, standing: then, fresh: &now}
 	switch {
 	case s.lacking():
@@ -121,7 +121,7 @@ func (f *Facts) compare(s Sighting, then, now record.Entry) finding {
 
 // firstArrival is whether a source that had no recorded content may be taken
 // to have reached the pods as it is now.
-func (f *Facts) firstArrival(s Sighting, then record.Entry) bool {
+func (f *Facts) firstArrival(s Sighting, then api.Entry) bool {
 	switch {
 	case then.Digest != "":
 		return false
@@ -136,6 +136,6 @@ func (f *Facts) firstArrival(s Sighting, then record.Entry) bool {
 	}
 }
 
-func triggers(use source.Use, watch source.Watch) bool {
-	return watch == source.Watched && !use.Excluded
+func triggers(use source.Use, watch api.Watch) bool {
+	return watch == api.Watched && !use.Excluded
 }

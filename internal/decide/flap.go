@@ -3,7 +3,7 @@ package decide
 import (
 	"time"
 
-	"github.com/restamp/restamp/internal/record"
+	"github.com/restamp/restamp/internal/api"
 )
 
 const (
@@ -24,7 +24,7 @@ func pause(streak int, minInterval time.Duration) time.Duration {
 	return min(d, longest)
 }
 
-func coolsOff(last *record.Rollout, minInterval time.Duration) time.Time {
+func coolsOff(last *api.Rollout, minInterval time.Duration) time.Time {
 	if last == nil || pause(last.Streak, minInterval) == 0 {
 		return time.Time{}
 	}
@@ -32,7 +32,7 @@ func coolsOff(last *record.Rollout, minInterval time.Duration) time.Time {
 }
 
 // nextStreak adds a rollout at now, and forgives one for each interval of quiet beyond the pause.
-func nextStreak(last *record.Rollout, minInterval time.Duration, now time.Time) int {
+func nextStreak(last *api.Rollout, minInterval time.Duration, now time.Time) int {
 	if last == nil || minInterval == 0 {
 		return 1
 	}

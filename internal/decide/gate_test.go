@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/restamp/restamp/internal/record"
+	"github.com/restamp/restamp/internal/api"
 )
 
 var mondayNoon = time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
@@ -15,20 +15,20 @@ func TestMayRoll(t *testing.T) {
 	for name, test := range map[string]struct {
 		Circumstances
 		full bool
-		want record.Wait
+		want api.Wait
 	}{
 		"nothing in the way":            {},
-		"a hold anywhere holds":         {Circumstances: Circumstances{Policies: []Policy{{Hold: "false"}, {}, {Hold: "Yes"}}}, want: record.Hold},
-		"an unreadable hold holds":      {Circumstances: Circumstances{Policies: []Policy{{Hold: "ture"}}}, want: record.Hold},
-		"the nearest window opens":      {Circumstances: Circumstances{Policies: []Policy{{}, {Window: open}, {Window: closed}}}},
-		"the nearest window closes":     {Circumstances: Circumstances{Policies: []Policy{{Window: closed}, {Window: open}}}, want: record.Window},
-		"an unreadable window holds":    {Circumstances: Circumstances{Policies: []Policy{{Window: "nights"}}}, want: record.Window},
-		"no slot":                       {full: true, want: record.Slot},
+		"a hold anywhere holds":         {Circumstances: Circumstances{Policies: []api.Policy{{Hold: "false"}, {}, {Hold: "Yes"}}}, want: api.WaitHold},
+		"an unreadable hold holds":      {Circumstances: Circumstances{Policies: []api.Policy{{Hold: "ture"}}}, want: api.WaitHold},
+		"the nearest window opens":      {Circumstances: Circumstances{Policies: []api.Policy{{}, {Window: open}, {Window: closed}}}},
+		"the nearest window closes":     {Circumstances: Circumstances{Policies: []api.Policy{{Window: closed}, {Window: open}}}, want: api.WaitWindow},
+		"an unreadable window holds":    {Circumstances: Circumstances{Policies: []api.Policy{{Window: "nights"}}}, want: api.WaitWindow},
+		"no slot":                       {full: true, want: api.WaitSlot},
 		"no slot, and none is needed":   {Circumstances: Circumstances{Idle: true}, full: true},
 		"no slot, but it may be a fix":  {Circumstances: Circumstances{InFlight: true}, full: true},
 		"a source with room":            {Circumstances: Circumstances{Loads: []Load{{Limit: 2, Busy: 1}}}},
-		"a source with none":            {Circumstances: Circumstances{Loads: []Load{{Limit: 2, Busy: 2}}, InFlight: true}, want: record.SourceLimit},
-		"a failure halts":               {Circumstances: Circumstances{Loads: []Load{{Limit: 2, Busy: 1, Failed: true}}, Idle: true}, want: record.Halted},
+		"a source with none":            {Circumstances: Circumstances{Loads: []Load{{Limit: 2, Busy: 2}}, InFlight: true}, want: api.WaitSourceLimit},
+		"a failure halts":               {Circumstances: Circumstances{Loads: []Load{{Limit: 2, Busy: 1, Failed: true}}, Idle: true}, want: api.WaitHalted},
 		"but not those already reached": {Circumstances: Circumstances{Loads: []Load{{Limit: 1, Busy: 1, Failed: true, Own: true}}}},
 	} {
 		c := test.Circumstances
@@ -44,11 +44,11 @@ func TestFlapping(t *testing.T) {
 	waits := func(rollouts int) (seconds []int) {
 		for range rollouts {
 			asked := c.Now
-			if delay := MayRoll(c); delay.Wait == record.Flapping {
+			if delay := MayRoll(c); delay.Wait == api.WaitFlapping {
 				c.Now = delay.Until
 			}
 			seconds = append(seconds, int(c.Now.Sub(asked).Seconds()))
-			c.Last = Decision{Record: &record.Record{}}.Started(c).Record.Rollout
+			c.Last = Decision{Record: &api.Record{}}.Started(c).Record.Rollout
 		}
 		return seconds
 	}
@@ -71,7 +71,7 @@ func TestWaitingAndRehearsing(t *testing.T) {
 		instead     func(Decision) Decision
 		afterRevert string
 	}{
-		"postponed": {func(d Decision) Decision { return d.Postponed(record.Hold, mondayNoon) }, "roll due old@3"},
+		"postponed": {func(d Decision) Decision { return d.Postponed(api.WaitHold, mondayNoon) }, "roll due old@3"},
 		"rehearsed": {func(d Decision) Decision { return d.Rehearsed(mondayNoon) }, "record wait-moved old@3"},
 	} {
 		stored := recordOf(all{a}).String()

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/restamp/restamp/internal/record"
+	"github.com/restamp/restamp/internal/api"
 )
 
 // A decision to roll ends in one of three ways: it starts, it waits, or a dry run reports it.
@@ -18,13 +18,13 @@ func (d Decision) Started(c Circumstances) Decision {
 	if c.InFlight && c.Last != nil {
 		causes = union(causes, c.Last.For)
 	}
-	next.Rollout = &record.Rollout{At: Instant(c.Now), For: causes, Streak: nextStreak(c.Last, c.MinInterval, c.Now)}
+	next.Rollout = &api.Rollout{At: Instant(c.Now), For: causes, Streak: nextStreak(c.Last, c.MinInterval, c.Now)}
 	d.Record = &next
 	return d
 }
 
 // Postponed marks the rollout as due, so that it outlasts a restart or a revert.
-func (d Decision) Postponed(wait record.Wait, now time.Time) Decision {
+func (d Decision) Postponed(wait api.Wait, now time.Time) Decision {
 	next := *d.standing
 	next.Waits, next.DueFor = wait, d.Causes
 	if next.Due.IsZero() {
@@ -40,7 +40,7 @@ func (d Decision) Rehearsed(now time.Time) Decision {
 	if d.Reason == MissedAdmission && next.Due.IsZero() {
 		next.Due, next.DueFor = Instant(now), d.Causes
 	}
-	next.Waits, next.Reported = record.DryRun, d.Change()
+	next.Waits, next.Reported = api.WaitDryRun, d.Change()
 	return d.instead(&next)
 }
 
@@ -57,7 +57,7 @@ func (d Decision) Change() string {
 }
 
 // instead writes next in place of the rollout, unless the stored record says as much.
-func (d Decision) instead(next *record.Record) Decision {
+func (d Decision) instead(next *api.Record) Decision {
 	outcome := Record
 	if reason := d.upkeep(next); reason == Current || reason == VersionsMoved {
 		outcome = Keep

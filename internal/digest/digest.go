@@ -15,6 +15,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -27,22 +28,10 @@ const sumSize = 16
 // A guess at a seal takes a write to a workload, so fewer bits do.
 const sealSize = 9
 
-// A Digest stands for consumed content. It is empty when there is none.
-type Digest string
-
-// A Hash is the value on the pod template.
-type Hash string
-
-// A Seal is what a tenant cannot write into a record unaided.
-type Seal string
-
-// A KeyID tells keys apart without revealing them.
-type KeyID string
-
 // A Key makes digests and hashes.
 type Key struct {
 	secret []byte
-	id     KeyID
+	id     api.KeyID
 }
 
 // NewKey checks the secret's length.
@@ -51,23 +40,23 @@ func NewKey(secret []byte) (*Key, error) {
 		return nil, fmt.Errorf("the key has %d bytes, and needs at least %d", len(secret), KeySize)
 	}
 	key := &Key{secret: slices.Clone(secret)}
-	key.id = KeyID(hex.EncodeToString(key.begin("id").sum()[:4]))
+	key.id = api.KeyID(hex.EncodeToString(key.begin("id").sum()[:4]))
 	return key, nil
 }
 
 // ID identifies the key in records.
-func (k *Key) ID() KeyID { return k.id }
+func (k *Key) ID() api.KeyID { return k.id }
 
 // Content is what a selection finds in a source.
 type Content struct {
-	Digest Digest
+	Digest api.Digest
 	// Lacks are the needed keys that the source does not have.
 	Lacks source.KeySet
 }
 
 // Content digests the selected part of a source's data. The digest is bound to
 // the source, so that equal values in two places do not show as equal.
-func (k *Key) Content(ref source.Ref, selection source.Selection, data map[string][]byte) Content {
+func (k *Key) Content(ref api.Ref, selection source.Selection, data map[string][]byte) Content {
 	has := func(key string) bool { _, ok := data[key]; return ok }
 	content := Content{Lacks: source.KeysOf(slices.DeleteFunc(selection.Needs.List(), has)...)}
 
@@ -84,24 +73,24 @@ func (k *Key) Content(ref source.Ref, selection source.Selection, data map[strin
 		m.add([]byte(key))
 		m.add(data[key])
 	}
-	content.Digest = Digest(base64.RawURLEncoding.EncodeToString(m.sum()))
+	content.Digest = api.Digest(base64.RawURLEncoding.EncodeToString(m.sum()))
 	return content
 }
 
 // Next derives the hash that follows previous. Chaining keeps a hash from ever
 // repeating: a revert that returned to the old ReplicaSet would keep any pod
 // that had started there on the bad config.
-func (k *Key) Next(previous Hash, digests []Digest) Hash {
+func (k *Key) Next(previous api.Hash, digests []api.Digest) api.Hash {
 	m := k.begin("hash", string(previous))
 	for _, d := range digests {
 		m.add([]byte(d))
 	}
-	return Hash(hex.EncodeToString(m.sum()))
+	return api.Hash(hex.EncodeToString(m.sum()))
 }
 
 // Seal attests that a source has consented to workloads in the namespace.
-func (k *Key) Seal(ref source.Ref, namespace string) Seal {
-	return Seal(base64.RawURLEncoding.EncodeToString(k.begin("seal", ref.String(), namespace).sum()[:sealSize]))
+func (k *Key) Seal(ref api.Ref, namespace string) api.Seal {
+	return api.Seal(base64.RawURLEncoding.EncodeToString(k.begin("seal", ref.String(), namespace).sum()[:sealSize]))
 }
 
 // A message is a sequence of length-prefixed fields, so that no two differ only

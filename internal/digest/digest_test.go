@@ -5,10 +5,11 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
 )
 
-var db = source.Ref{Namespace: "ns", Kind: source.Secret, Name: "db"}
+var db = api.Ref{Namespace: "ns", Kind: api.Secret, Name: "db"}
 
 func keyOf(t *testing.T, fill byte) *Key {
 	t.Helper()
@@ -29,7 +30,7 @@ func data(pairs ...string) map[string][]byte {
 
 func TestEverythingThatCountsChangesTheDigest(t *testing.T) {
 	key, whole := keyOf(t, 1), source.Selection{}
-	seen := map[Digest]string{"": "no content"}
+	seen := map[api.Digest]string{"": "no content"}
 	for name, content := range map[string]Content{
 		"plain":       key.Content(db, whole, data("a", "bc")),
 		"value":       key.Content(db, whole, data("a", "bd")),
@@ -37,9 +38,9 @@ func TestEverythingThatCountsChangesTheDigest(t *testing.T) {
 		"empty value": key.Content(db, whole, data("a", "bc", "d", "")),
 		"no keys":     key.Content(db, whole, nil),
 		"key":         keyOf(t, 2).Content(db, whole, data("a", "bc")),
-		"namespace":   key.Content(source.Ref{Namespace: "other", Kind: source.Secret, Name: "db"}, whole, data("a", "bc")),
-		"kind":        key.Content(source.Ref{Namespace: "ns", Kind: source.ConfigMap, Name: "db"}, whole, data("a", "bc")),
-		"name":        key.Content(source.Ref{Namespace: "ns", Kind: source.Secret, Name: "db2"}, whole, data("a", "bc")),
+		"namespace":   key.Content(api.Ref{Namespace: "other", Kind: api.Secret, Name: "db"}, whole, data("a", "bc")),
+		"kind":        key.Content(api.Ref{Namespace: "ns", Kind: api.ConfigMap, Name: "db"}, whole, data("a", "bc")),
+		"name":        key.Content(api.Ref{Namespace: "ns", Kind: api.Secret, Name: "db2"}, whole, data("a", "bc")),
 	} {
 		if other, ok := seen[content.Digest]; ok {
 			t.Errorf("%s has the digest of %s", name, other)
@@ -59,10 +60,10 @@ func TestSelection(t *testing.T) {
 }
 
 func TestHashNeverRepeats(t *testing.T) {
-	key, seen := keyOf(t, 1), map[Hash]bool{}
-	var hash Hash
-	for _, digest := range []Digest{"good", "bad", "good", "bad"} {
-		if hash = key.Next(hash, []Digest{digest}); seen[hash] {
+	key, seen := keyOf(t, 1), map[api.Hash]bool{}
+	var hash api.Hash
+	for _, digest := range []api.Digest{"good", "bad", "good", "bad"} {
+		if hash = key.Next(hash, []api.Digest{digest}); seen[hash] {
 			t.Fatalf("%s came again", hash)
 		}
 		seen[hash] = true
@@ -79,7 +80,7 @@ func TestShortKey(t *testing.T) {
 func TestPinnedValues(t *testing.T) {
 	key := keyOf(t, 1)
 	content := key.Content(db, source.Selection{}, data("b", "2", "a", "1")).Digest
-	got := []string{string(key.ID()), string(content), string(key.Next("before", []Digest{content, ""})), string(source.KeysOf("b", "a").Fingerprint())}
+	got := []string{string(key.ID()), string(content), string(key.Next("before", []api.Digest{content, ""})), string(source.KeysOf("b", "a").Fingerprint())}
 	if want := []string{"6fcaf013", "NLhDQ1WlcTn-FSAFkedk0A", "4e1e4a1680df4e2011e3226dd08dfce9", "HrfFTVKD"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -92,12 +92,12 @@ func TestRecovery(t *testing.T) {
 	}))
 	defer server.Close()
 
-	api, err := kubernetes.NewForConfig(&rest.Config{Host: server.URL})
+	clients, err := kubernetes.NewForConfig(&rest.Config{Host: server.URL})
 	if err != nil {
 		t.Fatal(err)
 	}
 	client := Client{
-		REST:    api.CoreV1().RESTClient(),
+		REST:    clients.CoreV1().RESTClient(),
 		Metrics: metrics.New(prometheus.NewRegistry()),
 		Log:     slog.New(slog.DiscardHandler),
 	}

@@ -10,9 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/restamp/restamp/internal/advice"
-	"github.com/restamp/restamp/internal/record"
-	"github.com/restamp/restamp/internal/setting"
-	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -24,7 +22,7 @@ type description struct {
 	settings Settings
 	view     *workload.View
 	// stored is nil if there is no readable record.
-	stored *record.Record
+	stored *api.Record
 	// lacking are the sources that block it, and written those that are newer than its record.
 	lacking, written []string
 }
@@ -38,7 +36,7 @@ func (d *description) trouble(reason, message, command string) {
 func (in *Inspector) describe(ctx context.Context, s standing) Workload {
 	d := &description{standing: s, settings: in.defaults, Workload: Workload{
 		Name:        nameOf(s.Object),
-		ChangeCause: s.Metadata.Annotations[setting.ChangeCause],
+		ChangeCause: s.Metadata.Annotations[api.ChangeCauseAnnotation],
 		Sources:     []Source{},
 		Troubles:    []Trouble{},
 	}}
@@ -58,7 +56,7 @@ func (in *Inspector) describe(ctx context.Context, s standing) Workload {
 	var unreadable error
 	if active {
 		// A record that nobody keeps up says nothing about today.
-		d.stored, unreadable = record.Parse(view.Record)
+		d.stored, unreadable = api.ParseRecord(view.Record)
 	}
 
 	switch {
@@ -95,20 +93,20 @@ func (in *Inspector) skipSettings() {
 
 // explainAbsence says why the workload has not opted in.
 func (in *Inspector) explainAbsence(ctx context.Context, d *description) {
-	s, command := d.standing, kubectl(d.Name, "label", setting.Enabled+"=true", "--overwrite")
+	s, command := d.standing, kubectl(d.Name, "label", api.EnabledLabel+"=true", "--overwrite")
 	switch {
 	case d.view.TemplateFrom != "":
 		holder := Name{Namespace: d.Namespace, Kind: "deployment", Name: d.view.TemplateFrom}
 		d.Detail = "its template is in " + holder.from(d.Namespace) + ", which opts in for it"
-		command = kubectl(holder, "label", setting.Enabled+"=true", "--overwrite")
+		command = kubectl(holder, "label", api.EnabledLabel+"=true", "--overwrite")
 	case s.LacksTemplate():
 		d.Detail, command = "it has no pod template where restamp looks", ""
 	case s.enrolment == workload.Unclear:
 		d.Detail = "its opt-in cannot be read"
 	case s.SpeaksForItself(s.terms.Modes):
-		d.Detail = "it opts out with " + setting.Enabled
+		d.Detail = "it opts out with " + api.EnabledLabel
 	default:
-		d.Detail = "it lacks the label " + setting.Enabled + "=true"
+		d.Detail = "it lacks the label " + api.EnabledLabel + "=true"
 		for _, m := range otherModes() {
 			if s.Enrolment(in.terms(ctx, m.modes, d.Namespace)) == workload.In {
 				d.Detail += fmt.Sprintf(", and the way in which it opts in needs %s among the chart's optIn", m.name)
@@ -139,7 +137,7 @@ func (d *description) addComplaints() {
 		message := fmt.Sprintf("restamp does not follow the CSI volume %s (driver %s)", volume.Name, volume.CSI.Driver)
 		command := ""
 		if class := volume.CSI.VolumeAttributes["secretProviderClass"]; class != "" {
-			message += fmt.Sprintf(": have the SecretProviderClass %s sync a watched Secret, and add that to %s", class, setting.Include)
+			message += fmt.Sprintf(": have the SecretProviderClass %s sync a watched Secret, and add that to %s", class, api.IncludeAnnotation)
 			command = kubectl(Name{Namespace: d.Namespace, Kind: "secretproviderclass", Name: class}, "edit")
 		}
 		d.trouble("VolumeNotFollowed", message, command)
@@ -152,7 +150,7 @@ func podOf(o *workload.Object) (pod corev1.PodSpec) {
 	return pod
 }
 
-func sourceName(ref source.Ref) Name {
+func sourceName(ref api.Ref) Name {
 	return Name{Namespace: ref.Namespace, Kind: ref.Kind.String(), Name: ref.Name}
 }
 
@@ -160,7 +158,7 @@ func sourceName(ref source.Ref) Name {
 func sourceNames(refs []string, home string) []Name {
 	names := []Name{}
 	for _, text := range refs {
-		if ref, err := source.ParseRef(text, home); err == nil {
+		if ref, err := api.ParseRef(text, home); err == nil {
 			names = append(names, sourceName(ref))
 		}
 	}

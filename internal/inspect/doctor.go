@@ -7,7 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/restamp/restamp/internal/record"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -106,7 +106,7 @@ func (c *census) count(s standing) {
 		return
 	}
 	c.optedIn++
-	if _, err := record.Parse(s.Stamp().Record); err != nil {
+	if _, err := api.ParseRecord(s.Stamp().Record); err != nil {
 		c.unrecorded = append(c.unrecorded, nameOf(s.Object))
 	}
 	if len(s.claimants) > 1 {

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/util/cert"
 	"k8s.io/utils/ptr"
 
-	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/workload"
 	"github.com/restamp/restamp/webhook"
 )
@@ -79,7 +79,7 @@ func (in *Inspector) checkCertificate(ctx context.Context, i *installation) Chec
 		return unchecked("reading the MutatingWebhookConfiguration: %s", why(err))
 	}
 	if name := i.certificateSecret(); name != "" {
-		if _, err := in.lookUp(ctx, source.Secret.API(), i.deployment.Namespace, name); apierrors.IsNotFound(err) {
+		if _, err := in.lookUp(ctx, api.Secret.API(), i.deployment.Namespace, name); apierrors.IsNotFound(err) {
 			return fault("the certificate's Secret %s is missing: look at what issues it", name)
 		} else if err != nil {
 			in.skip("whether the Secret %s/%s exists: %s", i.deployment.Namespace, name, why(err))

@@ -6,7 +6,7 @@ package inspect
 import (
 	"time"
 
-	"github.com/restamp/restamp/internal/record"
+	"github.com/restamp/restamp/internal/api"
 )
 
 // The types in this file are the output of -o json, which scripts depend on.
@@ -81,10 +81,10 @@ const (
 
 // Owed is a rollout that waits.
 type Owed struct {
-	Since time.Time   `json:"since,omitzero"`
-	Waits record.Wait `json:"waitsFor,omitempty"`
-	Until time.Time   `json:"until,omitzero"`
-	For   []Name      `json:"sources"`
+	Since time.Time `json:"since,omitzero"`
+	Waits api.Wait  `json:"waitsFor,omitempty"`
+	Until time.Time `json:"until,omitzero"`
+	For   []Name    `json:"sources"`
 }
 
 // A Rollout is one that the watcher started.

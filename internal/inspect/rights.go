@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/restamp/restamp/internal/advice"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/keyring"
-	"github.com/restamp/restamp/internal/source"
 )
 
 type right = authorizationv1.ResourceAttributes
@@ -64,7 +64,7 @@ func (i *installation) rights(areas []string) []right {
 				need(area, resource.GroupResource(), "", "list", "watch", "patch")
 			}
 		}
-		for _, kind := range source.Kinds() {
+		for _, kind := range api.SourceKinds() {
 			need(area, kind.API().GroupResource(), "", "get", "list", "watch")
 		}
 		need(area, schema.GroupResource{Resource: "events"}, "", "create")
@@ -74,7 +74,7 @@ func (i *installation) rights(areas []string) []right {
 		need("", namespacesAPI().GroupResource(), "", "list", "watch")
 	}
 
-	secrets, leases := source.Secret.API().GroupResource(), coordinationv1.Resource("leases")
+	secrets, leases := api.Secret.API().GroupResource(), coordinationv1.Resource("leases")
 	need(i.OwnNamespace, namespacesAPI().GroupResource(), i.OwnNamespace, "get")
 	need(i.OwnNamespace, secrets, keyring.SecretName, "get")
 	need(i.OwnNamespace, leases, "", "create")

@@ -10,9 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/restamp/restamp/internal/advice"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
-	"github.com/restamp/restamp/internal/record"
-	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -25,7 +24,7 @@ func (in *Inspector) addSource(ctx context.Context, d *description, use source.U
 		Name: sourceName(use.Ref), Via: ways(use.Via), Keys: use.Keys.List(), Required: use.Required,
 		Presence: PresenceUnknown, Trigger: TriggerUnknown, Basis: FromTemplate,
 	}
-	entry, recorded := d.stored.Find(record.Blank(use, d.Namespace))
+	entry, recorded := d.stored.Find(use.Entry(d.Namespace))
 	if recorded {
 		s.takeRecord(entry, d.Namespace)
 	}
@@ -52,14 +51,14 @@ func (in *Inspector) addSource(ctx context.Context, d *description, use source.U
 	case entry.Lacking:
 		d.lacking = append(d.lacking, entry.Ref)
 	case s.Basis != FromMetadata || !recorded || use.Excluded || s.Presence == Withheld:
-	case s.Trigger == Watched && meta.Version != entry.Version, s.Presence == Missing && entry.Watch == source.Watched:
+	case s.Trigger == Watched && meta.Version != entry.Version, s.Presence == Missing && entry.Watch == api.Watched:
 		d.written = append(d.written, entry.Ref)
 	}
 	d.Sources = append(d.Sources, s)
 	d.addSourceTroubles(s, decide.Sighting{Use: use, Presence: decide.Missing, Meta: meta})
 }
 
-func (s *Source) takeRecord(entry record.Entry, home string) {
+func (s *Source) takeRecord(entry api.Entry, home string) {
 	s.Basis = FromRecord
 	switch {
 	case entry.IsZero() && s.Namespace != home:
@@ -74,7 +73,7 @@ func (s *Source) takeRecord(entry record.Entry, home string) {
 	}
 }
 
-func (s *Source) takeMetadata(use source.Use, meta source.Meta, entry record.Entry, home string) {
+func (s *Source) takeMetadata(use source.Use, meta source.Meta, entry api.Entry, home string) {
 	s.Basis, s.Presence = FromMetadata, Present
 	switch {
 	case use.Namespace != home && !meta.Allows(home):
@@ -96,11 +95,11 @@ func (d *description) addSourceTroubles(s Source, sighting decide.Sighting) {
 	}
 	one, missing := []decide.Sighting{sighting}, string(advice.SourceMissing)
 	switch {
-	case use.Kind == source.ConfigMap && use.Name == rootCA:
+	case use.Kind == api.ConfigMap && use.Name == rootCA:
 	case s.Presence == Withheld:
 		consent := strings.Join(append(slices.Clone(sighting.Meta.Consent), d.Namespace), ",")
 		d.trouble(missing, fmt.Sprintf("%s does not let namespace %s depend on it", ref, d.Namespace),
-			kubectl(s.Name, "annotate", setting.AllowNamespaces+"="+consent, "--overwrite"))
+			kubectl(s.Name, "annotate", api.AllowNamespacesAnnotation+"="+consent, "--overwrite"))
 	case s.Presence == Incomplete:
 		d.trouble(missing, fmt.Sprintf("%s lacks a key: the pods need %s", ref, advice.Names(use.Needs.List())), kubectl(s.Name, "edit"))
 	case s.Presence == Missing && (use.Required || use.Via&source.Include != 0):
@@ -117,7 +116,7 @@ func (d *description) addSourceTroubles(s Source, sighting decide.Sighting) {
 
 func createCommand(use source.Use) string {
 	words := []string{"kubectl", "-n", use.Namespace, "create", use.Kind.String()}
-	if use.Kind == source.Secret {
+	if use.Kind == api.Secret {
 		words = append(words, "generic")
 	}
 	words = append(words, use.Name)
@@ -132,17 +131,17 @@ func createCommand(use source.Use) string {
 }
 
 func watchCommand(name Name, selector labels.Selector) string {
-	if selector.Matches(labels.Set{setting.Watch: "true"}) && !selector.Matches(labels.Set{}) {
-		return kubectl(name, "label", setting.Watch+"=true", "--overwrite")
+	if selector.Matches(labels.Set{api.WatchLabel: "true"}) && !selector.Matches(labels.Set{}) {
+		return kubectl(name, "label", api.WatchLabel+"=true", "--overwrite")
 	}
 	return kubectl(name, "edit")
 }
 
-func triggerOf(watch source.Watch) Trigger {
+func triggerOf(watch api.Watch) Trigger {
 	switch watch {
-	case source.Watched:
+	case api.Watched:
 		return Watched
-	case source.Never:
+	case api.Never:
 		return Ignored
 	default:
 		return Unwatched

@@ -7,9 +7,8 @@ import (
 	"time"
 
 	"github.com/restamp/restamp/internal/advice"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
-	"github.com/restamp/restamp/internal/record"
-	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -72,13 +71,13 @@ func (d *description) addStaleness() (reason string) {
 
 // addDelay finds where a hold or a window is set, which the record does not say.
 func (in *Inspector) addDelay(ctx context.Context, d *description) {
-	places, policies := []Name{d.Name}, []decide.Policy{d.view.Policy}
+	places, policies := []Name{d.Name}, []api.Policy{d.view.Policy}
 	for _, namespace := range []string{d.Namespace, d.settings.OwnNamespace} {
 		if namespace == "" {
 			continue
 		}
 		if meta := in.namespace(ctx, namespace); meta != nil {
-			places, policies = append(places, Name{Kind: "namespace", Name: namespace}), append(policies, decide.PolicyOf(meta.Annotations))
+			places, policies = append(places, Name{Kind: "namespace", Name: namespace}), append(policies, api.PolicyOf(meta.Annotations))
 		}
 	}
 	delay := decide.MayRoll(decide.Circumstances{Now: in.now, Policies: policies, Last: d.stored.Rollout, MinInterval: d.settings.MinInterval, SlotFree: true})
@@ -87,21 +86,21 @@ func (in *Inspector) addDelay(ctx context.Context, d *description) {
 		d.trouble(string(advice.InvalidSetting), place.from("")+": "+delay.Complaint, kubectl(place, "edit"))
 	}
 	// The time that flapping ends depends on a setting, and so is not guessed at.
-	if d.Due != nil && d.Due.Waits == delay.Wait && (delay.Wait != record.Flapping || d.standing.installation != nil) {
+	if d.Due != nil && d.Due.Waits == delay.Wait && (delay.Wait != api.WaitFlapping || d.standing.installation != nil) {
 		d.Due.Until = delay.Until.UTC()
 	}
 
 	const waiting = "RolloutWaiting"
 	switch {
-	case delay.Wait == record.Hold:
-		d.trouble("Held", "rollouts are held on "+place.from(place.Namespace), kubectl(place, "annotate", setting.Hold+"-"))
-	case d.Due == nil, d.Due.Waits == record.Blocked:
-	case d.Due.Waits == record.Window && delay.Wait == record.Window:
+	case delay.Wait == api.WaitHold:
+		d.trouble("Held", "rollouts are held on "+place.from(place.Namespace), kubectl(place, "annotate", api.HoldAnnotation+"-"))
+	case d.Due == nil, d.Due.Waits == api.WaitBlocked:
+	case d.Due.Waits == api.WaitWindow && delay.Wait == api.WaitWindow:
 		d.trouble(waiting, fmt.Sprintf("it waits for the window %.60q of %s: to go ahead now, restart it", policies[delay.Policy].Window, place.from(place.Namespace)), d.restartCommand())
-	case d.Due.Waits == record.Halted:
+	case d.Due.Waits == api.WaitHalted:
 		d.trouble("RolloutHalted", "another dependent failed on this config: mend the source, or the one that failed",
 			shell("kubectl", "restamp", "status", "--by-source", "-n", d.Namespace))
-	case d.Due.Waits == record.DryRun:
+	case d.Due.Waits == api.WaitDryRun:
 		d.trouble(waiting, "restamp only reports rollouts: set the chart's dryRun to false, or restart it", d.restartCommand())
 	default:
 		d.trouble(waiting, d.Due.describe(d.Namespace)+": to go ahead now, restart it", d.restartCommand())
@@ -117,15 +116,15 @@ func (d *description) restartCommand() string {
 }
 
 func (o *Owed) describe(home string) string {
-	text := map[record.Wait]string{
-		record.Hold:        "held",
-		record.Window:      "outside its window",
-		record.Flapping:    "slowed after many rollouts",
-		record.Halted:      "halted by another dependent's failure",
-		record.SourceLimit: "waiting its turn under " + setting.MaxRollouts,
-		record.Slot:        "waiting its turn under --max-rollouts",
-		record.Blocked:     "a source is missing",
-		record.DryRun:      "dry run",
+	text := map[api.Wait]string{
+		api.WaitHold:        "held",
+		api.WaitWindow:      "outside its window",
+		api.WaitFlapping:    "slowed after many rollouts",
+		api.WaitHalted:      "halted by another dependent's failure",
+		api.WaitSourceLimit: "waiting its turn under " + api.MaxRolloutsAnnotation,
+		api.WaitSlot:        "waiting its turn under --max-rollouts",
+		api.WaitBlocked:     "a source is missing",
+		api.WaitDryRun:      "dry run",
 	}[o.Waits]
 	if text == "" {
 		text = "waiting"

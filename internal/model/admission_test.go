@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/restamp/restamp/internal/setting"
+	"github.com/restamp/restamp/internal/api"
 )
 
 func must[T any](value T, err error) T {
@@ -61,7 +61,7 @@ func (w *world) update(a *app, old, next *appsv1.Deployment, manager string) boo
 	}
 
 	uses := a.uses
-	if manager == setting.FieldManager {
+	if manager == api.FieldManager {
 		w.checkPatch(a, next)
 		uses = a.pods.uses
 	}
@@ -69,7 +69,7 @@ func (w *world) update(a *app, old, next *appsv1.Deployment, manager string) boo
 		next.UID, next.CreationTimestamp = types.UID("uid"+w.nextVersion()), metav1.Now()
 	}
 	restarts := old == nil || !equality.Semantic.DeepEqual(old.Spec.Template, next.Spec.Template)
-	if restarts && manager != setting.FieldManager {
+	if restarts && manager != api.FieldManager {
 		next.ManagedFields = []metav1.ManagedFieldsEntry{managed(manager, `{"f:spec":{"f:template":{}}}`)}
 		if admitted && old != nil && equality.Semantic.DeepEqual(old.Spec.Template.Spec, next.Spec.Template.Spec) {
 			w.failf("an unrelated write restarts %s", a.name)
@@ -81,10 +81,10 @@ func (w *world) update(a *app, old, next *appsv1.Deployment, manager string) boo
 	w.noteSeen(a, next)
 	w.storeApp(a, next)
 	if restarts {
-		w.templateChanged(a, uses, admitted && manager != setting.FieldManager)
+		w.templateChanged(a, uses, admitted && manager != api.FieldManager)
 	}
 	r := recordOf(next)
-	a.flying = r != nil && r.Rollout != nil && (a.flying || restarts && manager == setting.FieldManager)
+	a.flying = r != nil && r.Rollout != nil && (a.flying || restarts && manager == api.FieldManager)
 	w.noteLimits(a)
 	return true
 }

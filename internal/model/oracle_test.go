@@ -6,8 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 
-	"github.com/restamp/restamp/internal/record"
-	"github.com/restamp/restamp/internal/setting"
+	"github.com/restamp/restamp/internal/api"
 )
 
 // pods are those of a workload's current template.
@@ -23,12 +22,12 @@ type pods struct {
 	unknowable [sourceCount]bool
 }
 
-func recordOf(d *appsv1.Deployment) *record.Record {
-	r, _ := record.Parse(d.Annotations[setting.Record])
+func recordOf(d *appsv1.Deployment) *api.Record {
+	r, _ := api.ParseRecord(d.Annotations[api.RecordAnnotation])
 	return r
 }
 
-func entryOf(d *appsv1.Deployment, c *config, use usage) (record.Entry, bool) {
+func entryOf(d *appsv1.Deployment, c *config, use usage) (api.Entry, bool) {
 	if r := recordOf(d); r != nil {
 		for _, e := range r.Entries {
 			if e.Ref == c.ref.From(home) && (e.Keys != "") == (use == byKey) {
@@ -36,7 +35,7 @@ func entryOf(d *appsv1.Deployment, c *config, use usage) (record.Entry, bool) {
 			}
 		}
 	}
-	return record.Entry{}, false
+	return api.Entry{}, false
 }
 
 func (c *config) indexOf(version string) int {
@@ -113,7 +112,7 @@ func (c *config) recordedIn(d *appsv1.Deployment, use usage) (at int, compares b
 // checkPatch judges a write of the watcher's, before it is stored.
 func (w *world) checkPatch(a *app, next *appsv1.Deployment) {
 	before, after := recordOf(a.stored), recordOf(next)
-	rolls := a.stored.Spec.Template.Annotations[setting.Hash] != next.Spec.Template.Annotations[setting.Hash]
+	rolls := a.stored.Spec.Template.Annotations[api.HashAnnotation] != next.Spec.Template.Annotations[api.HashAnnotation]
 	if (rolls || !after.Due.IsZero()) && !slices.ContainsFunc(a.bases(), func(d *appsv1.Deployment) bool { return w.hasCause(a, d) }) {
 		w.failf("%s rolls for no cause: %s -> %s", a.name, before, after)
 	}
@@ -121,7 +120,7 @@ func (w *world) checkPatch(a *app, next *appsv1.Deployment) {
 		return
 	}
 	// The manual gives a namespace's hold a second to reach a change that came before it.
-	if a.stored.Annotations[setting.Hold] == "true" || !w.namespaceHeld.IsZero() && time.Since(w.namespaceHeld) >= time.Second {
+	if a.stored.Annotations[api.HoldAnnotation] == "true" || !w.namespaceHeld.IsZero() && time.Since(w.namespaceHeld) >= time.Second {
 		w.failf("%s rolls in spite of a hold", a.name)
 	}
 	others := 0

@@ -14,12 +14,12 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/notify"
 	"github.com/restamp/restamp/internal/reader"
 	"github.com/restamp/restamp/internal/scope"
-	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
 	"github.com/restamp/restamp/watcher"
 	"github.com/restamp/restamp/webhook"
@@ -39,7 +39,7 @@ func (w *world) start() {
 	config := &rest.Config{Host: "http://in-memory.invalid", QPS: -1, Transport: w, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON}}
 	core, meta := must(kubernetes.NewForConfig(config)), must(metadata.NewForConfig(config))
 	log, m := slog.New(slog.DiscardHandler), metrics.New(prometheus.NewRegistry())
-	selector, kinds := must(labels.Parse(setting.Watch)), workload.Kinds()[:1]
+	selector, kinds := must(labels.Parse(api.WatchLabel)), workload.Kinds()[:1]
 	keys, sources := keyring.New(core.CoreV1().Secrets("own"), log), reader.New(core, meta, selector, 4, m.SourceReads)
 
 	ctx, cancel := context.WithCancel(context.Background())

@@ -16,9 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/keyring"
-	"github.com/restamp/restamp/internal/setting"
-	"github.com/restamp/restamp/internal/source"
 )
 
 // RoundTrip plays the API server, for as much of it as restamp uses.
@@ -45,7 +44,7 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	case name == keyring.SecretName && w.key != nil:
 		return reply(http.StatusOK, w.key), nil
 	case parent == "namespaces":
-		hold := map[string]string{setting.Hold: strconv.FormatBool(!w.namespaceHeld.IsZero())}
+		hold := map[string]string{api.HoldAnnotation: strconv.FormatBool(!w.namespaceHeld.IsZero())}
 		return reply(http.StatusOK, partial(metav1.ObjectMeta{Name: name, Annotations: hold})), nil
 	case r.Method == http.MethodPatch:
 		return w.patch(name, sent)
@@ -70,7 +69,7 @@ func (w *world) get(c *config, metadataOnly bool) *http.Response {
 		return failure(http.StatusNotFound, metav1.StatusReasonNotFound)
 	case metadataOnly:
 		return reply(http.StatusOK, partial(s.meta))
-	case c.ref.Kind == source.ConfigMap:
+	case c.ref.Kind == api.ConfigMap:
 		return reply(http.StatusOK, corev1.ConfigMap{ObjectMeta: s.meta, Data: s.data})
 	}
 	secret := corev1.Secret{ObjectMeta: s.meta, Data: map[string][]byte{}}
@@ -114,7 +113,7 @@ func (w *world) patch(name string, patch []byte) (*http.Response, error) {
 		return failure(http.StatusNotFound, metav1.StatusReasonNotFound), nil
 	}
 	next := fromJSON[appsv1.Deployment](must(jsonpatch.MergePatch(toJSON(old), patch)))
-	if next.ResourceVersion != old.ResourceVersion || !w.update(a, old, next, setting.FieldManager) {
+	if next.ResourceVersion != old.ResourceVersion || !w.update(a, old, next, api.FieldManager) {
 		return failure(http.StatusConflict, metav1.StatusReasonConflict), nil
 	}
 	switch w.mishap {

@@ -12,8 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/restamp/restamp/internal/setting"
-	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/api"
 )
 
 const (
@@ -54,7 +53,7 @@ func newWorld() *world {
 	w := &world{logs: map[string]*eventLog{"secrets": {}, "configmaps": {}, "deployments": {}}}
 	w.wake = sync.NewCond(&w.mu)
 	for i := range w.sources {
-		w.sources[i] = &config{ref: source.Ref{Namespace: home, Kind: source.Kinds()[i%2], Name: "s" + strconv.Itoa(i)}, states: []state{{}}}
+		w.sources[i] = &config{ref: api.Ref{Namespace: home, Kind: api.SourceKinds()[i%2], Name: "s" + strconv.Itoa(i)}, states: []state{{}}}
 	}
 	for i := range w.apps {
 		w.apps[i] = &app{name: "app" + strconv.Itoa(i)}
@@ -81,7 +80,7 @@ func (w *world) failf(format string, args ...any) {
 
 // A config is a source with every state that it has had.
 type config struct {
-	ref    source.Ref
+	ref    api.Ref
 	states []state
 }
 
@@ -93,15 +92,15 @@ type state struct {
 
 func (c *config) now() state { return c.states[len(c.states)-1] }
 
-func (s state) selected() bool { _, ok := s.meta.Labels[setting.Watch]; return ok }
-func (s state) watched() bool  { return s.meta.Labels[setting.Watch] == "true" }
+func (s state) selected() bool { _, ok := s.meta.Labels[api.WatchLabel]; return ok }
+func (s state) watched() bool  { return s.meta.Labels[api.WatchLabel] == "true" }
 
 func (w *world) write(c *config, key, value string) {
 	next := c.now()
 	if next.data == nil {
 		next = state{data: map[string]string{}, meta: metav1.ObjectMeta{
 			Namespace: home, Name: c.ref.Name, UID: types.UID("uid" + w.nextVersion()), CreationTimestamp: metav1.Now(),
-			Labels: map[string]string{setting.Watch: "true"},
+			Labels: map[string]string{api.WatchLabel: "true"},
 		}}
 	}
 	next.data = maps.Clone(next.data)
@@ -118,7 +117,7 @@ func (w *world) write(c *config, key, value string) {
 func (w *world) label(c *config, value string) {
 	if next := c.now(); next.data != nil {
 		if next.meta.Labels = nil; value != "" {
-			next.meta.Labels = map[string]string{setting.Watch: value}
+			next.meta.Labels = map[string]string{api.WatchLabel: value}
 		}
 		next.meta.ManagedFields = []metav1.ManagedFieldsEntry{next.meta.ManagedFields[0], managed("labeller", `{"f:metadata":{}}`)}
 		w.store(c, next)
@@ -191,7 +190,7 @@ func (w *world) render(a *app) *appsv1.Deployment {
 	for i, use := range a.uses {
 		ref, isOptional := corev1.LocalObjectReference{Name: w.sources[i].ref.Name}, new(use == optional)
 		from, key := corev1.EnvFromSource{}, &corev1.EnvVarSource{}
-		if w.sources[i].ref.Kind == source.Secret {
+		if w.sources[i].ref.Kind == api.Secret {
 			from.SecretRef = &corev1.SecretEnvSource{LocalObjectReference: ref, Optional: isOptional}
 			key.SecretKeyRef = &corev1.SecretKeySelector{LocalObjectReference: ref, Key: consumedKey}
 		} else {
@@ -206,8 +205,8 @@ func (w *world) render(a *app) *appsv1.Deployment {
 	}
 	d := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{
 		Namespace: home, Name: a.name,
-		Labels:      map[string]string{setting.Enabled: "true"},
-		Annotations: map[string]string{setting.Hold: strconv.FormatBool(a.held)},
+		Labels:      map[string]string{api.EnabledLabel: "true"},
+		Annotations: map[string]string{api.HoldAnnotation: strconv.FormatBool(a.held)},
 	}}
 	d.Spec.ProgressDeadlineSeconds = new(int32(600))
 	d.Spec.Template.Spec.Containers = []corev1.Container{container}

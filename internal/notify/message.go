@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/restamp/restamp/internal/setting"
+	"github.com/restamp/restamp/internal/api"
 )
 
 // An Event is what happened to a rollout.
@@ -28,7 +28,7 @@ func Events() []Event { return []Event{Halted, Failed, Started, Completed} }
 // ParseEvents reads a list of events.
 func ParseEvents(list string) ([]Event, error) {
 	var events []Event
-	for _, name := range setting.List(strings.ToLower(list)) {
+	for _, name := range api.ParseList(strings.ToLower(list)) {
 		if !slices.Contains(Events(), Event(name)) {
 			return nil, fmt.Errorf("%q is none of started, completed, failed and halted", name)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/source"
 )
@@ -22,12 +23,12 @@ type batch struct {
 }
 
 type batchID struct {
-	source.Ref
-	digest.KeyID
+	api.Ref
+	api.KeyID
 }
 
 // Read digests each selection of the source, as it is at some time during the call.
-func (r *Reader) Read(ctx context.Context, key *digest.Key, ref source.Ref, selections []source.Selection) (*Reading, error) {
+func (r *Reader) Read(ctx context.Context, key *digest.Key, ref api.Ref, selections []source.Selection) (*Reading, error) {
 	id := batchID{ref, key.ID()}
 	r.mu.Lock()
 	b := r.waiting[id]

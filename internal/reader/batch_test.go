@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/source"
@@ -48,7 +49,7 @@ func TestOnlyAReadThatHasYetToBeginIsShared(t *testing.T) {
 		ask := func(ctx context.Context, keys source.KeySet, want string) {
 			asking.Go(func() {
 				selection := source.Selection{Keys: keys}
-				got, err := r.Read(ctx, key, source.Ref{Namespace: "ns", Kind: source.Secret, Name: "db"}, []source.Selection{selection})
+				got, err := r.Read(ctx, key, api.Ref{Namespace: "ns", Kind: api.Secret, Name: "db"}, []source.Selection{selection})
 				if want == "" && !errors.Is(err, context.Canceled) || want != "" && (err != nil || got.Meta.ResourceVersion != want || !got.Covers(selection)) {
 					t.Errorf("%s: got %+v, %v; want read %q", keys, got, err, want)
 				}

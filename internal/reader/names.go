@@ -8,12 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
 
-	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/workload"
 )
 
 // Matching finds the watched sources that a workload's patterns choose, by their metadata alone.
-func (r *Reader) Matching(ctx context.Context, view *workload.View) ([]source.Ref, error) {
+func (r *Reader) Matching(ctx context.Context, view *workload.View) ([]api.Ref, error) {
 	// A page is held whole, and metadata can be as large as data.
 	const pageSize = 50
 
@@ -25,7 +25,7 @@ func (r *Reader) Matching(ctx context.Context, view *workload.View) ([]source.Re
 	}
 	defer r.slots.Release(1)
 
-	var refs []source.Ref
+	var refs []api.Ref
 	for _, patterns := range view.Patterns {
 		pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return r.metadata.Resource(patterns.Kind.API()).Namespace(view.Namespace).List(ctx, options)
@@ -33,7 +33,7 @@ func (r *Reader) Matching(ctx context.Context, view *workload.View) ([]source.Re
 		pages.PageSize, pages.PageBufferSize = pageSize, 0
 		err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: r.selector.String()}, func(item runtime.Object) error {
 			object, _ := item.(*metav1.PartialObjectMetadata)
-			if ref := (source.Ref{Namespace: view.Namespace, Kind: patterns.Kind, Name: object.Name}); len(refs) <= workload.MaxUses && view.Matches(ref) {
+			if ref := (api.Ref{Namespace: view.Namespace, Kind: patterns.Kind, Name: object.Name}); len(refs) <= workload.MaxUses && view.Matches(ref) {
 				refs = append(refs, ref)
 			}
 			return nil

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/source"
@@ -56,7 +57,7 @@ type selected struct {
 	digest.Content
 }
 
-func (r *Reader) read(ctx context.Context, key *digest.Key, ref source.Ref, selections []source.Selection) (*Reading, error) {
+func (r *Reader) read(ctx context.Context, key *digest.Key, ref api.Ref, selections []source.Selection) (*Reading, error) {
 	count := func(result string) { r.reads.WithLabelValues(ref.Kind.String(), result).Inc() }
 	object, data, err := r.get(ctx, ref)
 	switch {
@@ -80,8 +81,8 @@ func (r *Reader) read(ctx context.Context, key *digest.Key, ref source.Ref, sele
 	return reading, nil
 }
 
-func (r *Reader) get(ctx context.Context, ref source.Ref) (*metav1.ObjectMeta, map[string][]byte, error) {
-	if ref.Kind == source.Secret {
+func (r *Reader) get(ctx context.Context, ref api.Ref) (*metav1.ObjectMeta, map[string][]byte, error) {
+	if ref.Kind == api.Secret {
 		secret, err := r.client.CoreV1().Secrets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, nil, err

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"path"
 	"strings"
+
+	"github.com/restamp/restamp/internal/api"
 )
 
 // An Exclusion reports whether a use must never trigger a rollout.
@@ -16,10 +18,10 @@ func ParseExclusion(text, home string) (Exclusion, error) {
 	if strings.EqualFold(text, "volumes") || strings.EqualFold(text, "volume") {
 		return func(use Use) bool { return use.Via == Volume }, nil
 	}
-	pattern, ok := splitRef(text, home)
+	pattern, ok := api.SplitRef(text, home)
 	example := pattern
 	example.Name = strings.NewReplacer("*", "x", "?", "x").Replace(pattern.Name)
-	if !ok || !example.valid() {
+	if !ok || !example.Valid() {
 		return nil, errExclusion
 	}
 	return func(use Use) bool {

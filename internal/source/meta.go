@@ -1,3 +1,6 @@
+// Package source is the view of ConfigMaps and Secrets: what
+// their metadata says, and which parts of them a pod consumes. Its Reader
+// is the only code that sees their data.
 package source
 
 import (
@@ -8,29 +11,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/restamp/restamp/internal/setting"
-)
-
-// A Version identifies one state of a source. Versions are only ever equal or
-// not: a restored backup carries another cluster's numbers.
-type Version struct {
-	UID             types.UID `json:"uid,omitempty"`
-	ResourceVersion string    `json:"rv,omitempty"`
-}
-
-// IsZero reports whether there was no source to have a version.
-func (v Version) IsZero() bool { return v == Version{} }
-
-// Watch says whether a change to a source rolls its dependents.
-type Watch string
-
-// The states of Watch, as the record spells them.
-const (
-	Watched   Watch = "yes"
-	Unwatched Watch = "no"
-	Never     Watch = "never" // unwatched on purpose, so not worth a warning
+	"github.com/restamp/restamp/internal/api"
 )
 
 // A Producer is a controller that writes Secrets, and so decides their labels.
@@ -52,8 +34,8 @@ const (
 
 // Meta is all that restamp keeps of a source's metadata.
 type Meta struct {
-	Version
-	Watch Watch
+	api.Version
+	Watch api.Watch
 	// Selected is whether the config selector matches, so that watches deliver it.
 	Selected bool
 	// Untouched is whether it shows no sign of a write since its creation.
@@ -74,36 +56,36 @@ type Meta struct {
 // MetaOf reduces an object's metadata.
 func MetaOf(object *metav1.ObjectMeta, selector labels.Selector) Meta {
 	m := Meta{
-		Version:    Version{UID: object.UID, ResourceVersion: object.ResourceVersion},
-		Watch:      Unwatched,
+		Version:    api.Version{UID: object.UID, ResourceVersion: object.ResourceVersion},
+		Watch:      api.Unwatched,
 		Selected:   selector.Matches(labels.Set(object.Labels)),
 		Untouched:  untouched(object),
 		Match:      object.Annotations[ReloaderMatch] == "true",
 		Ignored:    object.Annotations[ReloaderIgnore] == "true",
 		Producer:   producerOf(object),
 		Written:    dataWritten(object),
-		Complaints: setting.Unknown(object.Labels, object.Annotations),
+		Complaints: api.UnknownKeys(object.Labels, object.Annotations),
 	}
 	var complaint string
-	if m.Consent, complaint = setting.Limited(setting.AllowNamespaces, setting.List(strings.ToLower(object.Annotations[setting.AllowNamespaces]))); complaint != "" {
+	if m.Consent, complaint = api.Limited(api.AllowNamespacesAnnotation, api.ParseList(strings.ToLower(object.Annotations[api.AllowNamespacesAnnotation]))); complaint != "" {
 		m.Complaints = append(m.Complaints, complaint)
 	}
 	if m.Selected {
-		m.Watch = Watched
+		m.Watch = api.Watched
 	}
-	if text, ok := object.Labels[setting.Watch]; ok {
-		if wanted, err := setting.Bool(text); err != nil {
-			m.Complaints = append(m.Complaints, setting.Unreadable(setting.Watch, text, err))
+	if text, ok := object.Labels[api.WatchLabel]; ok {
+		if wanted, err := api.ParseBool(text); err != nil {
+			m.Complaints = append(m.Complaints, api.Unreadable(api.WatchLabel, text, err))
 		} else if !wanted {
-			m.Watch = Never
+			m.Watch = api.Never
 		}
 	}
-	if text, ok := object.Annotations[setting.MaxRollouts]; ok {
+	if text, ok := object.Annotations[api.MaxRolloutsAnnotation]; ok {
 		var err error
-		if m.MaxRollouts, err = setting.Count(text); err != nil {
+		if m.MaxRollouts, err = api.ParseCount(text); err != nil {
 			// Someone wanted care, so take the most.
 			m.MaxRollouts = 1
-			m.Complaints = append(m.Complaints, setting.Unreadable(setting.MaxRollouts, text, err))
+			m.Complaints = append(m.Complaints, api.Unreadable(api.MaxRolloutsAnnotation, text, err))
 		}
 	}
 	return m

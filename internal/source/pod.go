@@ -6,18 +6,20 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/restamp/restamp/internal/api"
 )
 
 // UsesOf lists what a pod in the namespace consumes.
 func UsesOf(namespace string, pod *corev1.PodSpec) []Use {
 	type class struct {
-		Ref
+		api.Ref
 		refreshed bool
 	}
 	byClass := map[class]Use{}
 	add := func(use Use) {
 		// A name that no source can have is left for the API server to refuse.
-		if use.Namespace = namespace; !use.valid() {
+		if use.Namespace = namespace; !use.Valid() {
 			return
 		}
 		c := class{use.Ref, use.Via == Volume}
@@ -29,10 +31,10 @@ func UsesOf(namespace string, pod *corev1.PodSpec) []Use {
 
 	// Sidecars are among the init containers.
 	containers := slices.Concat(pod.InitContainers, pod.Containers)
-	startsWithout := map[Ref]bool{}
+	startsWithout := map[api.Ref]bool{}
 	for i := range containers {
 		uses := envUses(&containers[i])
-		required := map[Ref]bool{}
+		required := map[api.Ref]bool{}
 		for _, use := range uses {
 			add(use)
 			required[use.Ref] = required[use.Ref] || use.Required
@@ -41,7 +43,7 @@ func UsesOf(namespace string, pod *corev1.PodSpec) []Use {
 			startsWithout[ref] = startsWithout[ref] || !is
 		}
 	}
-	blocksPod := map[Ref]bool{}
+	blocksPod := map[api.Ref]bool{}
 	for i := range pod.Volumes {
 		for _, use := range volumeUses(&pod.Volumes[i].VolumeSource) {
 			use.Via = mountedVia(pod.Volumes[i].Name, containers)
@@ -52,7 +54,7 @@ func UsesOf(namespace string, pod *corev1.PodSpec) []Use {
 
 	uses := Merge(slices.Collect(maps.Values(byClass)))
 	for i, use := range uses {
-		local := Ref{Kind: use.Kind, Name: use.Name}
+		local := api.Ref{Kind: use.Kind, Name: use.Name}
 		starts, inEnv := startsWithout[local]
 		_, inVolume := blocksPod[local]
 		uses[i].Gates = blocksPod[local] || inEnv && !starts && !inVolume
@@ -67,18 +69,18 @@ func envUses(container *corev1.Container) []Use {
 			continue
 		}
 		if ref := env.ValueFrom.ConfigMapKeyRef; ref != nil {
-			uses = append(uses, newUse(ConfigMap, ref.Name, ref.Optional, KeysOf(ref.Key)))
+			uses = append(uses, newUse(api.ConfigMap, ref.Name, ref.Optional, KeysOf(ref.Key)))
 		}
 		if ref := env.ValueFrom.SecretKeyRef; ref != nil {
-			uses = append(uses, newUse(Secret, ref.Name, ref.Optional, KeysOf(ref.Key)))
+			uses = append(uses, newUse(api.Secret, ref.Name, ref.Optional, KeysOf(ref.Key)))
 		}
 	}
 	for _, env := range container.EnvFrom {
 		if ref := env.ConfigMapRef; ref != nil {
-			uses = append(uses, newUse(ConfigMap, ref.Name, ref.Optional, ""))
+			uses = append(uses, newUse(api.ConfigMap, ref.Name, ref.Optional, ""))
 		}
 		if ref := env.SecretRef; ref != nil {
-			uses = append(uses, newUse(Secret, ref.Name, ref.Optional, ""))
+			uses = append(uses, newUse(api.Secret, ref.Name, ref.Optional, ""))
 		}
 	}
 	for i := range uses {
@@ -90,18 +92,18 @@ func envUses(container *corev1.Container) []Use {
 func volumeUses(volume *corev1.VolumeSource) []Use {
 	var uses []Use
 	if v := volume.ConfigMap; v != nil {
-		uses = append(uses, newUse(ConfigMap, v.Name, v.Optional, itemKeys(v.Items)))
+		uses = append(uses, newUse(api.ConfigMap, v.Name, v.Optional, itemKeys(v.Items)))
 	}
 	if v := volume.Secret; v != nil {
-		uses = append(uses, newUse(Secret, v.SecretName, v.Optional, itemKeys(v.Items)))
+		uses = append(uses, newUse(api.Secret, v.SecretName, v.Optional, itemKeys(v.Items)))
 	}
 	if volume.Projected != nil {
 		for _, projection := range volume.Projected.Sources {
 			if p := projection.ConfigMap; p != nil {
-				uses = append(uses, newUse(ConfigMap, p.Name, p.Optional, itemKeys(p.Items)))
+				uses = append(uses, newUse(api.ConfigMap, p.Name, p.Optional, itemKeys(p.Items)))
 			}
 			if p := projection.Secret; p != nil {
-				uses = append(uses, newUse(Secret, p.Name, p.Optional, itemKeys(p.Items)))
+				uses = append(uses, newUse(api.Secret, p.Name, p.Optional, itemKeys(p.Items)))
 			}
 		}
 	}
@@ -119,8 +121,8 @@ func mountedVia(volume string, containers []corev1.Container) Via {
 	return Volume
 }
 
-func newUse(kind Kind, name string, optional *bool, keys KeySet) Use {
-	use := Use{Ref: Ref{Kind: kind, Name: name}, Selection: Selection{Keys: keys}, Required: !ptr.Deref(optional, false)}
+func newUse(kind api.SourceKind, name string, optional *bool, keys KeySet) Use {
+	use := Use{Ref: api.Ref{Kind: kind, Name: name}, Selection: Selection{Keys: keys}, Required: !ptr.Deref(optional, false)}
 	if use.Required {
 		use.Needs = keys
 	}

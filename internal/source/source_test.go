@@ -11,29 +11,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
+
+	"github.com/restamp/restamp/internal/api"
 )
 
 var (
-	db    = Ref{"ns", Secret, "db"}
-	flags = Ref{"ns", ConfigMap, "flags"}
+	db    = api.Ref{Namespace: "ns", Kind: api.Secret, Name: "db"}
+	flags = api.Ref{Namespace: "ns", Kind: api.ConfigMap, Name: "flags"}
 )
-
-func TestParseRef(t *testing.T) {
-	for text, want := range map[string]Ref{
-		"secret/db": db, "Secrets/db": db, "ns/secret/db": db,
-		"ConfigMap/flags": flags, "configmaps/flags": flags, "cm/flags": flags,
-		"other/secret/ca.crt": {"other", Secret, "ca.crt"},
-	} {
-		if got, err := ParseRef(text, "ns"); got != want || err != nil {
-			t.Errorf("ParseRef(%q) = %v, %v; want %v", text, got, err, want)
-		}
-	}
-	for _, text := range []string{"db", "pod/db", "secret/", "secret/DB", "secret/db-*", "secret/..", "/secret/db", "a/b/secret/db"} {
-		if got, err := ParseRef(text, "ns"); err == nil {
-			t.Errorf("ParseRef(%q) = %v", text, got)
-		}
-	}
-}
 
 func TestUsesOf(t *testing.T) {
 	for name, test := range map[string]struct {
@@ -95,8 +80,8 @@ func TestExclusion(t *testing.T) {
 		{"secret/d", Use{Ref: db}, false},
 		{"Secrets/d*", Use{Ref: db}, true},
 		{"configmap/*", Use{Ref: db}, false},
-		{"secret/*", Use{Ref: Ref{"other", Secret, "db"}}, false},
-		{"other/secret/*", Use{Ref: Ref{"other", Secret, "db"}}, true},
+		{"secret/*", Use{Ref: api.Ref{Namespace: "other", Kind: api.Secret, Name: "db"}}, false},
+		{"other/secret/*", Use{Ref: api.Ref{Namespace: "other", Kind: api.Secret, Name: "db"}}, true},
 		{"volumes", Use{Via: Volume}, true},
 		{"Volumes", Use{Via: Volume | Env}, false},
 		{"volumes", Use{Via: SubPath}, false},
@@ -116,16 +101,16 @@ func TestExclusion(t *testing.T) {
 func TestWatch(t *testing.T) {
 	for _, test := range []struct {
 		selector, labels string
-		want             Watch
+		want             api.Watch
 		complaints       int
 	}{
-		{"restamp.io/watch", "restamp.io/watch=Yes", Watched, 0},
-		{"restamp.io/watch", "", Unwatched, 0},
-		{"restamp.io/watch", "restamp.io/watch=ture", Watched, 1},
-		{"restamp.io/watch", "restamp.io/wach=true", Unwatched, 1},
-		{"", "restamp.io/watch=false", Never, 0},
-		{"owner!=helm", "owner=helm", Unwatched, 0},
-		{"owner!=helm", "owner=helm,restamp.io/watch=no", Never, 0},
+		{"restamp.io/watch", "restamp.io/watch=Yes", api.Watched, 0},
+		{"restamp.io/watch", "", api.Unwatched, 0},
+		{"restamp.io/watch", "restamp.io/watch=ture", api.Watched, 1},
+		{"restamp.io/watch", "restamp.io/wach=true", api.Unwatched, 1},
+		{"", "restamp.io/watch=false", api.Never, 0},
+		{"owner!=helm", "owner=helm", api.Unwatched, 0},
+		{"owner!=helm", "owner=helm,restamp.io/watch=no", api.Never, 0},
 	} {
 		selector, _ := labels.Parse(test.selector)
 		set, _ := labels.ConvertSelectorToLabelsMap(test.labels)
@@ -151,11 +136,11 @@ func FuzzRef(f *testing.F) {
 	f.Add("cm/cache-*")
 	f.Fuzz(func(t *testing.T, text string) {
 		excludes, exclusionErr := ParseExclusion(text, "ns")
-		ref, err := ParseRef(text, "ns")
+		ref, err := api.ParseRef(text, "ns")
 		if err != nil {
 			return
 		}
-		if again, err := ParseRef(ref.From("ns"), "ns"); err != nil || again != ref {
+		if again, err := api.ParseRef(ref.From("ns"), "ns"); err != nil || again != ref {
 			t.Errorf("%v came back as %v, %v", ref, again, err)
 		}
 		if exclusionErr != nil || !excludes(Use{Ref: ref}) {

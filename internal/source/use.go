@@ -6,6 +6,8 @@ import (
 	"encoding/base64"
 	"slices"
 	"strings"
+
+	"github.com/restamp/restamp/internal/api"
 )
 
 // A KeySet is a set of a source's keys, held as one string so that it is small
@@ -29,16 +31,13 @@ func (s KeySet) union(other KeySet) KeySet {
 	return KeysOf(append(s.List(), other.List()...)...)
 }
 
-// A Fingerprint stands for a KeySet in the record, where space is short.
-type Fingerprint string
-
 // Fingerprint is empty for the empty set.
-func (s KeySet) Fingerprint() Fingerprint {
+func (s KeySet) Fingerprint() api.Fingerprint {
 	if s == "" {
 		return ""
 	}
 	sum := sha256.Sum256([]byte(s))
-	return Fingerprint(base64.RawURLEncoding.EncodeToString(sum[:6]))
+	return api.Fingerprint(base64.RawURLEncoding.EncodeToString(sum[:6]))
 }
 
 // A Selection is the part of a source that is consumed.
@@ -71,7 +70,7 @@ const (
 // separate uses if their keys differ. That way, editing an include or an
 // exclusion never changes what a recorded digest covers.
 type Use struct {
-	Ref
+	api.Ref
 	Selection
 	Via Via
 	// Required is whether some container fails to start without the source.
@@ -124,4 +123,9 @@ func (u *Use) absorb(other Use) {
 	u.Gates = u.Gates || other.Gates
 	u.Excluded = u.Excluded && other.Excluded
 	u.Condition = min(u.Condition, other.Condition)
+}
+
+// Entry is the use's place in the record of a workload in home, with no content yet.
+func (u Use) Entry(home string) api.Entry {
+	return api.Entry{Ref: u.From(home), Keys: u.Keys.Fingerprint(), Watch: api.Unwatched}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/restamp/restamp/internal/setting"
+	"github.com/restamp/restamp/internal/api"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 
 func (v *View) complain(complaints ...string) {
 	for _, complaint := range complaints {
-		if complaint != "" && len(v.Complaints) < setting.MaxComplaints && !slices.Contains(v.Complaints, complaint) {
+		if complaint != "" && len(v.Complaints) < api.MaxComplaints && !slices.Contains(v.Complaints, complaint) {
 			v.Complaints = append(v.Complaints, complaint)
 		}
 	}
@@ -23,13 +23,13 @@ func (v *View) complain(complaints ...string) {
 
 func (v *View) readable(key, text string, err error) bool {
 	if err != nil {
-		v.complain(setting.Unreadable(key, text, err))
+		v.complain(api.Unreadable(key, text, err))
 	}
 	return err == nil
 }
 
 func (v *View) limited(key string, items []string) []string {
-	items, complaint := setting.Limited(key, items)
+	items, complaint := api.Limited(key, items)
 	v.complain(complaint)
 	return items
 }
@@ -38,8 +38,8 @@ func (v *View) limited(key string, items []string) []string {
 func (o *Object) complaints(modes Modes) []string {
 	var complaints []string
 	if text, found := o.enabled(modes); found {
-		if _, err := setting.Bool(text); err != nil {
-			complaints = append(complaints, setting.Unreadable(setting.Enabled, text, err))
+		if _, err := api.ParseBool(text); err != nil {
+			complaints = append(complaints, api.Unreadable(api.EnabledLabel, text, err))
 		}
 	}
 	if o.LacksTemplate() && o.templateFrom() == "" {
@@ -53,13 +53,13 @@ func (o *Object) complaints(modes Modes) []string {
 // strayKeys lets copies be, since charts put their common labels and annotations on everything.
 func (o *Object) strayKeys(modes Modes) []string {
 	template := o.Spec.Template.Meta()
-	complaints := setting.Unknown(o.Metadata.Labels, o.Metadata.Annotations, template.Labels, template.Annotations)
-	for _, key := range setting.WorkloadAnnotations() {
+	complaints := api.UnknownKeys(o.Metadata.Labels, o.Metadata.Annotations, template.Labels, template.Annotations)
+	for _, key := range api.WorkloadAnnotations() {
 		_, asLabel := lookUp(key, o.Metadata.Labels, template.Labels)
 		_, onTemplate := template.Annotations[key]
-		counts := o.has(key) || onTemplate && modes.Annotation && key != setting.Hold
+		counts := o.has(key) || onTemplate && modes.Annotation && key != api.HoldAnnotation
 		if !counts && (asLabel || onTemplate) {
-			complaints = append(complaints, setting.Ineffective(key, moveToWorkload))
+			complaints = append(complaints, api.Ineffective(key, moveToWorkload))
 		}
 	}
 	return complaints
@@ -73,5 +73,5 @@ func (o *Object) peerComplaints(mode string, on bool, isPeers func(string) bool,
 	if len(keys) == 0 {
 		return nil
 	}
-	return []string{setting.Ineffective(keys[0], fmt.Sprintf("restamp reads such annotations only with --opt-in=%s", mode))}
+	return []string{api.Ineffective(keys[0], fmt.Sprintf("restamp reads such annotations only with --opt-in=%s", mode))}
 }

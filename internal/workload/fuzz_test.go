@@ -5,13 +5,12 @@ import (
 	"testing"
 	"unicode"
 
-	"github.com/restamp/restamp/internal/setting"
-	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/api"
 )
 
 // FuzzAnnotations covers restamp's annotations and the peers', in every mode.
 func FuzzAnnotations(f *testing.F) {
-	for _, key := range append(setting.WorkloadAnnotations(), reloaderReload(source.Secret), reloaderExclude(source.Secret), reloaderPause, waveSecrets) {
+	for _, key := range append(api.WorkloadAnnotations(), reloaderReload(api.Secret), reloaderExclude(api.Secret), reloaderPause, waveSecrets) {
 		f.Add(key, "db, app-.*, other/ca, secret/x", reloaderAuto, "true")
 	}
 	f.Fuzz(func(t *testing.T, key, value, podKey, podValue string) {
@@ -22,9 +21,9 @@ func FuzzAnnotations(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		view = view.Including([]source.Ref{{Namespace: "ns", Kind: source.Secret, Name: "app-1"}})
+		view = view.Including([]api.Ref{{Namespace: "ns", Kind: api.Secret, Name: "app-1"}})
 		for _, use := range view.Uses {
-			if _, err := source.ParseRef(use.String(), "ns"); err != nil {
+			if _, err := api.ParseRef(use.String(), "ns"); err != nil {
 				t.Errorf("%q cannot be requested", use.Ref)
 			}
 		}

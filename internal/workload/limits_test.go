@@ -6,9 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/bulk"
-	"github.com/restamp/restamp/internal/setting"
-	"github.com/restamp/restamp/internal/source"
 )
 
 func numbered(format string, n int) string {
@@ -26,22 +25,22 @@ func TestEachLimitIsNamed(t *testing.T) {
 		want       held
 		limit      string
 	}{
-		"sources":               {setting.Include, numbered("secret/s%d", 600), held{uses: 500, complaints: 1}, "500 sources"},
-		"namespaces":            {setting.Include, numbered("n%d/secret/s", 30), held{uses: 10, complaints: 1}, "10 other namespaces"},
+		"sources":               {api.IncludeAnnotation, numbered("secret/s%d", 600), held{uses: 500, complaints: 1}, "500 sources"},
+		"namespaces":            {api.IncludeAnnotation, numbered("n%d/secret/s", 30), held{uses: 10, complaints: 1}, "10 other namespaces"},
 		"Wave's namespaces":     {waveSecrets, numbered("n%d/s", 30), held{uses: 10, complaints: 1}, "10 other namespaces"},
-		"exclusions":            {setting.Exclude, numbered("cm/s%d", 20_000), held{exclusions: 1000, complaints: 1}, "1000 items"},
-		"wildcards":             {setting.Exclude, numbered("cm/*%d", 17), held{exclusions: 16, complaints: 1}, "16 patterns"},
-		"unreadable items":      {setting.Include, numbered("%d", 40_000), held{complaints: 10}, "1000 items"},
-		"Reloader's names":      {reloaderReload(source.Secret), strings.Repeat("s,", 2000), held{uses: 1, complaints: 1}, "1000 items"},
-		"Reloader's patterns":   {reloaderReload(source.Secret), numbered("s%d.*", 17), held{complaints: 1}, "16 patterns"},
-		"a pattern's size":      {reloaderReload(source.Secret), "(ab{30}){30}c{500}", held{complaints: 1}, "1024 characters"},
-		"a window":              {setting.Window, strings.Repeat("Mon,", 200), held{complaints: 1}, "512 characters"},
-		"Reloader's exclusions": {reloaderExclude(source.Secret), numbered("s%d", 2000), held{complaints: 1}, "1000 items"},
+		"exclusions":            {api.ExcludeAnnotation, numbered("cm/s%d", 20_000), held{exclusions: 1000, complaints: 1}, "1000 items"},
+		"wildcards":             {api.ExcludeAnnotation, numbered("cm/*%d", 17), held{exclusions: 16, complaints: 1}, "16 patterns"},
+		"unreadable items":      {api.IncludeAnnotation, numbered("%d", 40_000), held{complaints: 10}, "1000 items"},
+		"Reloader's names":      {reloaderReload(api.Secret), strings.Repeat("s,", 2000), held{uses: 1, complaints: 1}, "1000 items"},
+		"Reloader's patterns":   {reloaderReload(api.Secret), numbered("s%d.*", 17), held{complaints: 1}, "16 patterns"},
+		"a pattern's size":      {reloaderReload(api.Secret), "(ab{30}){30}c{500}", held{complaints: 1}, "1024 characters"},
+		"a window":              {api.WindowAnnotation, strings.Repeat("Mon,", 200), held{complaints: 1}, "512 characters"},
+		"Reloader's exclusions": {reloaderExclude(api.Secret), numbered("s%d", 2000), held{complaints: 1}, "1000 items"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := parse(t, `{metadata: {namespace: ns}}`)
 			// Exclusions are kept only beside a pattern.
-			o.Metadata.Annotations = map[string]string{waveUpdate: "true", reloaderReload(source.ConfigMap): "a.*", test.key: test.value}
+			o.Metadata.Annotations = map[string]string{waveUpdate: "true", reloaderReload(api.ConfigMap): "a.*", test.key: test.value}
 			view, err := o.View(Terms{Modes: Modes{Reloader: true, Wave: true}})
 			if err != nil {
 				t.Fatal(err)

@@ -9,9 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/bulk"
-	"github.com/restamp/restamp/internal/digest"
-	"github.com/restamp/restamp/internal/setting"
 )
 
 // An Object is the part of a workload's JSON that restamp looks at. It is never
@@ -70,7 +69,7 @@ func SameTemplate(a, b *Object) bool {
 	withoutHash := func(o *Object) []byte {
 		meta := o.Spec.Template.Meta()
 		meta.Annotations = maps.Clone(meta.Annotations)
-		delete(meta.Annotations, setting.Hash)
+		delete(meta.Annotations, api.HashAnnotation)
 		// What was decoded from JSON encodes again.
 		text, _ := json.Marshal(&meta)
 		return text
@@ -80,15 +79,15 @@ func SameTemplate(a, b *Object) bool {
 
 // A Stamp is what restamp has written on a workload. Absent parts are empty.
 type Stamp struct {
-	Hash   digest.Hash
+	Hash   api.Hash
 	Record string
 }
 
 // Stamp reads the object's stamp.
 func (o *Object) Stamp() Stamp {
 	return Stamp{
-		Hash:   digest.Hash(o.Spec.Template.Meta().Annotations[setting.Hash]),
-		Record: o.Metadata.Annotations[setting.Record],
+		Hash:   api.Hash(o.Spec.Template.Meta().Annotations[api.HashAnnotation]),
+		Record: o.Metadata.Annotations[api.RecordAnnotation],
 	}
 }
 
@@ -98,7 +97,7 @@ func (o *Object) SpecWritten() time.Time {
 	written := o.Metadata.CreationTimestamp.Time
 	template := []byte(`"f:` + o.Kind.TemplatePath[len(o.Kind.TemplatePath)-1] + `"`)
 	for _, write := range o.Metadata.ManagedFields {
-		if write.Manager == setting.FieldManager || write.Subresource != "" || write.Time == nil || write.FieldsV1 == nil {
+		if write.Manager == api.FieldManager || write.Subresource != "" || write.Time == nil || write.FieldsV1 == nil {
 			continue
 		}
 		if write.Time.After(written) && bytes.Contains(write.FieldsV1.GetRawBytes(), template) {

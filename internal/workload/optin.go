@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/restamp/restamp/internal/setting"
+	"github.com/restamp/restamp/internal/api"
 )
 
 // Modes are the ways of opting in that are switched on. The label always is.
@@ -13,7 +13,7 @@ type Modes struct{ Annotation, Namespace, Reloader, Wave bool }
 
 // With adds the modes in a list.
 func (m Modes) With(list string) (Modes, error) {
-	for _, name := range setting.List(strings.ToLower(list)) {
+	for _, name := range api.ParseList(strings.ToLower(list)) {
 		switch strings.TrimSuffix(name, "s") {
 		case "label":
 		case "annotation":
@@ -55,7 +55,7 @@ type Terms struct {
 
 // Enrols reports whether a namespace with these labels opts its workloads in.
 func Enrols(namespaceLabels map[string]string) bool {
-	enabled, _ := setting.Bool(namespaceLabels[setting.Enabled])
+	enabled, _ := api.ParseBool(namespaceLabels[api.EnabledLabel])
 	return enabled
 }
 
@@ -77,7 +77,7 @@ func (o *Object) enabled(modes Modes) (text string, found bool) {
 		template := o.Spec.Template.Meta()
 		places = append(places, o.Metadata.Annotations, template.Labels, template.Annotations)
 	}
-	return lookUp(setting.Enabled, places...)
+	return lookUp(api.EnabledLabel, places...)
 }
 
 func lookUp(key string, places ...map[string]string) (string, bool) {
@@ -99,7 +99,7 @@ func (o *Object) SpeaksForItself(modes Modes) bool {
 func (o *Object) Enrolment(terms Terms) Enrolment {
 	enrolment := Out
 	text, found := o.enabled(terms.Modes)
-	switch enabled, err := setting.Bool(text); {
+	switch enabled, err := api.ParseBool(text); {
 	case enabled:
 		enrolment = In
 	case found && err == nil:

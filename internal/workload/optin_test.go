@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/api"
 )
 
 // choices sums up a view: its enrolment, then each source that can trigger, with any condition.
@@ -70,7 +70,7 @@ func TestOptIn(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			view = view.Including([]source.Ref{{Namespace: "ns", Kind: source.Secret, Name: "app-1"}, {Namespace: "ns", Kind: source.Secret, Name: "apple"}})
+			view = view.Including([]api.Ref{{Namespace: "ns", Kind: api.Secret, Name: "app-1"}, {Namespace: "ns", Kind: api.Secret, Name: "apple"}})
 			if got := choices(view); got != test.want {
 				t.Errorf("got %q, want %q", got, test.want)
 			}

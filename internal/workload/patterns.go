@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/restamp/restamp/internal/record"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -23,7 +23,7 @@ var errTooManyPatterns = fmt.Errorf("the limit is %d patterns", maxPatterns)
 
 // Patterns choose sources of one kind by name, whether or not the pod refers to them.
 type Patterns struct {
-	Kind   source.Kind
+	Kind   api.SourceKind
 	Except []string
 
 	names       []string
@@ -80,20 +80,20 @@ func (v *View) SamePatterns(other *View) bool {
 }
 
 // Matches reports whether one of the view's patterns chooses the source.
-func (v *View) Matches(ref source.Ref) bool {
+func (v *View) Matches(ref api.Ref) bool {
 	return ref.Namespace == v.Namespace && slices.ContainsFunc(v.Patterns, func(p Patterns) bool { return p.Kind == ref.Kind && p.matches(ref.Name) })
 }
 
 // Including returns the view with a use for each of the sources that its patterns
 // choose. Those in its record count too, so that a deletion is noticed.
-func (v *View) Including(found []source.Ref) *View {
+func (v *View) Including(found []api.Ref) *View {
 	if len(v.Patterns) == 0 {
 		return v
 	}
 	found = slices.Clone(found)
-	if stored, err := record.Parse(v.Record); err == nil {
+	if stored, err := api.ParseRecord(v.Record); err == nil {
 		for _, entry := range stored.Entries {
-			if ref, err := source.ParseRef(entry.Ref, v.Namespace); err == nil && entry.Digest != "" {
+			if ref, err := api.ParseRef(entry.Ref, v.Namespace); err == nil && entry.Digest != "" {
 				found = append(found, ref)
 			}
 		}

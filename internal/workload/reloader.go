@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/restamp/restamp/internal/setting"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -24,14 +24,18 @@ const (
 	ReloaderPausedAt = "deployment." + reloaderDomain + "paused-at"
 )
 
-func reloaderTypedAuto(kind source.Kind) string { return kind.String() + "." + reloaderDomain + "auto" }
-func reloaderReload(kind source.Kind) string    { return kind.String() + "." + reloaderDomain + "reload" }
-func reloaderExclude(kind source.Kind) string {
+func reloaderTypedAuto(kind api.SourceKind) string {
+	return kind.String() + "." + reloaderDomain + "auto"
+}
+func reloaderReload(kind api.SourceKind) string {
+	return kind.String() + "." + reloaderDomain + "reload"
+}
+func reloaderExclude(kind api.SourceKind) string {
 	return kind.Resource() + ".exclude." + reloaderDomain + "reload"
 }
 
 // reloaderChoosers are the keys that choose among sources of a kind.
-func reloaderChoosers(kind source.Kind) []string {
+func reloaderChoosers(kind api.SourceKind) []string {
 	return []string{reloaderAuto, reloaderSearch, reloaderTypedAuto(kind), reloaderReload(kind)}
 }
 
@@ -43,7 +47,7 @@ type choice struct {
 
 // reloaderChoice reads the workload's annotations if it has any for this kind,
 // and otherwise the template's; never a mix. An enrolled namespace stands for --auto-reload-all.
-func (o *Object) reloaderChoice(kind source.Kind, autoReloadAll bool) choice {
+func (o *Object) reloaderChoice(kind api.SourceKind, autoReloadAll bool) choice {
 	from := o.Spec.Template.Meta().Annotations
 	if slices.ContainsFunc(reloaderChoosers(kind), o.has) {
 		from = o.Metadata.Annotations
@@ -69,7 +73,7 @@ func commaList(text string) []string {
 }
 
 func (o *Object) reloaderEnabled(autoReloadAll bool) bool {
-	return slices.ContainsFunc(source.Kinds(), func(kind source.Kind) bool {
+	return slices.ContainsFunc(api.SourceKinds(), func(kind api.SourceKind) bool {
 		c := o.reloaderChoice(kind, autoReloadAll)
 		return c.auto || c.search || len(c.reload) > 0
 	})
@@ -78,7 +82,7 @@ func (o *Object) reloaderEnabled(autoReloadAll bool) bool {
 // addReloader narrows and widens the uses to Reloader's choice. If everything,
 // the workload has opted in by other means too, and so only its exclusions narrow.
 func (v *View) addReloader(o *Object, autoReloadAll, everything bool) {
-	for _, kind := range source.Kinds() {
+	for _, kind := range api.SourceKinds() {
 		c := o.reloaderChoice(kind, autoReloadAll)
 		patterns := Patterns{Kind: kind, Except: v.limited(reloaderExclude(kind), commaList(o.Metadata.Annotations[reloaderExclude(kind)]))}
 		for _, entry := range v.limited(reloaderReload(kind), c.reload) {
@@ -98,7 +102,7 @@ func (v *View) addReloader(o *Object, autoReloadAll, everything bool) {
 			}
 		}
 		for _, name := range patterns.names {
-			if ref := (source.Ref{Namespace: v.Namespace, Kind: kind, Name: name}); patterns.matches(name) && !v.names(ref) {
+			if ref := (api.Ref{Namespace: v.Namespace, Kind: kind, Name: name}); patterns.matches(name) && !v.names(ref) {
 				v.include(ref, source.UnlessIgnored)
 			}
 		}
@@ -109,7 +113,7 @@ func (v *View) addReloader(o *Object, autoReloadAll, everything bool) {
 
 	if text, ok := o.Metadata.Annotations[reloaderPause]; ok {
 		var err error
-		v.Pause, err = setting.Duration(text)
+		v.Pause, err = api.ParseDuration(text)
 		v.readable(reloaderPause, text, err)
 	}
 	v.Restart = v.Restart || o.Kind.isArgoRollout() && o.Metadata.Annotations[reloaderStrategy] == restartStrategy
@@ -126,14 +130,14 @@ func (o *Object) reloaderComplaints() []string {
 	}
 	template := o.Spec.Template.Meta().Annotations
 	for _, key := range keysThat(isReloader, template) {
-		counts := slices.ContainsFunc(source.Kinds(), func(kind source.Kind) bool {
+		counts := slices.ContainsFunc(api.SourceKinds(), func(kind api.SourceKind) bool {
 			return slices.Contains(reloaderChoosers(kind), key) && !slices.ContainsFunc(reloaderChoosers(kind), o.has)
 		})
 		switch {
 		case counts, strings.HasPrefix(key, "secretproviderclass"):
 			complaints = append(complaints, o.reloaderComplaint(key, template[key]))
 		case o.Metadata.Annotations[key] != template[key]:
-			complaints = append(complaints, setting.Ineffective(key, moveToWorkload))
+			complaints = append(complaints, api.Ineffective(key, moveToWorkload))
 		}
 	}
 	return slices.DeleteFunc(complaints, func(complaint string) bool { return complaint == "" })
@@ -144,26 +148,26 @@ func (o *Object) reloaderComplaint(key, text string) string {
 		if readable || text == "" {
 			return ""
 		}
-		return setting.Unreadable(key, text, errors.New("write "+form))
+		return api.Unreadable(key, text, errors.New("write "+form))
 	}
 	switch key {
-	case reloaderAuto, reloaderTypedAuto(source.ConfigMap), reloaderTypedAuto(source.Secret):
+	case reloaderAuto, reloaderTypedAuto(api.ConfigMap), reloaderTypedAuto(api.Secret):
 		_, err := strconv.ParseBool(text)
 		return unless(err == nil, `"true" or "false"`)
 	case reloaderSearch:
 		return unless(text == "true" || text == "false", `"true" or "false"`)
 	case reloaderStrategy:
 		if !o.Kind.isArgoRollout() {
-			return setting.Ineffective(key, onlyForArgo)
+			return api.Ineffective(key, onlyForArgo)
 		}
 		return unless(text == restartStrategy || text == rolloutStrategy, `"rollout" or "restart"`)
-	case reloaderPause, reloaderReload(source.ConfigMap), reloaderReload(source.Secret), reloaderExclude(source.ConfigMap), reloaderExclude(source.Secret):
+	case reloaderPause, reloaderReload(api.ConfigMap), reloaderReload(api.Secret), reloaderExclude(api.ConfigMap), reloaderExclude(api.Secret):
 		return ""
 	case source.ReloaderMatch, source.ReloaderIgnore:
-		return setting.Ineffective(key, "it belongs on a ConfigMap or Secret")
+		return api.Ineffective(key, "it belongs on a ConfigMap or Secret")
 	}
 	if strings.HasPrefix(key, "secretproviderclass") {
-		return setting.Ineffective(key, "restamp does not follow the Secrets Store CSI driver; have it sync a Secret, and name that")
+		return api.Ineffective(key, "restamp does not follow the Secrets Store CSI driver; have it sync a Secret, and name that")
 	}
-	return setting.Ineffective(key, "Reloader has no such annotation")
+	return api.Ineffective(key, "Reloader has no such annotation")
 }

@@ -10,8 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"github.com/restamp/restamp/internal/decide"
-	"github.com/restamp/restamp/internal/setting"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -50,7 +49,7 @@ type View struct {
 	Patterns   []Patterns
 	exclusions []source.Exclusion
 
-	Policy decide.Policy
+	Policy api.Policy
 	// Settle is nil unless the workload has a settle time of its own.
 	Settle *time.Duration
 	// Pause is the least wait after the first change.
@@ -112,34 +111,34 @@ func (v *View) addSettings(o *Object, modes Modes) {
 	value := func(key string) string { text, _ := lookUp(key, places...); return text }
 
 	// Lifting a hold on the template would itself restart the pods.
-	v.Policy = decide.Policy{Hold: o.Metadata.Annotations[setting.Hold], Window: value(setting.Window)}
-	for _, item := range v.limited(setting.Include, setting.List(value(setting.Include))) {
-		if ref, err := source.ParseRef(item, v.Namespace); v.readable(setting.Include, item, err) {
+	v.Policy = api.Policy{Hold: o.Metadata.Annotations[api.HoldAnnotation], Window: value(api.WindowAnnotation)}
+	for _, item := range v.limited(api.IncludeAnnotation, api.ParseList(value(api.IncludeAnnotation))) {
+		if ref, err := api.ParseRef(item, v.Namespace); v.readable(api.IncludeAnnotation, item, err) {
 			v.include(ref, source.Always)
 		}
 	}
-	v.exclude(v.limited(setting.Exclude, setting.List(value(setting.Exclude))))
-	if text, ok := lookUp(setting.Settle, places...); ok {
-		if settle, err := setting.Duration(text); v.readable(setting.Settle, text, err) {
+	v.exclude(v.limited(api.ExcludeAnnotation, api.ParseList(value(api.ExcludeAnnotation))))
+	if text, ok := lookUp(api.SettleAnnotation, places...); ok {
+		if settle, err := api.ParseDuration(text); v.readable(api.SettleAnnotation, text, err) {
 			v.Settle = &settle
 		}
 	}
-	switch text := value(setting.Strategy); strings.ToLower(strings.TrimSpace(text)) {
+	switch text := value(api.StrategyAnnotation); strings.ToLower(strings.TrimSpace(text)) {
 	case "", rolloutStrategy:
 	case restartStrategy:
 		if v.Restart = o.Kind.isArgoRollout(); !v.Restart {
-			v.complain(setting.Ineffective(setting.Strategy, onlyForArgo))
+			v.complain(api.Ineffective(api.StrategyAnnotation, onlyForArgo))
 		}
 	default:
-		v.readable(setting.Strategy, text, errors.New(`write "rollout" or "restart"`))
+		v.readable(api.StrategyAnnotation, text, errors.New(`write "rollout" or "restart"`))
 	}
 }
 
-func (v *View) names(ref source.Ref) bool {
+func (v *View) names(ref api.Ref) bool {
 	return slices.ContainsFunc(v.Uses, func(use source.Use) bool { return use.Ref == ref })
 }
 
-func (v *View) include(ref source.Ref, condition source.Condition) {
+func (v *View) include(ref api.Ref, condition source.Condition) {
 	if len(v.Uses) > MaxUses {
 		return
 	}
@@ -165,7 +164,7 @@ func (v *View) exclude(items []string) {
 				err = errTooManyPatterns
 			}
 		}
-		if v.readable(setting.Exclude, item, err) {
+		if v.readable(api.ExcludeAnnotation, item, err) {
 			v.exclusions = append(v.exclusions, exclusion)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/restamp/restamp/internal/setting"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -24,19 +24,19 @@ const (
 )
 
 func (o *Object) waveEnabled() bool {
-	enabled, _ := setting.Bool(o.Metadata.Annotations[waveUpdate])
+	enabled, _ := api.ParseBool(o.Metadata.Annotations[waveUpdate])
 	return enabled
 }
 
 // addWave includes the extra sources.
 func (v *View) addWave(o *Object) {
 	for i, key := range []string{waveConfigMaps, waveSecrets} {
-		for _, item := range v.limited(key, setting.List(o.Metadata.Annotations[key])) {
+		for _, item := range v.limited(key, api.ParseList(o.Metadata.Annotations[key])) {
 			namespace, name, abroad := strings.Cut(item, "/")
 			if !abroad {
 				namespace, name = v.Namespace, item
 			}
-			ref, err := source.ParseRef(source.Ref{Namespace: namespace, Kind: source.Kinds()[i], Name: name}.String(), v.Namespace)
+			ref, err := api.ParseRef(api.Ref{Namespace: namespace, Kind: api.SourceKinds()[i], Name: name}.String(), v.Namespace)
 			if err != nil {
 				err = errors.New(`write "NAME" or "NAMESPACE/NAME"`)
 			}
@@ -55,18 +55,18 @@ func (o *Object) waveComplaints() []string {
 	var complaints []string
 	for _, key := range keysThat(isWave, o.Metadata.Annotations) {
 		text := o.Metadata.Annotations[key]
-		switch _, err := setting.Bool(text); {
+		switch _, err := api.ParseBool(text); {
 		case key == waveUpdate && err != nil:
-			complaints = append(complaints, setting.Unreadable(key, text, err))
+			complaints = append(complaints, api.Unreadable(key, text, err))
 		case key != waveUpdate && key != waveConfigMaps && key != waveSecrets:
-			complaints = append(complaints, setting.Ineffective(key, "Wave has no such annotation"))
+			complaints = append(complaints, api.Ineffective(key, "Wave has no such annotation"))
 		case !o.has(waveUpdate) && !o.SpeaksForItself(Modes{Annotation: true}):
-			complaints = append(complaints, setting.Ineffective(key, "it is no opt-in by itself; add "+waveUpdate))
+			complaints = append(complaints, api.Ineffective(key, "it is no opt-in by itself; add "+waveUpdate))
 		}
 	}
 	for _, key := range keysThat(isWave, o.Spec.Template.Meta().Annotations) {
 		if !o.has(key) {
-			complaints = append(complaints, setting.Ineffective(key, moveToWorkload))
+			complaints = append(complaints, api.Ineffective(key, moveToWorkload))
 		}
 	}
 	return complaints

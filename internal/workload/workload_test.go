@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -39,8 +40,8 @@ spec:
 		t.Fatal(err)
 	}
 	uses := []source.Use{
-		{Ref: source.Ref{Namespace: "ns", Kind: source.ConfigMap, Name: "flags"}, Via: source.Include},
-		{Ref: source.Ref{Namespace: "ns", Kind: source.Secret, Name: "tls"}, Via: source.Volume, Excluded: true},
+		{Ref: api.Ref{Namespace: "ns", Kind: api.ConfigMap, Name: "flags"}, Via: source.Include},
+		{Ref: api.Ref{Namespace: "ns", Kind: api.Secret, Name: "tls"}, Via: source.Volume, Excluded: true},
 	}
 	complaints := []string{
 		`restamp.io/include: cannot read "db": write "secret/NAME", "configmap/NAME" or "NAMESPACE/secret/NAME"`,

@@ -1,4 +1,4 @@
-package setting
+package api
 
 import (
 	"fmt"
@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-// Unknown complains about the first keys that have restamp's prefix but no meaning.
-func Unknown(sets ...map[string]string) []string {
+// UnknownKeys complains about the first keys that have restamp's prefix but no meaning.
+func UnknownKeys(sets ...map[string]string) []string {
 	var keys, complaints []string
 	for _, set := range sets {
 		for key := range set {
-			if strings.HasPrefix(key, Prefix) && key != Hash && key != Record && !slices.Contains(userKeys(), key) {
+			if strings.HasPrefix(key, Prefix) && key != HashAnnotation && key != RecordAnnotation && !slices.Contains(userKeys(), key) {
 				keys = append(keys, key)
 			}
 		}

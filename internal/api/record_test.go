@@ -1,4 +1,4 @@
-package record
+package api
 
 import (
 	_ "embed"
@@ -12,7 +12,7 @@ import (
 var golden string
 
 func TestFormat(t *testing.T) {
-	if r, err := Parse(golden); err != nil || r.String() != strings.TrimSpace(golden) {
+	if r, err := ParseRecord(golden); err != nil || r.String() != strings.TrimSpace(golden) {
 		t.Errorf("got %v, %v", r, err)
 	}
 }
@@ -31,7 +31,7 @@ func TestWhatIsNoRecord(t *testing.T) {
 		with(`"rollout":{"for":["` + strings.Repeat("a", 400) + `"]}`): "cause",
 		with(`"dueFor":[` + strings.Repeat(`"",`, maxValues) + `""]`):  "longer",
 	} {
-		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := ParseRecord(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %q", text, err, want)
 		}
 	}
@@ -40,11 +40,11 @@ func TestWhatIsNoRecord(t *testing.T) {
 func FuzzRecord(f *testing.F) {
 	f.Add(golden)
 	f.Fuzz(func(t *testing.T, text string) {
-		r, err := Parse(text)
+		r, err := ParseRecord(text)
 		if err != nil {
 			return
 		}
-		if again, err := Parse(r.String()); err != nil || again.String() != r.String() {
+		if again, err := ParseRecord(r.String()); err != nil || again.String() != r.String() {
 			t.Errorf("%s came back as %v, %v", r, again, err)
 		}
 	})

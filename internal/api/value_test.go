@@ -1,4 +1,4 @@
-package setting
+package api
 
 import (
 	"slices"
@@ -12,13 +12,13 @@ func TestBool(t *testing.T) {
 		false: {"false", "False", "no", "Off", "0"},
 	} {
 		for _, text := range texts {
-			if got, err := Bool(text); got != want || err != nil {
+			if got, err := ParseBool(text); got != want || err != nil {
 				t.Errorf("Bool(%q) = %v, %v; want %v", text, got, err, want)
 			}
 		}
 	}
 	for _, text := range []string{"", "ture", "2"} {
-		if _, err := Bool(text); err == nil {
+		if _, err := ParseBool(text); err == nil {
 			t.Errorf("Bool(%q) succeeded", text)
 		}
 	}
@@ -29,12 +29,12 @@ func TestDuration(t *testing.T) {
 		"0": 0, "30": 30 * time.Second, "1.5": 1500 * time.Millisecond, "500ms": 500 * time.Millisecond,
 		"2M": 2 * time.Minute, "1m 30s": 90 * time.Second, "5 minutes": 5 * time.Minute, " 1h\n": time.Hour,
 	} {
-		if got, err := Duration(text); got != want || err != nil {
+		if got, err := ParseDuration(text); got != want || err != nil {
 			t.Errorf("Duration(%q) = %v, %v; want %v", text, got, err, want)
 		}
 	}
 	for _, text := range []string{"", "soon", "-5s", "NaN", "100000h"} {
-		if _, err := Duration(text); err == nil {
+		if _, err := ParseDuration(text); err == nil {
 			t.Errorf("Duration(%q) succeeded", text)
 		}
 	}
@@ -42,16 +42,16 @@ func TestDuration(t *testing.T) {
 
 func TestList(t *testing.T) {
 	for _, text := range []string{"a,b", "a, b,", "a b", "a\r\nb\n", "a;b", `["a", "b"]`, "- a\n- b\n", "a,\u00a0b"} {
-		if got := List(text); !slices.Equal(got, []string{"a", "b"}) {
+		if got := ParseList(text); !slices.Equal(got, []string{"a", "b"}) {
 			t.Errorf("List(%q) = %q", text, got)
 		}
 	}
 }
 
 func TestUnknown(t *testing.T) {
-	got := Unknown(
-		map[string]string{"restamp.io/enable": "", "restamp.io/Include": "", Watch: "", "other.io/x": ""},
-		map[string]string{"restamp.io/enable": "", Hash: "", Record: ""},
+	got := UnknownKeys(
+		map[string]string{"restamp.io/enable": "", "restamp.io/Include": "", WatchLabel: "", "other.io/x": ""},
+		map[string]string{"restamp.io/enable": "", HashAnnotation: "", RecordAnnotation: ""},
 	)
 	want := []string{
 		`unknown key "restamp.io/Include": did you mean restamp.io/include?`,

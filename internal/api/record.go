@@ -1,6 +1,4 @@
-// Package record is the format of the annotation that says which config a
-// workload's pod template started with.
-package record
+package api
 
 import (
 	"encoding/json"
@@ -11,21 +9,18 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
-
-	"github.com/restamp/restamp/internal/digest"
-	"github.com/restamp/restamp/internal/source"
 )
 
-// Format is the version that this build reads and writes.
-const Format = 1
+// RecordFormat is the version that this build reads and writes.
+const RecordFormat = 1
 
 // maxValues bounds the cost of a record, which a tenant can write. It is twice what the most sources need.
 const maxValues = 10_000
 
 // A Record lists a workload's sources as its pods got them.
 type Record struct {
-	Format int          `json:"v"`
-	Key    digest.KeyID `json:"key"`
+	Format int   `json:"v"`
+	Key    KeyID `json:"key"`
 	// Due is since when a rollout has been owed. Only a rollout clears it.
 	Due time.Time `json:"due,omitzero"`
 	// DueFor names the sources that called for it, and Waits says what keeps it.
@@ -51,42 +46,23 @@ type Wait string
 
 // The waits.
 const (
-	Hold        Wait = "hold"
-	Window      Wait = "window"
-	Flapping    Wait = "flapping"
-	Halted      Wait = "halted"
-	SourceLimit Wait = "source-limit"
-	Slot        Wait = "slot"
-	Blocked     Wait = "blocked"
-	DryRun      Wait = "dry-run"
+	WaitHold        Wait = "hold"
+	WaitWindow      Wait = "window"
+	WaitFlapping    Wait = "flapping"
+	WaitHalted      Wait = "halted"
+	WaitSourceLimit Wait = "source-limit"
+	WaitSlot        Wait = "slot"
+	WaitBlocked     Wait = "blocked"
+	WaitDryRun      Wait = "dry-run"
 )
 
 // Waits lists them all.
 func Waits() []Wait {
-	return []Wait{Hold, Window, Flapping, Halted, SourceLimit, Slot, Blocked, DryRun}
+	return []Wait{WaitHold, WaitWindow, WaitFlapping, WaitHalted, WaitSourceLimit, WaitSlot, WaitBlocked, WaitDryRun}
 }
 
-// An Entry is the record of one use.
-type Entry struct {
-	// Ref is spelled from the workload's namespace.
-	Ref    string             `json:"ref"`
-	Keys   source.Fingerprint `json:"keys,omitempty"`
-	Digest digest.Digest      `json:"digest,omitempty"`
-	Watch  source.Watch       `json:"watch"`
-	source.Version
-	// Seal shows that a source in another namespace has consented at some time.
-	Seal digest.Seal `json:"seal,omitempty"`
-	// Lacking is whether the pods need the source, or a key of it, and it is missing.
-	Lacking bool `json:"lacking,omitempty"`
-}
-
-// Blank is the entry of a use whose source is not there.
-func Blank(use source.Use, home string) Entry {
-	return Entry{Ref: use.From(home), Keys: use.Keys.Fingerprint(), Watch: source.Unwatched}
-}
-
-// Parse reads the annotation.
-func Parse(text string) (*Record, error) {
+// ParseRecord reads the annotation.
+func ParseRecord(text string) (*Record, error) {
 	if strings.Count(text, ",") > maxValues {
 		return nil, errors.New("the record is damaged: it is longer than any that restamp writes")
 	}
@@ -94,8 +70,8 @@ func Parse(text string) (*Record, error) {
 	if err := json.Unmarshal([]byte(text), &r); err != nil {
 		return nil, fmt.Errorf("the record is damaged: %w", err)
 	}
-	if r.Format != Format {
-		return nil, fmt.Errorf("the record has format %d, and this restamp reads %d", r.Format, Format)
+	if r.Format != RecordFormat {
+		return nil, fmt.Errorf("the record has format %d, and this restamp reads %d", r.Format, RecordFormat)
 	}
 	if r.Key == "" || r.Entries == nil {
 		return nil, errors.New("the record is damaged: it lacks its key or its sources")
@@ -132,22 +108,16 @@ func (r *Record) Find(like Entry) (Entry, bool) {
 }
 
 // Digests lists each entry's digest.
-func (r *Record) Digests() []digest.Digest {
-	digests := make([]digest.Digest, len(r.Entries))
+func (r *Record) Digests() []Digest {
+	digests := make([]Digest, len(r.Entries))
 	for i, e := range r.Entries {
 		digests[i] = e.Digest
 	}
 	return digests
 }
 
-// SameContent reports whether two entries are known to stand for the same
-// content. Equal versions prove it even across a change of key.
-func (e Entry) SameContent(other Entry) bool {
-	return e.Digest == other.Digest || !e.IsZero() && e.Version == other.Version
-}
-
-// Changed names the sources that both records have, with different content.
-func Changed(before, after *Record) []string {
+// ChangedSources names the sources that both records have, with different content.
+func ChangedSources(before, after *Record) []string {
 	var refs []string
 	for _, now := range after.Entries {
 		if then, ok := before.Find(now); ok && !then.SameContent(now) && !lostSight(then, now) {
@@ -159,5 +129,5 @@ func Changed(before, after *Record) []string {
 
 // lostSight is whether a source in another namespace may merely have withdrawn its consent.
 func lostSight(then, now Entry) bool {
-	return strings.Count(now.Ref, "/") > 1 && now.IsZero() && then.Watch != source.Watched
+	return strings.Count(now.Ref, "/") > 1 && now.IsZero() && then.Watch != Watched
 }

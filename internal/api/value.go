@@ -1,4 +1,4 @@
-package setting
+package api
 
 import (
 	"errors"
@@ -20,8 +20,8 @@ const (
 	maxItems      = 1000
 )
 
-// Bool reads a yes or a no.
-func Bool(text string) (bool, error) {
+// ParseBool reads a yes or a no.
+func ParseBool(text string) (bool, error) {
 	switch strings.ToLower(bare(text)) {
 	case "true", "yes", "y", "on", "1", "enabled":
 		return true, nil
@@ -31,8 +31,8 @@ func Bool(text string) (bool, error) {
 	return false, errors.New(`write "true" or "false"`)
 }
 
-// Duration reads a Go duration, or a bare number of seconds.
-func Duration(text string) (time.Duration, error) {
+// ParseDuration reads a Go duration, or a bare number of seconds.
+func ParseDuration(text string) (time.Duration, error) {
 	text = strings.ToLower(strings.Join(strings.Fields(bare(text)), ""))
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "s"
@@ -52,8 +52,8 @@ func Duration(text string) (time.Duration, error) {
 	return d, nil
 }
 
-// Count reads a whole number that is not negative.
-func Count(text string) (int, error) {
+// ParseCount reads a whole number that is not negative.
+func ParseCount(text string) (int, error) {
 	n, err := strconv.Atoi(bare(text))
 	if err != nil || n < 0 {
 		return 0, errors.New(`write a whole number such as "2"`)
@@ -61,9 +61,9 @@ func Count(text string) (int, error) {
 	return n, nil
 }
 
-// List splits at commas, semicolons and white space. A YAML or JSON list pasted
+// ParseList splits at commas, semicolons and white space. A YAML or JSON list pasted
 // into the string reads the same.
-func List(text string) []string {
+func ParseList(text string) []string {
 	items := strings.FieldsFunc(text, func(r rune) bool {
 		return unicode.IsSpace(r) || strings.ContainsRune(",;[]"+quotes, r)
 	})

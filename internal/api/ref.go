@@ -1,6 +1,4 @@
-// Package source describes ConfigMaps and Secrets: how they are named, what
-// their metadata says, and which parts of them a pod consumes.
-package source
+package api
 
 import (
 	"cmp"
@@ -11,19 +9,19 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// A Kind is ConfigMap or Secret.
-type Kind uint8
+// A SourceKind is ConfigMap or Secret.
+type SourceKind uint8
 
 // The kinds of source.
 const (
-	ConfigMap Kind = iota
+	ConfigMap SourceKind = iota
 	Secret
 )
 
-// Kinds lists both kinds.
-func Kinds() []Kind { return []Kind{ConfigMap, Secret} }
+// SourceKinds lists both kinds.
+func SourceKinds() []SourceKind { return []SourceKind{ConfigMap, Secret} }
 
-func (k Kind) String() string {
+func (k SourceKind) String() string {
 	if k == Secret {
 		return "secret"
 	}
@@ -31,14 +29,14 @@ func (k Kind) String() string {
 }
 
 // Resource is the kind's name in API paths and RBAC rules.
-func (k Kind) Resource() string { return k.String() + "s" }
+func (k SourceKind) Resource() string { return k.String() + "s" }
 
 // API is where the kind is served.
-func (k Kind) API() schema.GroupVersionResource {
+func (k SourceKind) API() schema.GroupVersionResource {
 	return schema.GroupVersionResource{Version: "v1", Resource: k.Resource()}
 }
 
-func parseKind(text string) (Kind, bool) {
+func parseKind(text string) (SourceKind, bool) {
 	switch strings.ToLower(text) {
 	case "configmap", "configmaps", "cm":
 		return ConfigMap, true
@@ -51,7 +49,7 @@ func parseKind(text string) (Kind, bool) {
 // A Ref names a source.
 type Ref struct {
 	Namespace string
-	Kind      Kind
+	Kind      SourceKind
 	Name      string
 }
 
@@ -59,14 +57,15 @@ var errRef = errors.New(`write "secret/NAME", "configmap/NAME" or "NAMESPACE/sec
 
 // ParseRef reads "[namespace/]kind/name" as a workload in home means it.
 func ParseRef(text, home string) (Ref, error) {
-	ref, ok := splitRef(text, home)
-	if !ok || !ref.valid() {
+	ref, ok := SplitRef(text, home)
+	if !ok || !ref.Valid() {
 		return Ref{}, errRef
 	}
 	return ref, nil
 }
 
-func splitRef(text, home string) (Ref, bool) {
+// SplitRef is ParseRef without a check of the names, for patterns.
+func SplitRef(text, home string) (Ref, bool) {
 	parts := strings.Split(text, "/")
 	if len(parts) == 3 {
 		home, parts = parts[0], parts[1:]
@@ -78,7 +77,8 @@ func splitRef(text, home string) (Ref, bool) {
 	return Ref{Namespace: home, Kind: kind, Name: parts[1]}, ok
 }
 
-func (r Ref) valid() bool {
+// Valid reports whether a source could have that name.
+func (r Ref) Valid() bool {
 	return len(validation.IsDNS1123Label(r.Namespace)) == 0 && len(validation.IsDNS1123Subdomain(r.Name)) == 0
 }
 

@@ -1,0 +1,58 @@
+package api
+
+import "k8s.io/apimachinery/pkg/types"
+
+// An Entry is the record of one use.
+type Entry struct {
+	// Ref is spelled from the workload's namespace.
+	Ref    string      `json:"ref"`
+	Keys   Fingerprint `json:"keys,omitempty"`
+	Digest Digest      `json:"digest,omitempty"`
+	Watch  Watch       `json:"watch"`
+	Version
+	// Seal shows that a source in another namespace has consented at some time.
+	Seal Seal `json:"seal,omitempty"`
+	// Lacking is whether the pods need the source, or a key of it, and it is missing.
+	Lacking bool `json:"lacking,omitempty"`
+}
+
+// A Digest stands for consumed content. It is empty when there is none.
+type Digest string
+
+// A Hash is the value on the pod template.
+type Hash string
+
+// A Seal is what a tenant cannot write into a record unaided.
+type Seal string
+
+// A KeyID tells keys apart without revealing them.
+type KeyID string
+
+// A Version identifies one state of a source. Versions are only ever equal or
+// not: a restored backup carries another cluster's numbers.
+type Version struct {
+	UID             types.UID `json:"uid,omitempty"`
+	ResourceVersion string    `json:"rv,omitempty"`
+}
+
+// IsZero reports whether there was no source to have a version.
+func (v Version) IsZero() bool { return v == Version{} }
+
+// Watch says whether a change to a source rolls its dependents.
+type Watch string
+
+// The states of Watch, as the record spells them.
+const (
+	Watched   Watch = "yes"
+	Unwatched Watch = "no"
+	Never     Watch = "never" // unwatched on purpose, so not worth a warning
+)
+
+// A Fingerprint stands for a KeySet in the record, where space is short.
+type Fingerprint string
+
+// SameContent reports whether two entries are known to stand for the same
+// content. Equal versions prove it even across a change of key.
+func (e Entry) SameContent(other Entry) bool {
+	return e.Digest == other.Digest || !e.IsZero() && e.Version == other.Version
+}

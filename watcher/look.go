@@ -10,9 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/digest"
-	"github.com/restamp/restamp/internal/reader"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -22,7 +20,7 @@ const shelfLife = time.Second
 
 // A reading is a read of a source, placed in time.
 type reading struct {
-	*reader.Reading
+	*source.Snapshot
 	key   api.KeyID
 	began tick
 	ended time.Time
@@ -34,16 +32,16 @@ type look struct {
 	tracked *tracked
 	view    *workload.View
 	key     *digest.Key
-	// sightings has an item for each of the view's uses.
-	sightings []decide.Sighting
+	// states has an item for each of the view's uses.
+	states []source.State
 }
 
 // errMovedOn ends a review whose workload no longer names a source. Another review is queued.
 var errMovedOn = apierrors.NewConflict(corev1.Resource("workload"), "", nil)
 
-// glance fills the sightings without reading any data.
+// glance fills the states without reading any data.
 func (l *look) glance(ctx context.Context) error {
-	l.sightings = make([]decide.Sighting, len(l.view.Uses))
+	l.states = make([]source.State, len(l.view.Uses))
 	for i, use := range l.view.Uses {
 		n, known := l.index.node(use.Ref)
 		if n == nil {
@@ -55,7 +53,7 @@ func (l *look) glance(ctx context.Context) error {
 			}
 		}
 		var err error
-		if l.sightings[i], err = l.sight(n, use); err != nil {
+		if l.states[i], err = l.sight(n, use); err != nil {
 			return err
 		}
 	}
@@ -89,21 +87,21 @@ func (l *look) locate(ctx context.Context, n *node, use source.Use) error {
 }
 
 // sight says what the index knows of a use.
-func (l *look) sight(n *node, use source.Use) (decide.Sighting, error) {
+func (l *look) sight(n *node, use source.Use) (source.State, error) {
 	l.index.mu.Lock()
 	defer l.index.mu.Unlock()
 	switch {
 	case l.serves(n, use):
 		return l.sightRead(n, use)
 	case n.meta.Selected:
-		return decide.Sighting{Use: use, Depth: decide.Listed, Meta: n.meta}, nil
+		return source.State{Use: use, Depth: source.Listed, Meta: n.meta}, nil
 	default:
-		return decide.Sighting{Use: use, Depth: decide.Unseen, Meta: source.Meta{Producer: n.meta.Producer}}, nil
+		return source.State{Use: use, Depth: source.Unseen, Meta: source.Meta{Producer: n.meta.Producer}}, nil
 	}
 }
 
-func (l *look) sightRead(n *node, use source.Use) (decide.Sighting, error) {
-	s, err := n.last.Sighting(use, l.view.Namespace)
+func (l *look) sightRead(n *node, use source.Use) (source.State, error) {
+	s, err := n.last.State(use, l.view.Namespace)
 	s.AsCreated = n.asCreated && s.Meta.Version == n.meta.Version
 	return s, err
 }
@@ -117,14 +115,14 @@ func (l *look) serves(n *node, use source.Use) bool {
 	case r.began < l.tracked.recordSeen:
 		// The webhook may have recorded newer content than this.
 		return false
-	case n.meta.Selected && r.Presence != decide.Withheld:
+	case n.meta.Selected && r.Presence != source.Withheld:
 		return r.began > n.heard || r.Meta.Version == n.meta.Version
 	default:
 		return r.began > l.tracked.poked && time.Since(r.ended) < shelfLife
 	}
 }
 
-// read brings the sightings of the sources to full depth.
+// read brings the states of the sources to full depth.
 func (l *look) read(ctx context.Context, refs []api.Ref) error {
 	for _, ref := range refs {
 		if err := l.readOne(ctx, ref); err != nil {
@@ -147,7 +145,7 @@ func (l *look) readOne(ctx context.Context, ref api.Ref) error {
 			return err
 		}
 		l.index.mu.Lock()
-		n.last = &reading{Reading: result, key: l.key.ID(), began: began, ended: time.Now()}
+		n.last = &reading{Snapshot: result, key: l.key.ID(), began: began, ended: time.Now()}
 		l.index.mu.Unlock()
 	}
 
@@ -157,7 +155,7 @@ func (l *look) readOne(ctx context.Context, ref api.Ref) error {
 	for i, use := range l.view.Uses {
 		if use.Ref == ref {
 			var err error
-			if l.sightings[i], err = l.sightRead(n, use); err != nil {
+			if l.states[i], err = l.sightRead(n, use); err != nil {
 				return err
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -55,7 +56,7 @@ func (x *index) match(ref api.Ref, selected bool) {
 			continue
 		case !selected:
 			delete(m.found, ref)
-		case len(m.found) <= workload.MaxUses:
+		case len(m.found) <= source.MaxUses:
 			m.found[ref] = true
 		}
 		x.setView(t, x.widen(t, m.delivered))
@@ -73,7 +74,7 @@ func (w *watcher) search(ctx context.Context, t *tracked) error {
 	view := m.delivered
 	w.index.mu.Unlock()
 
-	refs, err := w.Reader.Matching(ctx, view)
+	refs, err := w.Reader.Matching(ctx, view.Namespace, view)
 	if err != nil {
 		return err
 	}

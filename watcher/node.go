@@ -4,7 +4,6 @@ import (
 	"sync"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -58,7 +57,7 @@ func (x *index) hear(n *node, meta source.Meta, asCreated bool) {
 	same := n.known && n.meta.Version == meta.Version && n.meta.Selected == meta.Selected
 	n.heard, n.known, n.meta = x.tick(), true, meta
 	n.asCreated = asCreated || same && n.asCreated
-	if !same || n.last != nil && n.last.Presence == decide.Withheld {
+	if !same || n.last != nil && n.last.Presence == source.Withheld {
 		x.pokeDependents(n)
 	}
 }

@@ -12,7 +12,7 @@ import (
 // permit completes the circumstances and asks whether the rollout may start. If
 // so, the workload counts as in flight from this moment: the question and the
 // claim are under one lock, so that no two workers take the last place.
-func (x *index) permit(t *tracked, view *workload.View, causes []string, c *decide.Circumstances) (decide.Delay, error) {
+func (x *index) permit(t *tracked, view *workload.View, causes []string, c *decide.GateInput) (decide.Delay, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.workloads[view.ID] != t {
@@ -99,7 +99,7 @@ func (n *node) movedOn(ref api.Ref, view *workload.View) bool {
 			return false
 		}
 		entry, _ := stored.Find(use.Entry(view.Namespace))
-		now, err := n.last.Sighting(use, view.Namespace)
+		now, err := n.last.State(use, view.Namespace)
 		return err == nil && !entry.SameContent(api.Entry{Digest: now.Content.Digest, Version: now.Meta.Version})
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/notify"
+	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -90,8 +91,8 @@ func (w *watcher) report(t *tracked, view *workload.View, p plan) {
 }
 
 // countSources relies on the uses of one source being adjacent.
-func countSources(sightings []decide.Sighting) int {
-	return len(slices.CompactFunc(slices.Clone(sightings), func(a, b decide.Sighting) bool { return a.Use.Ref == b.Use.Ref }))
+func countSources(states []source.State) int {
+	return len(slices.CompactFunc(slices.Clone(states), func(a, b source.State) bool { return a.Use.Ref == b.Use.Ref }))
 }
 
 // measure sets the gauges that depend on the time or on every workload.

@@ -106,7 +106,7 @@ func (w *watcher) plan(ctx context.Context, t *tracked, view *workload.View) (pl
 		return plan{}, err
 	}
 	facts := decide.Facts{
-		Occasion:    decide.Review,
+		Occasion:    decide.Reconcile,
 		Namespace:   view.Namespace,
 		Key:         key.Key,
 		Hash:        view.Hash,
@@ -114,7 +114,7 @@ func (w *watcher) plan(ctx context.Context, t *tracked, view *workload.View) (pl
 		LostRecord:  view.LostRecord,
 		SpecWritten: view.SpecWritten,
 		Expected:    w.expected(view, key.Created),
-		Sources:     l.sightings,
+		Sources:     l.states,
 	}
 	for {
 		p := plan{Decision: decide.Decide(facts)}
@@ -164,7 +164,7 @@ func (w *watcher) schedule(ctx context.Context, t *tracked, view *workload.View,
 	if err != nil {
 		return plan{}, err
 	}
-	c := decide.Circumstances{Now: decide.Instant(time.Now()), Policies: policies, MinInterval: w.MinInterval, SlotFree: true}
+	c := decide.GateInput{Now: decide.Instant(time.Now()), Policies: policies, MinInterval: w.MinInterval, SlotFree: true}
 	if d.Stored != nil {
 		c.Last = d.Stored.Rollout
 	}
@@ -187,7 +187,7 @@ func (w *watcher) schedule(ctx context.Context, t *tracked, view *workload.View,
 		return p, nil
 	case w.DryRun:
 		t.memo.settling.rested = true
-		return plan{Decision: d.Rehearsed(c.Now)}, nil
+		return plan{Decision: d.DryRun(c.Now)}, nil
 	default:
 		return plan{Decision: d.Started(c)}, nil
 	}

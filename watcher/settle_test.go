@@ -7,7 +7,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
-	"github.com/restamp/restamp/internal/digest"
+	"github.com/restamp/restamp/internal/source"
 )
 
 func TestSettling(t *testing.T) {
@@ -31,7 +31,7 @@ func TestSettling(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var s settling
 			for _, step := range test.steps {
-				d := decide.Decision{Reason: cmp.Or(test.reason, decide.Changed), Triggers: []decide.Sighting{{Content: digest.Content{Digest: step.content}}}}
+				d := decide.Decision{Reason: cmp.Or(test.reason, decide.Changed), Triggers: []source.State{{Content: source.Content{Digest: step.content}}}}
 				got := s.remaining(d, time.Duration(test.settle)*time.Second, time.Duration(test.pause)*time.Second, time.Unix(int64(step.second), 0))
 				if got != time.Duration(step.want)*time.Second {
 					t.Errorf("at second %d: got %v, want %ds", step.second, got, step.want)

@@ -23,8 +23,8 @@ import (
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/notify"
-	"github.com/restamp/restamp/internal/reader"
 	"github.com/restamp/restamp/internal/scope"
+	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -56,7 +56,7 @@ type Config struct {
 	Client  kubernetes.Interface
 	// Metadata looks up sources and patches workloads.
 	Metadata metadata.Interface
-	Reader   *reader.Reader
+	Reader   *source.Reader
 	Keys     *keyring.Ring
 	Metrics  *metrics.Metrics
 	Log      *slog.Logger

@@ -79,12 +79,12 @@ func (s *stamper) decide(ctx context.Context, occasion decide.Occasion, r *reque
 	if key == nil {
 		return errors.New("the digest key is not loaded yet")
 	}
-	matching, err := s.Reader.Matching(ctx, view)
+	matching, err := s.Reader.Matching(ctx, view.Namespace, view)
 	if err != nil {
 		return err
 	}
 	view = view.Including(matching)
-	sightings, err := s.readAll(ctx, key.Key, view)
+	states, err := s.readAll(ctx, key.Key, view)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (s *stamper) decide(ctx context.Context, occasion decide.Occasion, r *reque
 		Hash:      v.stamp.Hash,
 		Record:    v.stamp.Record,
 		DryRun:    s.DryRun,
-		Sources:   sightings,
+		Sources:   states,
 	}
 	if r.stored != nil {
 		// The incoming object already counts this request as a write.
@@ -114,7 +114,7 @@ func (s *stamper) decide(ctx context.Context, occasion decide.Occasion, r *reque
 }
 
 // readAll reads live: Helm writes config milliseconds before the workload, too soon for any cache.
-func (s *stamper) readAll(ctx context.Context, key *digest.Key, view *workload.View) ([]decide.Sighting, error) {
+func (s *stamper) readAll(ctx context.Context, key *digest.Key, view *workload.View) ([]source.State, error) {
 	// One request's share of the reader, so that a large workload starves no other.
 	const parallelReads = 8
 
@@ -122,7 +122,7 @@ func (s *stamper) readAll(ctx context.Context, key *digest.Key, view *workload.V
 	for i, use := range view.Uses {
 		usesOf[use.Ref] = append(usesOf[use.Ref], i)
 	}
-	sightings := make([]decide.Sighting, len(view.Uses))
+	states := make([]source.State, len(view.Uses))
 	read := func(ctx context.Context, ref api.Ref) error {
 		var selections []source.Selection
 		for _, i := range usesOf[ref] {
@@ -131,7 +131,7 @@ func (s *stamper) readAll(ctx context.Context, key *digest.Key, view *workload.V
 		reading, err := s.Reader.Read(ctx, key, ref, selections)
 		for _, i := range usesOf[ref] {
 			if err == nil {
-				sightings[i], err = reading.Sighting(view.Uses[i], view.Namespace)
+				states[i], err = reading.State(view.Uses[i], view.Namespace)
 			}
 		}
 		return err
@@ -142,5 +142,5 @@ func (s *stamper) readAll(ctx context.Context, key *digest.Key, view *workload.V
 	for ref := range usesOf {
 		group.Go(func() error { return guard(s.Log, func() error { return read(ctx, ref) }) })
 	}
-	return sightings, group.Wait()
+	return states, group.Wait()
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
-	"github.com/restamp/restamp/internal/reader"
 	"github.com/restamp/restamp/internal/scope"
+	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -31,7 +31,7 @@ type Config struct {
 	ConfigSelector labels.Selector
 	DryRun         bool
 	Key            func() *keyring.Key
-	Reader         *reader.Reader
+	Reader         *source.Reader
 	Metadata       metadata.Interface
 	Metrics        *metrics.Metrics
 	Log            *slog.Logger

@@ -23,7 +23,7 @@ import (
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
-	"github.com/restamp/restamp/internal/reader"
+	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -34,7 +34,7 @@ func testHandler(client kubernetes.Interface) http.Handler {
 		Kinds:          workload.Kinds(),
 		ConfigSelector: labels.Everything(),
 		Key:            func() *keyring.Key { return &keyring.Key{Key: key} },
-		Reader:         reader.New(client, nil, labels.Everything(), 1, m.SourceReads),
+		Reader:         source.NewReader(client, nil, labels.Everything(), 1, m.SourceReads),
 		Metrics:        m,
 		Log:            slog.New(slog.DiscardHandler),
 	})

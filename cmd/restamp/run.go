@@ -17,7 +17,7 @@ import (
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/notify"
-	"github.com/restamp/restamp/internal/reader"
+	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 	"github.com/restamp/restamp/watcher"
 	"github.com/restamp/restamp/webhook"
@@ -139,7 +139,7 @@ func (r *replica) webhookConfig() webhook.Config {
 		DryRun:         r.dryRun,
 		Key:            r.keys.Key,
 		Metadata:       r.cluster.metadata,
-		Reader:         reader.New(r.cluster.kube, r.cluster.metadata, r.configSelector, webhookReads, r.metrics.SourceReads),
+		Reader:         source.NewReader(r.cluster.kube, r.cluster.metadata, r.configSelector, webhookReads, r.metrics.SourceReads),
 		Metrics:        r.metrics,
 		Log:            r.log,
 	}
@@ -178,7 +178,7 @@ func (r *replica) lead(ctx context.Context) {
 		Streams:        r.cluster.streams,
 		Client:         r.cluster.kube,
 		Metadata:       r.cluster.metadata,
-		Reader:         reader.New(r.cluster.kube, r.cluster.metadata, r.configSelector, watcherReads, r.metrics.SourceReads),
+		Reader:         source.NewReader(r.cluster.kube, r.cluster.metadata, r.configSelector, watcherReads, r.metrics.SourceReads),
 		Keys:           r.keys,
 		Metrics:        r.metrics,
 		Log:            r.log,

@@ -52,13 +52,13 @@ func Names(names []string) string {
 }
 
 // Sources names the sources as a workload in home would.
-func Sources(sightings []decide.Sighting, home string) string {
-	return list(sightings, func(s decide.Sighting) string { return s.Use.From(home) })
+func Sources(states []source.State, home string) string {
+	return list(states, func(s source.State) string { return s.Use.From(home) })
 }
 
-func list(sightings []decide.Sighting, name func(decide.Sighting) string) string {
-	names := make([]string, len(sightings))
-	for i, s := range sightings {
+func list(states []source.State, name func(source.State) string) string {
+	names := make([]string, len(states))
+	for i, s := range states {
 		names[i] = name(s)
 	}
 	slices.Sort(names)
@@ -103,14 +103,14 @@ func Troubles(t decide.Troubles, home string, selector labels.Selector) []Notice
 	return notices
 }
 
-func missing(sightings []decide.Sighting, home string) Notice {
+func missing(states []source.State, home string) Notice {
 	remedy := "create what is missing, or correct the reference"
-	names := list(sightings, func(s decide.Sighting) string {
+	names := list(states, func(s source.State) string {
 		if s.Use.Namespace != home {
 			remedy = fmt.Sprintf("create what is missing; a source in another namespace must list %s in its annotation %s, and restamp must be allowed to read it",
 				home, api.AllowNamespacesAnnotation)
 		}
-		if s.Presence == decide.Present && s.Content.Lacks != "" {
+		if s.Presence == source.Present && s.Content.Lacks != "" {
 			return fmt.Sprintf("key %.100q of %s", s.Content.Lacks, s.Use.From(home))
 		}
 		return s.Use.From(home)
@@ -118,13 +118,13 @@ func missing(sightings []decide.Sighting, home string) Notice {
 	return Notice{Topic: SourceMissing, Problem: "missing: " + names, Remedy: remedy}
 }
 
-func howToWatch(sightings []decide.Sighting, selector labels.Selector) string {
+func howToWatch(states []source.State, selector labels.Selector) string {
 	how := fmt.Sprintf("make the labels match %q", selector)
 	if selector.Matches(labels.Set{api.WatchLabel: "true"}) && !selector.Matches(labels.Set{}) {
 		how = "add the label " + api.WatchLabel + "=true"
 	}
 	var fields []string
-	for _, s := range sightings {
+	for _, s := range states {
 		if field := labelField(s.Meta.Producer); field != "" && !slices.Contains(fields, field) {
 			fields = append(fields, field)
 		}

@@ -14,7 +14,7 @@ func Decide(f Facts) Decision {
 	// An unreadable record counts as none.
 	stored, _ := api.ParseRecord(cmp.Or(f.Record, f.LostRecord))
 	basis := stored
-	if f.Occasion != Review {
+	if f.Occasion != Reconcile {
 		basis = nil
 	}
 
@@ -45,10 +45,10 @@ func Decide(f Facts) Decision {
 		d.Outcome, d.Reason = Record, OptedIn
 		for _, found := range findings {
 			if found.Meta.Written.After(f.SpecWritten) && !found.Use.Excluded {
-				d.Troubles.Newer = append(d.Troubles.Newer, found.Sighting)
+				d.Troubles.Newer = append(d.Troubles.Newer, found.State)
 			}
 		}
-	case Review:
+	case Reconcile:
 		f.review(&d, stored, findings)
 	}
 	return d
@@ -73,15 +73,15 @@ func (f *Facts) start(d *Decision, stored *api.Record) {
 }
 
 func (f *Facts) review(d *Decision, stored *api.Record, findings []finding) {
-	with := func(v verdict) (sightings []Sighting) {
+	with := func(v verdict) (states []source.State) {
 		for _, found := range findings {
 			if found.verdict == v {
-				sightings = append(sightings, found.Sighting)
+				states = append(states, found.State)
 			}
 		}
-		return sightings
+		return states
 	}
-	var suspects []Sighting
+	var suspects []source.State
 	// A record that is there but unreadable is no sign of a missed admission.
 	if f.Expected && (stored != nil || f.Record == "") {
 		suspects = with(suspect)

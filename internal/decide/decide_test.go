@@ -18,42 +18,44 @@ var (
 	specWritten = time.Unix(1000, 0)
 )
 
-// A sighting is built as it reads: secret("db").at("2", "new").excluded().
-type sighting Sighting
+// A state is built as it reads: secret("db").at("2", "new").excluded().
+type state source.State
 
 // secret is required, watched, and read at version 1 with the digest "old".
-func secret(name string) sighting {
-	return sighting{
+func secret(name string) state {
+	return state{
 		Use:   source.Use{Ref: api.Ref{Namespace: "ns", Kind: api.Secret, Name: name}, Via: source.Env, Required: true, Gates: true},
-		Depth: Read,
+		Depth: source.Read,
 		Meta:  source.Meta{Watch: api.Watched},
 	}.at("1", "old")
 }
 
-func (s sighting) at(version string, content api.Digest) sighting {
+func (s state) at(version string, content api.Digest) state {
 	s.Meta.Version, s.Content.Digest = api.Version{UID: "uid", ResourceVersion: version}, content
 	return s
 }
-func (s sighting) changed() sighting   { return s.at("2", "new") }
-func (s sighting) listed() sighting    { s.Depth, s.Content = Listed, digest.Content{}; return s }
-func (s sighting) unseen() sighting    { return sighting{Use: s.Use} }
-func (s sighting) missing() sighting   { return sighting{Use: s.Use, Depth: Read, Presence: Missing} }
-func (s sighting) optional() sighting  { s.Use.Required, s.Use.Gates = false, false; return s }
-func (s sighting) included() sighting  { s.Use.Via = source.Include; return s.optional() }
-func (s sighting) excluded() sighting  { s.Use.Excluded = true; return s }
-func (s sighting) unwatched() sighting { s.Meta.Watch = api.Unwatched; return s }
-func (s sighting) lacksKey() sighting  { s.Content.Lacks = "k"; return s }
-func (s sighting) asCreated() sighting { s.AsCreated = true; return s }
-func (s sighting) newer() sighting     { s.Meta.Written = specWritten.Add(time.Second); return s }
-func (s sighting) abroad() sighting    { s.Use.Namespace = "other"; return s.included() }
-func (s sighting) consents() sighting  { s.Meta.Consent = []string{"ns"}; return s }
+func (s state) changed() state { return s.at("2", "new") }
+func (s state) listed() state  { s.Depth, s.Content = source.Listed, source.Content{}; return s }
+func (s state) unseen() state  { return state{Use: s.Use} }
+func (s state) missing() state {
+	return state{Use: s.Use, Depth: source.Read, Presence: source.Missing}
+}
+func (s state) optional() state       { s.Use.Required, s.Use.Gates = false, false; return s }
+func (s state) included() state       { s.Use.Via = source.Include; return s.optional() }
+func (s state) excluded() state       { s.Use.Excluded = true; return s }
+func (s state) unwatched() state      { s.Meta.Watch = api.Unwatched; return s }
+func (s state) lacksKey() state       { s.Content.Lacks = "k"; return s }
+func (s state) asCreated() state      { s.AsCreated = true; return s }
+func (s state) newer() state          { s.Meta.Written = specWritten.Add(time.Second); return s }
+func (s state) crossNamespace() state { s.Use.Namespace = "other"; return s.included() }
+func (s state) consents() state       { s.Meta.Consent = []string{"ns"}; return s }
 
-type all = []sighting
+type all = []state
 
 func factsOf(occasion Occasion, sources all) Facts {
 	f := Facts{Occasion: occasion, Namespace: "ns", Key: key, Hash: "stored", SpecWritten: specWritten, Expected: true}
 	for _, s := range sources {
-		f.Sources = append(f.Sources, Sighting(s))
+		f.Sources = append(f.Sources, source.State(s))
 	}
 	return f
 }
@@ -123,11 +125,11 @@ func TestDecide(t *testing.T) {
 		"another key, and it has moved on": {then: all{a}, now: all{a.at("2", "old")}, alter: otherKey, want: "roll changed old@2"},
 		"due stays due after a revert":     {then: all{a}, now: all{a}, alter: due, want: "roll due old@1"},
 
-		"a consenting source rolls":       {then: all{a.abroad().consents()}, now: all{a.abroad().consents().changed()}, want: "roll changed new@2"},
-		"and so does its deletion":        {then: all{a.abroad().consents()}, now: all{a.abroad().missing()}, want: "roll vanished @"},
-		"withdrawing consent does not":    {then: all{a.abroad().consents()}, now: all{a.abroad().changed()}, want: "record sources-moved old@"},
-		"nor does giving it":              {then: all{a.abroad()}, now: all{a.abroad().consents()}, want: "record sources-moved old@1"},
-		"unless the source is newer":      {then: all{a.abroad()}, now: all{a.abroad().consents().newer()}, want: "roll changed old@1"},
+		"a consenting source rolls":       {then: all{a.crossNamespace().consents()}, now: all{a.crossNamespace().consents().changed()}, want: "roll changed new@2"},
+		"and so does its deletion":        {then: all{a.crossNamespace().consents()}, now: all{a.crossNamespace().missing()}, want: "roll vanished @"},
+		"withdrawing consent does not":    {then: all{a.crossNamespace().consents()}, now: all{a.crossNamespace().changed()}, want: "record sources-moved old@"},
+		"nor does giving it":              {then: all{a.crossNamespace()}, now: all{a.crossNamespace().consents()}, want: "record sources-moved old@1"},
+		"unless the source is newer":      {then: all{a.crossNamespace()}, now: all{a.crossNamespace().consents().newer()}, want: "roll changed old@1"},
 		"a create gets a hash":            {occasion: Start, now: all{a}, want: "roll pods-start old@1"},
 		"a new template keeps its hash":   {occasion: Start, then: all{a}, now: all{a.at("2", "old")}, want: "record pods-start old@2"},
 		"unless the config changed":       {occasion: Start, then: all{a}, now: all{a.changed().unwatched()}, want: "roll pods-start new@2"},
@@ -157,13 +159,13 @@ func TestDecide(t *testing.T) {
 }
 
 func TestWithoutConsentAllSourcesLookAlike(t *testing.T) {
-	ca := secret("ca").abroad()
+	ca := secret("ca").crossNamespace()
 	visible := func(d Decision) []string {
 		return []string{summary(d), d.Record.String(), string(d.Hash), strings.Repeat("missing", len(d.Troubles.Missing)), strings.Repeat("unwatched", len(d.Troubles.Unwatched))}
 	}
-	withdrawn := factsOf(Review, all{ca})
+	withdrawn := factsOf(Reconcile, all{ca})
 	withdrawn.Record = recordOf(all{ca.consents()}).String()
-	forged := func(s sighting) string {
+	forged := func(s state) string {
 		r := recordOf(all{s.consents()})
 		r.Entries[0].Seal = key.Seal(s.Use.Ref, "elsewhere")
 		return r.String()
@@ -172,14 +174,14 @@ func TestWithoutConsentAllSourcesLookAlike(t *testing.T) {
 		"never given": recordOf(all{ca}).String(), "withdrawn": Decide(withdrawn).Record.String(),
 		"forged": forged(ca), "forged as unwatched": forged(ca.unwatched()),
 	} {
-		for _, occasion := range []Occasion{Review, Start, OptIn} {
-			decide := func(s sighting) []string {
+		for _, occasion := range []Occasion{Reconcile, Start, OptIn} {
+			decide := func(s state) []string {
 				f := factsOf(occasion, all{s})
 				f.Record = stored
 				return visible(Decide(f))
 			}
 			states := all{ca, ca.changed().newer(), ca.unwatched()}
-			if occasion == Review {
+			if occasion == Reconcile {
 				states = append(states, ca.changed().listed(), ca.unseen())
 			}
 			for _, state := range states {

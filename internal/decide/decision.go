@@ -56,7 +56,7 @@ type Decision struct {
 	standing *api.Record
 
 	// Triggers are the sources that call for the rollout.
-	Triggers []Sighting
+	Triggers []source.State
 	// Causes names those, and the ones that called for it while it waited.
 	Causes   []string
 	Troubles Troubles
@@ -65,13 +65,13 @@ type Decision struct {
 // Troubles are what the workload's owner should hear about.
 type Troubles struct {
 	// Missing sources are required or included, and absent or short of a key.
-	Missing []Sighting
+	Missing []source.State
 	// Unwatched sources can change without a rollout, and nobody said they should.
-	Unwatched []Sighting
+	Unwatched []source.State
 	// Newer sources were written after the template of a workload that opts in.
-	Newer []Sighting
+	Newer []source.State
 	// Misspelled sources have complaints about their restamp.io keys.
-	Misspelled []Sighting
+	Misspelled []source.State
 }
 
 // rootCA is in every namespace, and belongs to the control plane.
@@ -79,15 +79,15 @@ const rootCA = "kube-root-ca.crt"
 
 func (t *Troubles) note(f finding) {
 	use := f.Use
-	absent := f.Presence != Present || f.Depth == Unseen && f.standing.IsZero()
+	absent := f.Presence != source.Present || f.Depth == source.Unseen && f.standing.IsZero()
 	switch {
 	case use.Kind == api.ConfigMap && use.Name == rootCA:
-	case f.lacking(), absent && use.Via&source.Include != 0:
-		t.Missing = append(t.Missing, f.Sighting)
+	case f.Lacking(), absent && use.Via&source.Include != 0:
+		t.Missing = append(t.Missing, f.State)
 	case !absent && !use.Excluded && f.standing.Watch == api.Unwatched:
-		t.Unwatched = append(t.Unwatched, f.Sighting)
+		t.Unwatched = append(t.Unwatched, f.State)
 	}
 	if len(f.Meta.Complaints) > 0 {
-		t.Misspelled = append(t.Misspelled, f.Sighting)
+		t.Misspelled = append(t.Misspelled, f.State)
 	}
 }

@@ -19,7 +19,7 @@ const (
 
 // A finding compares one use with its entry in the stored record.
 type finding struct {
-	Sighting
+	source.State
 	verdict verdict
 	// standing is the entry if no pod restarts. It never trades a digest for that
 	// of other content, which would erase a pending change.
@@ -28,15 +28,15 @@ type finding struct {
 	fresh *api.Entry
 }
 
-func (f *Facts) examine(s Sighting, stored *api.Record) finding {
-	s = s.seenFrom(f.Namespace)
+func (f *Facts) examine(s source.State, stored *api.Record) finding {
+	s = s.SeenFrom(f.Namespace)
 	if !s.Use.Condition.Met(s.Meta) {
 		s.Meta.Watch = api.Never
 	}
 	blank := s.Use.Entry(f.Namespace)
 	entry, recorded := stored.Find(blank)
 	if s.Use.Namespace != f.Namespace {
-		if seal := f.Key.Seal(s.Use.Ref, f.Namespace); s.Depth != Unseen && s.Presence == Present {
+		if seal := f.Key.Seal(s.Use.Ref, f.Namespace); s.Depth != source.Unseen && s.Presence == source.Present {
 			entry.Seal, blank.Seal = seal, seal
 		} else if entry.Seal != seal {
 			// What became of a made-up entry would tell whether the source exists.
@@ -44,21 +44,21 @@ func (f *Facts) examine(s Sighting, stored *api.Record) finding {
 		}
 	}
 	switch {
-	case s.Depth == Read && recorded:
+	case s.Depth == source.Read && recorded:
 		return f.compare(s, entry, entryOf(s, blank))
-	case s.Depth == Read:
+	case s.Depth == source.Read:
 		return f.adopt(s, entryOf(s, blank))
 	case !recorded, stored.Key != f.Key.ID(), entry.Lacking, s.Use.Required && entry.Digest == "":
-		return finding{Sighting: s, verdict: unread}
+		return finding{State: s, verdict: unread}
 	default:
 		return glance(s, entry)
 	}
 }
 
-func entryOf(s Sighting, entry api.Entry) api.Entry {
-	if s.Presence == Present {
+func entryOf(s source.State, entry api.Entry) api.Entry {
+	if s.Presence == source.Present {
 		entry.Version, entry.Watch = s.Meta.Version, s.Meta.Watch
-		if !s.lacking() {
+		if !s.Lacking() {
 			entry.Digest = s.Content.Digest
 		}
 	}
@@ -66,9 +66,9 @@ func entryOf(s Sighting, entry api.Entry) api.Entry {
 }
 
 // glance judges by metadata alone, and asks for a read only where a rollout may follow.
-func glance(s Sighting, entry api.Entry) finding {
-	found := finding{Sighting: s, standing: entry}
-	if s.Depth == Unseen {
+func glance(s source.State, entry api.Entry) finding {
+	found := finding{State: s, standing: entry}
+	if s.Depth == source.Unseen {
 		if entry.Watch == api.Watched {
 			// Deleted, or only unlabelled?
 			found.verdict = unread
@@ -86,10 +86,10 @@ func glance(s Sighting, entry api.Entry) finding {
 }
 
 // adopt takes a use into the record, assuming that the pods have today's content.
-func (f *Facts) adopt(s Sighting, now api.Entry) finding {
-	found := finding{Sighting: s, standing: now, fresh: &now}
+func (f *Facts) adopt(s source.State, now api.Entry) finding {
+	found := finding{State: s, standing: now, fresh: &now}
 	switch {
-	case s.lacking():
+	case s.Lacking():
 		found.verdict = blocks
 	case s.Use.Via != source.Include && triggers(s.Use, now.Watch) && s.Meta.Written.After(f.SpecWritten):
 		found.verdict = suspect
@@ -97,16 +97,16 @@ func (f *Facts) adopt(s Sighting, now api.Entry) finding {
 	return found
 }
 
-func (f *Facts) compare(s Sighting, then, now api.Entry) finding {
-	found := finding{Sighting: s, standing: then, fresh: &now}
+func (f *Facts) compare(s source.State, then, now api.Entry) finding {
+	found := finding{State: s, standing: then, fresh: &now}
 	switch {
-	case s.lacking():
+	case s.Lacking():
 		found.verdict = blocks
 	case then.SameContent(now), f.firstArrival(s, then):
 		found.standing = now
-	case s.Presence == Missing && triggers(s.Use, then.Watch):
+	case s.Presence == source.Missing && triggers(s.Use, then.Watch):
 		found.verdict = vanished
-	case s.Presence != Present && s.Use.Namespace != f.Namespace:
+	case s.Presence != source.Present && s.Use.Namespace != f.Namespace:
 		// From here on, the entry looks the same whether the source exists or not.
 		found.standing = now
 		found.standing.Digest, found.standing.Seal = then.Digest, then.Seal
@@ -121,7 +121,7 @@ func (f *Facts) compare(s Sighting, then, now api.Entry) finding {
 
 // firstArrival is whether a source that had no recorded content may be taken
 // to have reached the pods as it is now.
-func (f *Facts) firstArrival(s Sighting, then api.Entry) bool {
+func (f *Facts) firstArrival(s source.State, then api.Entry) bool {
 	switch {
 	case then.Digest != "":
 		return false

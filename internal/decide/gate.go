@@ -7,8 +7,8 @@ import (
 	"github.com/restamp/restamp/internal/api"
 )
 
-// Circumstances are all that the timing of a rollout depends on.
-type Circumstances struct {
+// GateInput are all that the timing of a rollout depends on.
+type GateInput struct {
 	Now time.Time
 	// Policies go from the nearest to the farthest: the workload's, its namespace's, restamp's.
 	Policies []api.Policy
@@ -52,7 +52,7 @@ type Delay struct {
 }
 
 // MayRoll says whether a rollout that is called for may start now.
-func MayRoll(c Circumstances) Delay {
+func MayRoll(c GateInput) Delay {
 	if delay := c.byPolicy(); delay.Wait != "" {
 		return delay
 	}
@@ -75,7 +75,7 @@ func MayRoll(c Circumstances) Delay {
 }
 
 // byPolicy lets a hold anywhere hold, and the nearest window win.
-func (c Circumstances) byPolicy() Delay {
+func (c GateInput) byPolicy() Delay {
 	for i, policy := range slices.Backward(c.Policies) {
 		if held, complaint := policy.Held(); held {
 			return Delay{Wait: api.WaitHold, Policy: i, Complaint: complaint}

@@ -13,23 +13,23 @@ var mondayNoon = time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
 func TestMayRoll(t *testing.T) {
 	const open, closed = "Mon", "Tue"
 	for name, test := range map[string]struct {
-		Circumstances
+		GateInput
 		full bool
 		want api.Wait
 	}{
 		"nothing in the way":            {},
-		"a hold anywhere holds":         {Circumstances: Circumstances{Policies: []api.Policy{{Hold: "false"}, {}, {Hold: "Yes"}}}, want: api.WaitHold},
-		"an unreadable hold holds":      {Circumstances: Circumstances{Policies: []api.Policy{{Hold: "ture"}}}, want: api.WaitHold},
-		"the nearest window opens":      {Circumstances: Circumstances{Policies: []api.Policy{{}, {Window: open}, {Window: closed}}}},
-		"the nearest window closes":     {Circumstances: Circumstances{Policies: []api.Policy{{Window: closed}, {Window: open}}}, want: api.WaitWindow},
-		"an unreadable window holds":    {Circumstances: Circumstances{Policies: []api.Policy{{Window: "nights"}}}, want: api.WaitWindow},
+		"a hold anywhere holds":         {GateInput: GateInput{Policies: []api.Policy{{Hold: "false"}, {}, {Hold: "Yes"}}}, want: api.WaitHold},
+		"an unreadable hold holds":      {GateInput: GateInput{Policies: []api.Policy{{Hold: "ture"}}}, want: api.WaitHold},
+		"the nearest window opens":      {GateInput: GateInput{Policies: []api.Policy{{}, {Window: open}, {Window: closed}}}},
+		"the nearest window closes":     {GateInput: GateInput{Policies: []api.Policy{{Window: closed}, {Window: open}}}, want: api.WaitWindow},
+		"an unreadable window holds":    {GateInput: GateInput{Policies: []api.Policy{{Window: "nights"}}}, want: api.WaitWindow},
 		"no slot":                       {full: true, want: api.WaitSlot},
-		"no slot, and none is needed":   {Circumstances: Circumstances{Idle: true}, full: true},
-		"no slot, but it may be a fix":  {Circumstances: Circumstances{InFlight: true}, full: true},
-		"a source with room":            {Circumstances: Circumstances{Loads: []Load{{Limit: 2, Busy: 1}}}},
-		"a source with none":            {Circumstances: Circumstances{Loads: []Load{{Limit: 2, Busy: 2}}, InFlight: true}, want: api.WaitSourceLimit},
-		"a failure halts":               {Circumstances: Circumstances{Loads: []Load{{Limit: 2, Busy: 1, Failed: true}}, Idle: true}, want: api.WaitHalted},
-		"but not those already reached": {Circumstances: Circumstances{Loads: []Load{{Limit: 1, Busy: 1, Failed: true, Own: true}}}},
+		"no slot, and none is needed":   {GateInput: GateInput{Idle: true}, full: true},
+		"no slot, but it may be a fix":  {GateInput: GateInput{InFlight: true}, full: true},
+		"a source with room":            {GateInput: GateInput{Loads: []Load{{Limit: 2, Busy: 1}}}},
+		"a source with none":            {GateInput: GateInput{Loads: []Load{{Limit: 2, Busy: 2}}, InFlight: true}, want: api.WaitSourceLimit},
+		"a failure halts":               {GateInput: GateInput{Loads: []Load{{Limit: 2, Busy: 1, Failed: true}}, Idle: true}, want: api.WaitHalted},
+		"but not those already reached": {GateInput: GateInput{Loads: []Load{{Limit: 1, Busy: 1, Failed: true, Own: true}}}},
 	} {
 		c := test.Circumstances
 		c.Now, c.SlotFree = mondayNoon, !test.full
@@ -40,7 +40,7 @@ func TestMayRoll(t *testing.T) {
 }
 
 func TestFlapping(t *testing.T) {
-	c := Circumstances{Now: mondayNoon, MinInterval: 30 * time.Second, SlotFree: true}
+	c := GateInput{Now: mondayNoon, MinInterval: 30 * time.Second, SlotFree: true}
 	waits := func(rollouts int) (seconds []int) {
 		for range rollouts {
 			asked := c.Now
@@ -72,11 +72,11 @@ func TestWaitingAndRehearsing(t *testing.T) {
 		afterRevert string
 	}{
 		"postponed": {func(d Decision) Decision { return d.Postponed(api.WaitHold, mondayNoon) }, "roll due old@3"},
-		"rehearsed": {func(d Decision) Decision { return d.Rehearsed(mondayNoon) }, "record wait-moved old@3"},
+		"rehearsed": {func(d Decision) Decision { return d.DryRun(mondayNoon) }, "record wait-moved old@3"},
 	} {
 		stored := recordOf(all{a}).String()
-		review := func(s sighting) Decision {
-			f := factsOf(Review, all{s})
+		review := func(s state) Decision {
+			f := factsOf(Reconcile, all{s})
 			f.Record = stored
 			return Decide(f)
 		}

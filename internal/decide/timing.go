@@ -13,7 +13,7 @@ import (
 
 // Started notes the rollout in the record, where a new leader finds it. One that
 // takes over from a rollout in flight answers for that one's sources too.
-func (d Decision) Started(c Circumstances) Decision {
+func (d Decision) Started(c GateInput) Decision {
 	next, causes := *d.Record, d.Causes
 	if c.InFlight && c.Last != nil {
 		causes = union(causes, c.Last.For)
@@ -33,9 +33,9 @@ func (d Decision) Postponed(wait api.Wait, now time.Time) Decision {
 	return d.instead(&next)
 }
 
-// Rehearsed notes which change a dry run has reported. It marks nothing as due
+// DryRun notes which change a dry run has reported. It marks nothing as due
 // that the digests can tell, so that ending the dry run rolls only what is stale.
-func (d Decision) Rehearsed(now time.Time) Decision {
+func (d Decision) DryRun(now time.Time) Decision {
 	next := *d.standing
 	if d.Reason == MissedAdmission && next.Due.IsZero() {
 		next.Due, next.DueFor = Instant(now), d.Causes

@@ -12,11 +12,9 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
-	"maps"
 	"slices"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/source"
 )
 
 // KeySize is the least number of bytes in a key.
@@ -47,34 +45,15 @@ func NewKey(secret []byte) (*Key, error) {
 // ID identifies the key in records.
 func (k *Key) ID() api.KeyID { return k.id }
 
-// Content is what a selection finds in a source.
-type Content struct {
-	Digest api.Digest
-	// Lacks are the needed keys that the source does not have.
-	Lacks source.KeySet
-}
-
-// Content digests the selected part of a source's data. The digest is bound to
-// the source, so that equal values in two places do not show as equal.
-func (k *Key) Content(ref api.Ref, selection source.Selection, data map[string][]byte) Content {
-	has := func(key string) bool { _, ok := data[key]; return ok }
-	content := Content{Lacks: source.KeysOf(slices.DeleteFunc(selection.Needs.List(), has)...)}
-
-	keys := slices.DeleteFunc(selection.Keys.List(), func(key string) bool { return !has(key) })
-	switch {
-	case selection.Keys == "":
-		keys = slices.Sorted(maps.Keys(data))
-	case len(keys) == 0:
-		// To the pod, this is the same as no source.
-		return content
-	}
+// Content digests those keys of a source's data, in the order given. The digest is
+// bound to the source, so that equal values in two places do not show as equal.
+func (k *Key) Content(ref api.Ref, keys []string, data map[string][]byte) api.Digest {
 	m := k.begin("content", ref.Namespace, ref.Kind.String(), ref.Name)
 	for _, key := range keys {
 		m.add([]byte(key))
 		m.add(data[key])
 	}
-	content.Digest = api.Digest(base64.RawURLEncoding.EncodeToString(m.sum()))
-	return content
+	return api.Digest(base64.RawURLEncoding.EncodeToString(m.sum()))
 }
 
 // Next derives the hash that follows previous. Chaining keeps a hash from ever

@@ -55,7 +55,7 @@ func (in *Inspector) addSource(ctx context.Context, d *description, use source.U
 		d.written = append(d.written, entry.Ref)
 	}
 	d.Sources = append(d.Sources, s)
-	d.addSourceTroubles(s, decide.Sighting{Use: use, Presence: decide.Missing, Meta: meta})
+	d.addSourceTroubles(s, source.State{Use: use, Presence: source.Missing, Meta: meta})
 }
 
 func (s *Source) takeRecord(entry api.Entry, home string) {
@@ -86,18 +86,18 @@ func (s *Source) takeMetadata(use source.Use, meta source.Meta, entry api.Entry,
 	}
 }
 
-func (d *description) addSourceTroubles(s Source, sighting decide.Sighting) {
-	use, ref := sighting.Use, s.from(d.Namespace)
+func (d *description) addSourceTroubles(s Source, state source.State) {
+	use, ref := state.Use, s.from(d.Namespace)
 	advise := func(troubles decide.Troubles, command string) {
 		for _, notice := range advice.Troubles(troubles, d.Namespace, d.settings.ConfigSelector) {
 			d.trouble(string(notice.Topic), notice.String(), command)
 		}
 	}
-	one, missing := []decide.Sighting{sighting}, string(advice.SourceMissing)
+	one, missing := []source.State{state}, string(advice.SourceMissing)
 	switch {
 	case use.Kind == api.ConfigMap && use.Name == rootCA:
 	case s.Presence == Withheld:
-		consent := strings.Join(append(slices.Clone(sighting.Meta.Consent), d.Namespace), ",")
+		consent := strings.Join(append(slices.Clone(state.Meta.Consent), d.Namespace), ",")
 		d.trouble(missing, fmt.Sprintf("%s does not let namespace %s depend on it", ref, d.Namespace),
 			kubectl(s.Name, "annotate", api.AllowNamespacesAnnotation+"="+consent, "--overwrite"))
 	case s.Presence == Incomplete:

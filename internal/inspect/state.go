@@ -80,7 +80,7 @@ func (in *Inspector) addDelay(ctx context.Context, d *description) {
 			places, policies = append(places, Name{Kind: "namespace", Name: namespace}), append(policies, api.PolicyOf(meta.Annotations))
 		}
 	}
-	delay := decide.MayRoll(decide.Circumstances{Now: in.now, Policies: policies, Last: d.stored.Rollout, MinInterval: d.settings.MinInterval, SlotFree: true})
+	delay := decide.MayRoll(decide.GateInput{Now: in.now, Policies: policies, Last: d.stored.Rollout, MinInterval: d.settings.MinInterval, SlotFree: true})
 	place := places[delay.Policy]
 	if delay.Complaint != "" && delay.Policy > 0 {
 		d.trouble(string(advice.InvalidSetting), place.from("")+": "+delay.Complaint, kubectl(place, "edit"))

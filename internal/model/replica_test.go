@@ -18,8 +18,8 @@ import (
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/notify"
-	"github.com/restamp/restamp/internal/reader"
 	"github.com/restamp/restamp/internal/scope"
+	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 	"github.com/restamp/restamp/watcher"
 	"github.com/restamp/restamp/webhook"
@@ -40,7 +40,7 @@ func (w *world) start() {
 	core, meta := must(kubernetes.NewForConfig(config)), must(metadata.NewForConfig(config))
 	log, m := slog.New(slog.DiscardHandler), metrics.New(prometheus.NewRegistry())
 	selector, kinds := must(labels.Parse(api.WatchLabel)), workload.Kinds()[:1]
-	keys, sources := keyring.New(core.CoreV1().Secrets("own"), log), reader.New(core, meta, selector, 4, m.SourceReads)
+	keys, sources := keyring.New(core.CoreV1().Secrets("own"), log), source.NewReader(core, meta, selector, 4, m.SourceReads)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/source"
 )
 
 // FuzzAnnotations covers restamp's annotations and the peers', in every mode.
@@ -27,7 +28,7 @@ func FuzzAnnotations(f *testing.F) {
 				t.Errorf("%q cannot be requested", use.Ref)
 			}
 		}
-		if complaints := strings.Join(view.Complaints, ""); strings.ContainsFunc(complaints, unicode.IsControl) || len(view.Uses) > MaxUses {
+		if complaints := strings.Join(view.Complaints, ""); strings.ContainsFunc(complaints, unicode.IsControl) || len(view.Uses) > source.MaxUses {
 			t.Errorf("got %d uses, and the complaints %q", len(view.Uses), complaints)
 		}
 	})

@@ -79,6 +79,14 @@ func (v *View) SamePatterns(other *View) bool {
 	return slices.EqualFunc(v.Patterns, other.Patterns, Patterns.equal)
 }
 
+// MatchedKinds are those for which the view has patterns.
+func (v *View) MatchedKinds() (kinds []api.SourceKind) {
+	for _, p := range v.Patterns {
+		kinds = append(kinds, p.Kind)
+	}
+	return kinds
+}
+
 // Matches reports whether one of the view's patterns chooses the source.
 func (v *View) Matches(ref api.Ref) bool {
 	return ref.Namespace == v.Namespace && slices.ContainsFunc(v.Patterns, func(p Patterns) bool { return p.Kind == ref.Kind && p.matches(ref.Name) })

@@ -14,12 +14,8 @@ import (
 	"github.com/restamp/restamp/internal/source"
 )
 
-const (
-	// MaxUses bounds the reads for one workload, and the size of its record.
-	MaxUses = 500
-	// maxNamespaces bounds the other namespaces that one workload includes from. Each may take two watches.
-	maxNamespaces = 10
-)
+// maxNamespaces bounds the other namespaces that one workload includes from. Each may take two watches.
+const maxNamespaces = 10
 
 // The values of restamp.io/strategy.
 const (
@@ -139,7 +135,7 @@ func (v *View) names(ref api.Ref) bool {
 }
 
 func (v *View) include(ref api.Ref, condition source.Condition) {
-	if len(v.Uses) > MaxUses {
+	if len(v.Uses) > source.MaxUses {
 		return
 	}
 	namespaces := map[string]bool{v.Namespace: true, ref.Namespace: true}
@@ -172,10 +168,10 @@ func (v *View) exclude(items []string) {
 
 // finishUses merges the uses, and applies the limit and the exclusions.
 func (v *View) finishUses() {
-	if len(v.Uses) > MaxUses {
+	if len(v.Uses) > source.MaxUses {
 		v.Uses = source.Merge(v.Uses)
-		v.Uses = slices.Clone(v.Uses[:min(len(v.Uses), MaxUses)])
-		v.complain(fmt.Sprintf("the limit is %d sources for one workload: those beyond it roll nothing", MaxUses))
+		v.Uses = slices.Clone(v.Uses[:min(len(v.Uses), source.MaxUses)])
+		v.complain(fmt.Sprintf("the limit is %d sources for one workload: those beyond it roll nothing", source.MaxUses))
 	}
 	v.Uses = source.Merge(v.Uses)
 	for i, use := range v.Uses {

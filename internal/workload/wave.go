@@ -32,8 +32,8 @@ func (o *Object) waveEnabled() bool {
 func (v *View) addWave(o *Object) {
 	for i, key := range []string{waveConfigMaps, waveSecrets} {
 		for _, item := range v.limited(key, api.ParseList(o.Metadata.Annotations[key])) {
-			namespace, name, abroad := strings.Cut(item, "/")
-			if !abroad {
+			namespace, name, qualified := strings.Cut(item, "/")
+			if !qualified {
 				namespace, name = v.Namespace, item
 			}
 			ref, err := api.ParseRef(api.Ref{Namespace: namespace, Kind: api.SourceKinds()[i], Name: name}.String(), v.Namespace)

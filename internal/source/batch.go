@@ -1,4 +1,4 @@
-package reader
+package source
 
 import (
 	"context"
@@ -6,20 +6,19 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/digest"
-	"github.com/restamp/restamp/internal/source"
 )
 
 // A batch is a read that waits for its turn. Whoever asks for the same source
 // meanwhile joins it. The read is as live for them as their own would be, since
 // it has yet to begin, and the more load there is, the more is shared.
 type batch struct {
-	selections []source.Selection
+	selections []Selection
 	askers     int
 	cancel     context.CancelFunc
 
-	done    chan struct{}
-	reading *Reading
-	err     error
+	done     chan struct{}
+	snapshot *Snapshot
+	err      error
 }
 
 type batchID struct {
@@ -28,7 +27,7 @@ type batchID struct {
 }
 
 // Read digests each selection of the source, as it is at some time during the call.
-func (r *Reader) Read(ctx context.Context, key *digest.Key, ref api.Ref, selections []source.Selection) (*Reading, error) {
+func (r *Reader) Read(ctx context.Context, key *digest.Key, ref api.Ref, selections []Selection) (*Snapshot, error) {
 	id := batchID{ref, key.ID()}
 	r.mu.Lock()
 	b := r.waiting[id]
@@ -44,7 +43,7 @@ func (r *Reader) Read(ctx context.Context, key *digest.Key, ref api.Ref, selecti
 
 	select {
 	case <-b.done:
-		return b.reading, b.err
+		return b.snapshot, b.err
 	case <-ctx.Done():
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -72,7 +71,7 @@ func (r *Reader) run(ctx context.Context, key *digest.Key, id batchID, b *batch)
 	r.mu.Lock()
 	r.close(id, b)
 	r.mu.Unlock()
-	b.reading, b.err = r.read(ctx, key, id.Ref, b.selections)
+	b.snapshot, b.err = r.read(ctx, key, id.Ref, b.selections)
 }
 
 // close lets nobody else join the batch. The reader is locked.

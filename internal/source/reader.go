@@ -1,6 +1,4 @@
-// Package reader is the only code that sees a source's data. It reads live,
-// digests, and lets go: no value is kept, logged or put in an error.
-package reader
+package source
 
 import (
 	"context"
@@ -17,12 +15,11 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/digest"
-	"github.com/restamp/restamp/internal/source"
 )
 
-// A Reader reads sources, a bounded number at a time.
+// A Reader reads sources live, a bounded number at a time. It digests their data
+// and drops it: no value is kept, logged or put in an error.
 type Reader struct {
 	client   kubernetes.Interface
 	metadata metadata.Interface
@@ -34,18 +31,18 @@ type Reader struct {
 	waiting map[batchID]*batch
 }
 
-// New returns a reader with at most concurrency sources, or pages of their metadata, in memory.
-func New(client kubernetes.Interface, metadata metadata.Interface, selector labels.Selector, concurrency int64, reads *prometheus.CounterVec) *Reader {
+// NewReader returns a reader with at most concurrency sources, or pages of their metadata, in memory.
+func NewReader(client kubernetes.Interface, metadata metadata.Interface, selector labels.Selector, concurrency int64, reads *prometheus.CounterVec) *Reader {
 	return &Reader{
 		client: client, metadata: metadata, selector: selector, reads: reads,
 		slots: semaphore.NewWeighted(concurrency), waiting: map[batchID]*batch{},
 	}
 }
 
-// A Reading is what remains of one read.
-type Reading struct {
-	Presence decide.Presence
-	Meta     source.Meta
+// A Snapshot is the metadata and the digests that one read of a source found.
+type Snapshot struct {
+	Presence Presence
+	Meta     Meta
 	// contents is sorted. It usually has one item, for which a map takes ten times the space.
 	contents []selected
 	// denial is why RBAC withheld the source.
@@ -53,32 +50,32 @@ type Reading struct {
 }
 
 type selected struct {
-	source.Selection
-	digest.Content
+	Selection
+	Content
 }
 
-func (r *Reader) read(ctx context.Context, key *digest.Key, ref api.Ref, selections []source.Selection) (*Reading, error) {
+func (r *Reader) read(ctx context.Context, key *digest.Key, ref api.Ref, selections []Selection) (*Snapshot, error) {
 	count := func(result string) { r.reads.WithLabelValues(ref.Kind.String(), result).Inc() }
 	object, data, err := r.get(ctx, ref)
 	switch {
 	case apierrors.IsNotFound(err):
 		count("missing")
-		return &Reading{Presence: decide.Missing}, nil
+		return &Snapshot{Presence: Missing}, nil
 	case apierrors.IsForbidden(err):
 		count("forbidden")
-		return &Reading{Presence: decide.Withheld, denial: fmt.Errorf("reading %s: %w", ref, err)}, nil
+		return &Snapshot{Presence: Withheld, denial: fmt.Errorf("reading %s: %w", ref, err)}, nil
 	case err != nil:
 		count("error")
 		return nil, fmt.Errorf("reading %s: %w", ref, err)
 	}
 	count("found")
 
-	reading := &Reading{Meta: source.MetaOf(object, r.selector)}
-	slices.SortFunc(selections, source.Selection.Compare)
+	snapshot := &Snapshot{Meta: MetaOf(object, r.selector)}
+	slices.SortFunc(selections, Selection.Compare)
 	for _, selection := range slices.Compact(selections) {
-		reading.contents = append(reading.contents, selected{selection, key.Content(ref, selection, data)})
+		snapshot.contents = append(snapshot.contents, selected{selection, selection.content(key, ref, data)})
 	}
-	return reading, nil
+	return snapshot, nil
 }
 
 func (r *Reader) get(ctx context.Context, ref api.Ref) (*metav1.ObjectMeta, map[string][]byte, error) {
@@ -103,26 +100,26 @@ func (r *Reader) get(ctx context.Context, ref api.Ref) (*metav1.ObjectMeta, map[
 	return &configMap.ObjectMeta, data, nil
 }
 
-func (r *Reading) content(selection source.Selection) (digest.Content, bool) {
+func (r *Snapshot) content(selection Selection) (Content, bool) {
 	i, found := slices.BinarySearchFunc(r.contents, selection, selected.Compare)
 	if !found {
-		return digest.Content{}, false
+		return Content{}, false
 	}
 	return r.contents[i].Content, true
 }
 
-// Covers reports whether the reading can answer for the selection.
-func (r *Reading) Covers(selection source.Selection) bool {
+// Covers reports whether the snapshot can answer for the selection.
+func (r *Snapshot) Covers(selection Selection) bool {
 	_, ok := r.content(selection)
-	return ok || r.Presence != decide.Present
+	return ok || r.Presence != Present
 }
 
-// Sighting answers for a use by a workload in home. To be denied a source in
+// State answers for a use by a workload in home. To be denied a source in
 // another namespace is an answer; to be denied one at home is a fault.
-func (r *Reading) Sighting(use source.Use, home string) (decide.Sighting, error) {
+func (r *Snapshot) State(use Use, home string) (State, error) {
 	if r.denial != nil && use.Namespace == home {
-		return decide.Sighting{}, r.denial
+		return State{}, r.denial
 	}
 	content, _ := r.content(use.Selection)
-	return decide.Sighting{Use: use, Depth: decide.Read, Presence: r.Presence, Meta: r.Meta, Content: content}, nil
+	return State{Use: use, Depth: Read, Presence: r.Presence, Meta: r.Meta, Content: content}, nil
 }

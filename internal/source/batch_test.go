@@ -1,4 +1,4 @@
-package reader
+package source
 
 import (
 	"bytes"
@@ -20,7 +20,6 @@ import (
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/metrics"
-	"github.com/restamp/restamp/internal/source"
 )
 
 // slowSecrets answers when told to, and numbers its answers.
@@ -43,13 +42,13 @@ func TestOnlyAReadThatHasYetToBeginIsShared(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		r := New(client, nil, labels.Everything(), 1, metrics.New(prometheus.NewRegistry()).SourceReads)
+		r := NewReader(client, nil, labels.Everything(), 1, metrics.New(prometheus.NewRegistry()).SourceReads)
 		key, _ := digest.NewKey(bytes.Repeat([]byte{1}, digest.KeySize))
 		var asking sync.WaitGroup
-		ask := func(ctx context.Context, keys source.KeySet, want string) {
+		ask := func(ctx context.Context, keys KeySet, want string) {
 			asking.Go(func() {
-				selection := source.Selection{Keys: keys}
-				got, err := r.Read(ctx, key, api.Ref{Namespace: "ns", Kind: api.Secret, Name: "db"}, []source.Selection{selection})
+				selection := Selection{Keys: keys}
+				got, err := r.Read(ctx, key, api.Ref{Namespace: "ns", Kind: api.Secret, Name: "db"}, []Selection{selection})
 				if want == "" && !errors.Is(err, context.Canceled) || want != "" && (err != nil || got.Meta.ResourceVersion != want || !got.Covers(selection)) {
 					t.Errorf("%s: got %+v, %v; want read %q", keys, got, err, want)
 				}

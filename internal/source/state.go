@@ -1,0 +1,54 @@
+package source
+
+// Depth is how much is known of a source.
+type Depth uint8
+
+// The depths.
+const (
+	// Unseen means that no watch delivers it: it is unwatched or absent.
+	Unseen Depth = iota
+	// Listed means that its metadata is known.
+	Listed
+	// Read means that its content is known, or that it is not there.
+	Read
+)
+
+// Presence is what a read found.
+type Presence uint8
+
+// The presences.
+const (
+	Present Presence = iota
+	Missing
+	// Withheld is a source in another namespace that restamp may not read, or that does not consent.
+	Withheld
+)
+
+// A State is a use, with what is known of its source now.
+type State struct {
+	Use      Use
+	Depth    Depth
+	Presence Presence
+	Meta     Meta
+	Content  Content
+	// AsCreated is whether a watch delivered this very version as the source's creation.
+	AsCreated bool
+}
+
+// SeenFrom hides all that a workload in the namespace may not learn.
+func (s State) SeenFrom(namespace string) State {
+	switch {
+	case s.Use.Namespace == namespace:
+		return s
+	case s.Depth == Unseen, s.Presence != Present:
+		return State{Use: s.Use, Depth: s.Depth, Presence: s.Presence}
+	case !s.Meta.Allows(namespace):
+		return State{Use: s.Use, Depth: Read, Presence: Withheld}
+	}
+	return s
+}
+
+// Lacking is whether a new pod would fail to start for want of the source or a key.
+func (s State) Lacking() bool {
+	return s.Use.Required && s.Depth == Read && (s.Presence != Present || s.Content.Lacks != "")
+}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/restamp/restamp/internal/inspect"
+	"github.com/restamp/restamp/internal/cli"
 )
 
 func main() {
@@ -21,7 +21,7 @@ func main() {
 	// A second signal ends the process without draining.
 	context.AfterFunc(ctx, stop)
 	if err := newRootCommand(os.Args[0]).ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "restamp:", inspect.Plain(strings.Join(strings.Fields(err.Error()), " ")))
+		fmt.Fprintln(os.Stderr, "restamp:", cli.Plain(strings.Join(strings.Fields(err.Error()), " ")))
 		os.Exit(1)
 	}
 }
@@ -48,7 +48,7 @@ Install it with its Helm chart, then label both ends:
 	} else {
 		root.AddCommand(newRunCommand())
 	}
-	program := root.DisplayName()
-	root.AddCommand(newStatusCommand(program), newExplainCommand(program), newDoctorCommand(program), newVersionCommand())
+	root.AddCommand(cli.Commands(cli.Program{Name: root.DisplayName(), Version: buildVersion(), ParseArgs: settingsOf})...)
+	root.AddCommand(newVersionCommand())
 	return root
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/cli"
 	"github.com/restamp/restamp/internal/kubeconfig"
 	"github.com/restamp/restamp/internal/notify"
 	"github.com/restamp/restamp/internal/scope"
@@ -113,4 +114,24 @@ func (o *options) validate() error {
 		return errors.New("--notify-url-file takes a file that holds the address, not the address itself")
 	}
 	return o.scope.Validate()
+}
+
+// settingsOf reads an installation's arguments with the flags of restamp run. It may be of a later version, with more.
+func settingsOf(args []string) (cli.Settings, error) {
+	var o options
+	run := &cobra.Command{FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true}}
+	o.addTo(run)
+	err := run.ParseFlags(args)
+	return cli.Settings{
+		OwnNamespace:   o.ownNamespace,
+		Instance:       o.instance,
+		Modes:          o.modes,
+		CustomKinds:    o.customKinds,
+		ConfigSelector: o.configSelector,
+		Scope:          o.scope,
+		MinInterval:    o.minInterval,
+		DryRun:         o.dryRun,
+		LeaderElect:    o.leaderElect,
+		CertDir:        o.certDir,
+	}, err
 }

@@ -31,7 +31,7 @@ func TestMayRoll(t *testing.T) {
 		"a failure halts":               {GateInput: GateInput{Loads: []Load{{Limit: 2, Busy: 1, Failed: true}}, Idle: true}, want: api.WaitHalted},
 		"but not those already reached": {GateInput: GateInput{Loads: []Load{{Limit: 1, Busy: 1, Failed: true, Own: true}}}},
 	} {
-		c := test.Circumstances
+		c := test.GateInput
 		c.Now, c.SlotFree = mondayNoon, !test.full
 		if got := MayRoll(c); got.Wait != test.want {
 			t.Errorf("%s: got %+v, want %q", name, got, test.want)

@@ -1,4 +1,4 @@
-package inspect
+package cli
 
 import (
 	"cmp"
@@ -19,17 +19,17 @@ import (
 type right = authorizationv1.ResourceAttributes
 
 // checkRights asks the API server about each right that the installation cannot work without.
-func (in *Inspector) checkRights(ctx context.Context, i *installation) Check {
-	areas := i.Scope.Namespaces
+func (in *inspector) checkRights(ctx context.Context, i *installation) Check {
+	namespaces := i.Scope.Namespaces
 	if i.Scope.ClusterWide() {
-		areas = []string{metav1.NamespaceAll}
-	} else if len(areas) == 0 {
+		namespaces = []string{metav1.NamespaceAll}
+	} else if len(namespaces) == 0 {
 		var err error
-		if areas, err = in.namespacesMatching(ctx, i); err != nil {
+		if namespaces, err = in.namespacesMatching(ctx, i); err != nil {
 			return unchecked("listing its namespaces: %s", why(err))
 		}
 	}
-	rights := i.rights(areas)
+	rights := i.rights(namespaces)
 	denied := make([]string, len(rights))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(concurrency)
@@ -51,24 +51,24 @@ func (in *Inspector) checkRights(ctx context.Context, i *installation) Check {
 	return ok("%s has the %d rights checked", i.user(), len(rights))
 }
 
-func (i *installation) rights(areas []string) []right {
+func (i *installation) rights(namespaces []string) []right {
 	var rights []right
 	need := func(namespace string, resource schema.GroupResource, name string, verbs ...string) {
 		for _, verb := range verbs {
 			rights = append(rights, right{Namespace: namespace, Verb: verb, Group: resource.Group, Resource: resource.Resource, Name: name})
 		}
 	}
-	for _, area := range areas {
+	for _, namespace := range namespaces {
 		for _, kind := range i.kinds() {
 			if resource := kind.Resource(); !resource.Empty() {
-				need(area, resource.GroupResource(), "", "list", "watch", "patch")
+				need(namespace, resource.GroupResource(), "", "list", "watch", "patch")
 			}
 		}
 		for _, kind := range api.SourceKinds() {
-			need(area, kind.API().GroupResource(), "", "get", "list", "watch")
+			need(namespace, kind.API().GroupResource(), "", "get", "list", "watch")
 		}
-		need(area, schema.GroupResource{Resource: "events"}, "", "create")
-		need(area, namespacesAPI().GroupResource(), area, "get")
+		need(namespace, schema.GroupResource{Resource: "events"}, "", "create")
+		need(namespace, namespacesAPI().GroupResource(), namespace, "get")
 	}
 	if i.Modes.Namespace || !i.Scope.NamespaceSelector.Empty() {
 		need("", namespacesAPI().GroupResource(), "", "list", "watch")
@@ -90,7 +90,7 @@ func (i *installation) user() string {
 	return "system:serviceaccount:" + i.deployment.Namespace + ":" + cmp.Or(i.deployment.Spec.Template.Spec.ServiceAccountName, "default")
 }
 
-func (in *Inspector) allowed(ctx context.Context, i *installation, r right) (bool, error) {
+func (in *inspector) allowed(ctx context.Context, i *installation, r right) (bool, error) {
 	review, err := in.kube.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		User:               i.user(),
 		Groups:             []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + i.deployment.Namespace},
@@ -100,7 +100,7 @@ func (in *Inspector) allowed(ctx context.Context, i *installation, r right) (boo
 }
 
 // namespacesMatching lists the namespaces that an installation serves.
-func (in *Inspector) namespacesMatching(ctx context.Context, i *installation) ([]string, error) {
+func (in *inspector) namespacesMatching(ctx context.Context, i *installation) ([]string, error) {
 	found, err := in.metadata.Resource(namespacesAPI()).List(ctx, metav1.ListOptions{LabelSelector: i.Scope.NamespaceSelector.String()})
 	if err != nil {
 		return nil, err

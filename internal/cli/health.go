@@ -1,4 +1,4 @@
-package inspect
+package cli
 
 import (
 	"context"
@@ -26,7 +26,7 @@ const (
 	clockSkew = 30 * time.Second
 )
 
-func (in *Inspector) checkInstallation(ctx context.Context, d *Diagnosis, i *installation) {
+func (in *inspector) checkInstallation(ctx context.Context, d *Diagnosis, i *installation) {
 	d.add("installation", i, i.checkReplicas())
 	if i.DryRun {
 		d.add("installation", i, warning("it is a dry run, so it rolls nothing"))
@@ -70,7 +70,7 @@ func webhooksAPI() schema.GroupVersionResource {
 
 // checkCertificate judges what is public. The serving certificate shares a Secret
 // with its private key, so that is left for the admission check to prove.
-func (in *Inspector) checkCertificate(ctx context.Context, i *installation) Check {
+func (in *inspector) checkCertificate(ctx context.Context, i *installation) Check {
 	config, err := in.kube.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, i.Instance, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err), err == nil && len(config.Webhooks) == 0:
@@ -122,7 +122,7 @@ func (i *installation) certificateSecret() string {
 	return ""
 }
 
-func (in *Inspector) checkAdmission(ctx context.Context, i *installation) Check {
+func (in *inspector) checkAdmission(ctx context.Context, i *installation) Check {
 	switch err := webhook.Check(ctx, in.kube.CoordinationV1().Leases(i.OwnNamespace), i.Instance); {
 	case apierrors.IsForbidden(err):
 		return unchecked("a dry-run write of restamp's Lease: %s", why(err))
@@ -132,7 +132,7 @@ func (in *Inspector) checkAdmission(ctx context.Context, i *installation) Check 
 	return ok("the API server reached the webhook in a dry run, and accepted its certificate")
 }
 
-func (in *Inspector) checkLeader(ctx context.Context, i *installation) Check {
+func (in *inspector) checkLeader(ctx context.Context, i *installation) Check {
 	if !i.LeaderElect {
 		if ptr.Deref(i.deployment.Spec.Replicas, 1) > 1 {
 			return fault("several replicas run with --leader-elect=false").mendedBy(kubectl(i.name(), "scale", "--replicas=1"))

@@ -1,4 +1,4 @@
-package inspect
+package cli
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 )
 
 // Diagnose checks the installations that serve or live in a namespace, and its workloads. An empty namespace is all.
-func (in *Inspector) Diagnose(ctx context.Context, namespace string) (*Diagnosis, error) {
+func (in *inspector) Diagnose(ctx context.Context, namespace string) (*Diagnosis, error) {
 	d := &Diagnosis{Format: format}
 	installations := slices.DeleteFunc(slices.Clone(in.installations), func(i *installation) bool {
 		return namespace != "" && namespace != i.deployment.Namespace && in.refusesNamespace(ctx, i, namespace) != ""
@@ -32,7 +32,7 @@ func (in *Inspector) Diagnose(ctx context.Context, namespace string) (*Diagnosis
 		d.add("installation", nil, fault("restamp is not installed: no Deployment is labelled %s", chartLabel))
 	}
 
-	if c, err := in.takeCensus(ctx, namespace); err != nil {
+	if c, err := in.takeSurvey(ctx, namespace); err != nil {
 		for _, name := range []string{"overlap", "records", "peers", "leftovers"} {
 			d.add(name, nil, unchecked("listing workloads: %s", why(err)))
 		}
@@ -67,8 +67,8 @@ func (d *Diagnosis) add(name string, of *installation, checks ...Check) {
 	}
 }
 
-// A census is what one pass over the workloads finds.
-type census struct {
+// A survey is what one pass over the workloads finds.
+type survey struct {
 	// Peers are looked for in searched, and all else in namespace. Empty is all.
 	namespace, searched string
 
@@ -80,9 +80,9 @@ type census struct {
 	leftovers []leftover
 }
 
-// takeCensus looks everywhere if it may, since a peer seldom lives beside what it rolls.
-func (in *Inspector) takeCensus(ctx context.Context, namespace string) (*census, error) {
-	c := &census{namespace: namespace, contested: map[string][]Name{}}
+// takeSurvey looks everywhere if it may, since a peer seldom lives beside what it rolls.
+func (in *inspector) takeSurvey(ctx context.Context, namespace string) (*survey, error) {
+	c := &survey{namespace: namespace, contested: map[string][]Name{}}
 	visit := func(o *workload.Object) {
 		if p, found := peerOf(o); found {
 			c.peers = append(c.peers, runningPeer{p, nameOf(o)})
@@ -100,7 +100,7 @@ func (in *Inspector) takeCensus(ctx context.Context, namespace string) (*census,
 	return c, err
 }
 
-func (c *census) count(s standing) {
+func (c *survey) count(s standing) {
 	c.leftovers = append(c.leftovers, leftoversOf(s.Object)...)
 	if s.enrolment != workload.In {
 		return
@@ -116,7 +116,7 @@ func (c *census) count(s standing) {
 }
 
 // checkRecords is the one sign of life that needs no right beyond the workloads.
-func (c *census) checkRecords() Check {
+func (c *survey) checkRecords() Check {
 	switch {
 	case c.optedIn == 0:
 		return ok("no workload has opted in %s", within(c.namespace))

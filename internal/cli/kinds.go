@@ -1,4 +1,4 @@
-package inspect
+package cli
 
 import (
 	"context"
@@ -19,7 +19,7 @@ func hasKind(kinds []*workload.Kind, kind *workload.Kind) bool {
 }
 
 // kinds are those of every installation, and Argo's, which needs no setting to be understood.
-func (in *Inspector) kinds() []*workload.Kind {
+func (in *inspector) kinds() []*workload.Kind {
 	kinds := workload.Kinds()
 	add := func(kind *workload.Kind) {
 		if !hasKind(kinds, kind) {
@@ -36,7 +36,7 @@ func (in *Inspector) kinds() []*workload.Kind {
 	return kinds
 }
 
-func (in *Inspector) locate(ctx context.Context, kind *workload.Kind) (err error) {
+func (in *inspector) locate(ctx context.Context, kind *workload.Kind) (err error) {
 	if kind.Resource().Empty() {
 		_, err = kind.Discover(ctx, in.kube.Discovery())
 	}
@@ -44,7 +44,7 @@ func (in *Inspector) locate(ctx context.Context, kind *workload.Kind) (err error
 }
 
 // kindNamed reads a kind as kubectl would. One that no known installation has needs its group.
-func (in *Inspector) kindNamed(ctx context.Context, text string) (*workload.Kind, error) {
+func (in *inspector) kindNamed(ctx context.Context, text string) (*workload.Kind, error) {
 	kinds := in.kinds()
 	if kind, err := workload.ParseKind(text); err == nil {
 		kinds = append(kinds, kind)
@@ -66,7 +66,7 @@ func (in *Inspector) kindNamed(ctx context.Context, text string) (*workload.Kind
 }
 
 // eachWorkload visits the workloads of a namespace, or of all. It fails only if no kind can be listed.
-func (in *Inspector) eachWorkload(ctx context.Context, namespace string, visit func(*workload.Object)) error {
+func (in *inspector) eachWorkload(ctx context.Context, namespace string, visit func(*workload.Object)) error {
 	failures, listed := map[*workload.Kind]error{}, false
 	kinds := in.kinds()
 	for _, kind := range kinds {

@@ -1,4 +1,4 @@
-package inspect
+package cli
 
 import (
 	"context"
@@ -19,7 +19,7 @@ import (
 const rootCA = "kube-root-ca.crt"
 
 // addSource starts from the record, and corrects it by the source's metadata if the caller may read that.
-func (in *Inspector) addSource(ctx context.Context, d *description, use source.Use) {
+func (in *inspector) addSource(ctx context.Context, d *description, use source.Use) {
 	s := Source{
 		Name: sourceName(use.Ref), Via: ways(use.Via), Keys: use.Keys.List(), Required: use.Required,
 		Presence: PresenceUnknown, Trigger: TriggerUnknown, Basis: FromTemplate,

@@ -1,4 +1,4 @@
-package inspect
+package cli
 
 import (
 	"context"
@@ -27,8 +27,8 @@ const (
 	concurrency = 8
 )
 
-// An Inspector answers one question, with the caller's rights. It remembers what it has read.
-type Inspector struct {
+// An inspector answers one question, with the caller's rights. It remembers what it has read.
+type inspector struct {
 	// Home is the namespace of -n, or else of the caller's context.
 	Home     string
 	kube     kubernetes.Interface
@@ -49,13 +49,13 @@ type Inspector struct {
 	unchecked []string
 }
 
-// New looks for the installations that the caller may see.
-func New(ctx context.Context, config *rest.Config, home string, parseArgs func([]string) (Settings, error)) (*Inspector, error) {
+// newInspector looks for the installations that the caller may see.
+func newInspector(ctx context.Context, config *rest.Config, home string, parseArgs func([]string) (Settings, error)) (*inspector, error) {
 	defaults, err := parseArgs(nil)
 	if err != nil {
 		return nil, err
 	}
-	in := &Inspector{Home: home, parseArgs: parseArgs, now: time.Now(), defaults: defaults, lookUps: map[objectKey]func() (*metav1.ObjectMeta, error){}}
+	in := &inspector{Home: home, parseArgs: parseArgs, now: time.Now(), defaults: defaults, lookUps: map[objectKey]func() (*metav1.ObjectMeta, error){}}
 	in.kube, err = kubernetes.NewForConfig(config)
 	if err == nil {
 		in.dynamic, err = dynamic.NewForConfig(config)
@@ -70,7 +70,7 @@ func New(ctx context.Context, config *rest.Config, home string, parseArgs func([
 }
 
 // skip notes something that could not be checked.
-func (in *Inspector) skip(format string, args ...any) {
+func (in *inspector) skip(format string, args ...any) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if note := fmt.Sprintf(format, args...); !slices.Contains(in.unchecked, note) {
@@ -78,7 +78,7 @@ func (in *Inspector) skip(format string, args ...any) {
 	}
 }
 
-func (in *Inspector) skipped() []string {
+func (in *inspector) skipped() []string {
 	return nonNil(slices.Sorted(slices.Values(in.unchecked)))
 }
 
@@ -88,7 +88,7 @@ type objectKey struct {
 }
 
 // lookUp gets an object's metadata, once.
-func (in *Inspector) lookUp(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (*metav1.ObjectMeta, error) {
+func (in *inspector) lookUp(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (*metav1.ObjectMeta, error) {
 	key := objectKey{resource, namespace, name}
 	in.mu.Lock()
 	once, ok := in.lookUps[key]
@@ -111,7 +111,7 @@ func namespacesAPI() schema.GroupVersionResource {
 }
 
 // namespace returns nil if the caller cannot read it.
-func (in *Inspector) namespace(ctx context.Context, name string) *metav1.ObjectMeta {
+func (in *inspector) namespace(ctx context.Context, name string) *metav1.ObjectMeta {
 	meta, err := in.lookUp(ctx, namespacesAPI(), "", name)
 	if err != nil {
 		in.skip("the labels, hold and window of namespace %s: %s", name, why(err))

@@ -1,4 +1,4 @@
-package inspect
+package cli
 
 import (
 	"cmp"
@@ -42,7 +42,7 @@ type installation struct {
 func (i *installation) String() string { return i.OwnNamespace + "/" + i.Instance }
 
 // findInstallations tries the likely namespaces if the caller may not list them all.
-func (in *Inspector) findInstallations(ctx context.Context) error {
+func (in *inspector) findInstallations(ctx context.Context) error {
 	in.seesAll = true
 	err := in.findInstallationsIn(ctx, "")
 	if !apierrors.IsForbidden(err) {
@@ -57,7 +57,7 @@ func (in *Inspector) findInstallations(ctx context.Context) error {
 	return nil
 }
 
-func (in *Inspector) findInstallationsIn(ctx context.Context, namespace string) error {
+func (in *inspector) findInstallationsIn(ctx context.Context, namespace string) error {
 	return eachItem(ctx, in.kube.AppsV1().Deployments(namespace).List, chartLabel, func(d *appsv1.Deployment) error {
 		for _, container := range d.Spec.Template.Spec.Containers {
 			words := slices.Concat(container.Command, container.Args)
@@ -79,7 +79,7 @@ func (in *Inspector) findInstallationsIn(ctx context.Context, namespace string) 
 }
 
 // refusesNamespace says why the namespace is out of scope, if it is. Labels that the caller cannot read are taken to match.
-func (in *Inspector) refusesNamespace(ctx context.Context, i *installation, namespace string) string {
+func (in *inspector) refusesNamespace(ctx context.Context, i *installation, namespace string) string {
 	switch s := i.Scope; {
 	case s.Excludes(namespace):
 		return "excludes the namespace"
@@ -94,7 +94,7 @@ func (in *Inspector) refusesNamespace(ctx context.Context, i *installation, name
 }
 
 // refuses says why the workload is out of scope, if it is.
-func (in *Inspector) refuses(ctx context.Context, i *installation, o *workload.Object) string {
+func (in *inspector) refuses(ctx context.Context, i *installation, o *workload.Object) string {
 	if reason := in.refusesNamespace(ctx, i, o.Metadata.Namespace); reason != "" {
 		return reason
 	}
@@ -108,7 +108,7 @@ func (in *Inspector) refuses(ctx context.Context, i *installation, o *workload.O
 }
 
 // terms adds the namespace's say to the modes.
-func (in *Inspector) terms(ctx context.Context, modes workload.Modes, namespace string) workload.Terms {
+func (in *inspector) terms(ctx context.Context, modes workload.Modes, namespace string) workload.Terms {
 	terms := workload.Terms{Modes: modes}
 	if modes.Namespace {
 		meta := in.namespace(ctx, namespace)
@@ -130,7 +130,7 @@ type standing struct {
 	refusals []string
 }
 
-func (in *Inspector) standingOf(ctx context.Context, o *workload.Object) standing {
+func (in *inspector) standingOf(ctx context.Context, o *workload.Object) standing {
 	s := standing{Object: o}
 	var refusals []string
 	for _, i := range in.installations {
@@ -159,7 +159,7 @@ func (in *Inspector) standingOf(ctx context.Context, o *workload.Object) standin
 }
 
 // likelyTerms takes a record as proof that the workload's way of opting in is switched on.
-func (in *Inspector) likelyTerms(ctx context.Context, o *workload.Object) workload.Terms {
+func (in *inspector) likelyTerms(ctx context.Context, o *workload.Object) workload.Terms {
 	if o.Stamp().Record != "" && !o.SpeaksForItself(workload.Modes{}) {
 		for _, m := range otherModes() {
 			terms := in.terms(ctx, m.modes, o.Metadata.Namespace)

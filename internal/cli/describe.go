@@ -1,4 +1,4 @@
-package inspect
+package cli
 
 import (
 	"context"
@@ -33,7 +33,7 @@ func (d *description) trouble(reason, message, command string) {
 	}
 }
 
-func (in *Inspector) describe(ctx context.Context, s standing) Workload {
+func (in *inspector) describe(ctx context.Context, s standing) Workload {
 	d := &description{standing: s, settings: in.defaults, Workload: Workload{
 		Name:        nameOf(s.Object),
 		ChangeCause: s.Metadata.Annotations[api.ChangeCauseAnnotation],
@@ -83,7 +83,7 @@ func (in *Inspector) describe(ctx context.Context, s standing) Workload {
 	return d.Workload
 }
 
-func (in *Inspector) skipSettings() {
+func (in *inspector) skipSettings() {
 	reason := "you cannot read its Deployment"
 	if in.seesAll {
 		reason = "no Deployment is labelled " + chartLabel
@@ -92,7 +92,7 @@ func (in *Inspector) skipSettings() {
 }
 
 // explainAbsence says why the workload has not opted in.
-func (in *Inspector) explainAbsence(ctx context.Context, d *description) {
+func (in *inspector) explainAbsence(ctx context.Context, d *description) {
 	s, command := d.standing, kubectl(d.Name, "label", api.EnabledLabel+"=true", "--overwrite")
 	switch {
 	case d.view.TemplateFrom != "":

@@ -1,7 +1,7 @@
-// Package inspect answers people's questions about restamp: where each workload
+// Package cli is the commands that answer people's questions about restamp: where each workload
 // stands, why, and whether the installation works. It has only the caller's
 // rights, reads no source's data, and says what it could not check.
-package inspect
+package cli
 
 import (
 	"time"

@@ -1,4 +1,4 @@
-package inspect
+package cli
 
 import (
 	"cmp"
@@ -13,7 +13,7 @@ import (
 )
 
 // Status describes the workloads that have opted in, or tried to. An empty namespace is all.
-func (in *Inspector) Status(ctx context.Context, namespace string) (*Status, error) {
+func (in *inspector) Status(ctx context.Context, namespace string) (*Status, error) {
 	var standings []standing
 	err := in.eachWorkload(ctx, namespace, func(o *workload.Object) {
 		if s := in.standingOf(ctx, o); s.enrolment != workload.Out {
@@ -44,7 +44,7 @@ func (in *Inspector) Status(ctx context.Context, namespace string) (*Status, err
 }
 
 // Explain describes one workload in the home namespace, whether or not it has opted in.
-func (in *Inspector) Explain(ctx context.Context, kindName, name string) (*Explanation, error) {
+func (in *inspector) Explain(ctx context.Context, kindName, name string) (*Explanation, error) {
 	kind, err := in.kindNamed(ctx, kindName)
 	if err != nil {
 		return nil, err

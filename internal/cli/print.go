@@ -1,4 +1,4 @@
-package inspect
+package cli
 
 import (
 	"encoding/json"
@@ -11,20 +11,20 @@ import (
 	"unicode/utf16"
 )
 
-// A Report is the answer to a command.
-type Report interface{ layOut(p *page) }
+// A report is the answer to a command.
+type report interface{ layOut(p *page) }
 
-// WriteText writes the report for people.
-func WriteText(w io.Writer, report Report) error {
+// writeText writes the report for people.
+func writeText(w io.Writer, r report) error {
 	p := &page{tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)}
-	report.layOut(p)
+	r.layOut(p)
 	return p.table.Flush()
 }
 
-// WriteJSON writes the report for programs. It too may be shown on a terminal, so
+// writeJSON writes the report for programs. It too may be shown on a terminal, so
 // it escapes the control characters that JSON would let through.
-func WriteJSON(w io.Writer, report Report) error {
-	text, err := json.MarshalIndent(report, "", "  ")
+func writeJSON(w io.Writer, r report) error {
+	text, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package inspect
+package cli
 
 import (
 	"context"
@@ -13,7 +13,7 @@ import (
 )
 
 // addState reads the record and the workload's status.
-func (in *Inspector) addState(ctx context.Context, d *description) {
+func (in *inspector) addState(ctx context.Context, d *description) {
 	started := d.view.SpecWritten
 	if last := d.stored.Rollout; last != nil {
 		d.LastRollout = &Rollout{At: last.At, For: sourceNames(last.For, d.Namespace)}
@@ -70,7 +70,7 @@ func (d *description) addStaleness() (reason string) {
 }
 
 // addDelay finds where a hold or a window is set, which the record does not say.
-func (in *Inspector) addDelay(ctx context.Context, d *description) {
+func (in *inspector) addDelay(ctx context.Context, d *description) {
 	places, policies := []Name{d.Name}, []api.Policy{d.view.Policy}
 	for _, namespace := range []string{d.Namespace, d.settings.OwnNamespace} {
 		if namespace == "" {

@@ -1,4 +1,4 @@
-package inspect
+package cli
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 )
 
 // checkOverlap calls it a fault if two installations share a workload, and warns if they could.
-func (in *Inspector) checkOverlap(ctx context.Context, installations []*installation, c *census) []Check {
+func (in *inspector) checkOverlap(ctx context.Context, installations []*installation, c *survey) []Check {
 	var checks []Check
 	for _, rivals := range slices.Sorted(maps.Keys(c.contested)) {
 		checks = append(checks, fault("%s each roll %s: narrow the scope of one", rivals, joinNames(c.contested[rivals], c.namespace)))
@@ -39,7 +39,7 @@ func (in *Inspector) checkOverlap(ctx context.Context, installations []*installa
 	}
 }
 
-func (in *Inspector) sharedNamespaces(ctx context.Context, a, b *installation) (names []string, err error) {
+func (in *inspector) sharedNamespaces(ctx context.Context, a, b *installation) (names []string, err error) {
 	if names = slices.Clone(a.Scope.Namespaces); len(names) == 0 {
 		names, err = in.namespacesMatching(ctx, a)
 	}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/restamp/restamp/internal/kubeconfig"
+)
+
+// queryTimeout outlasts the API server's longest wait for a webhook.
+const queryTimeout = 40 * time.Second
+
+type outputFormat string
+
+const (
+	textOutput outputFormat = "text"
+	jsonOutput outputFormat = "json"
+)
+
+func (f *outputFormat) Type() string   { return "format" }
+func (f *outputFormat) String() string { return string(*f) }
+
+func (f *outputFormat) Set(text string) error {
+	if *f = outputFormat(strings.ToLower(text)); *f != textOutput && *f != jsonOutput {
+		return fmt.Errorf("write %s or %s", textOutput, jsonOutput)
+	}
+	return nil
+}
+
+// A query is the flags that the commands for people share with kubectl.
+type query struct {
+	program       Program
+	kubeconfig    kubeconfig.Flags
+	namespace     string
+	allNamespaces bool
+	output        outputFormat
+}
+
+func (q *query) addTo(cmd *cobra.Command) {
+	f := cmd.Flags()
+	q.kubeconfig.AddTo(f)
+	f.StringVarP(&q.namespace, "namespace", "n", "", "the `name` of the namespace to look at")
+	q.output = textOutput
+	f.VarP(&q.output, "output", "o", "text or json")
+}
+
+func (q *query) addAllNamespacesTo(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&q.allNamespaces, "all-namespaces", "A", false, "look at every namespace")
+}
+
+// narrowedTo is the namespace, or all of them under -A.
+func (q *query) narrowedTo(namespace string) string {
+	if q.allNamespaces {
+		return ""
+	}
+	return namespace
+}
+
+// inspector connects as kubectl would.
+func (q *query) inspector(ctx context.Context) (*inspector, error) {
+	config, home, err := q.kubeconfig.Load("kubectl-restamp/" + q.program.Version)
+	if err != nil {
+		return nil, err
+	}
+	config.Timeout = cmp.Or(config.Timeout, queryTimeout)
+	if home = cmp.Or(q.namespace, home); len(validation.IsDNS1123Label(home)) > 0 {
+		return nil, fmt.Errorf("%q is not the name of a namespace", home)
+	}
+	return newInspector(ctx, config, home, q.program.ParseArgs)
+}
+
+func (q *query) print(cmd *cobra.Command, r report) error {
+	if q.output == jsonOutput {
+		return writeJSON(cmd.OutOrStdout(), r)
+	}
+	return writeText(cmd.OutOrStdout(), r)
+}

@@ -69,11 +69,24 @@ func layerOf(binary string) (v1.Layer, error) {
 	}
 	var layer bytes.Buffer
 	files := tar.NewWriter(&layer)
-	if err := files.WriteHeader(&tar.Header{Name: program, Mode: 0o555, Size: int64(len(content))}); err != nil {
-		return nil, err
-	}
-	if _, err := files.Write(content); err != nil {
-		return nil, err
+	for _, file := range []struct {
+		header  tar.Header
+		content []byte
+	}{
+		{tar.Header{Name: program, Mode: 0o555}, content},
+		// Without these entries, each runtime would choose the folders' modes.
+		{tar.Header{Name: "etc/", Typeflag: tar.TypeDir, Mode: 0o755}, nil},
+		{tar.Header{Name: "etc/ssl/", Typeflag: tar.TypeDir, Mode: 0o755}, nil},
+		{tar.Header{Name: "etc/ssl/certs/", Typeflag: tar.TypeDir, Mode: 0o755}, nil},
+		{tar.Header{Name: rootsFile, Mode: 0o644}, publicRoots()},
+	} {
+		file.header.Size = int64(len(file.content))
+		if err := files.WriteHeader(&file.header); err != nil {
+			return nil, err
+		}
+		if _, err := files.Write(file.content); err != nil {
+			return nil, err
+		}
 	}
 	if err := files.Close(); err != nil {
 		return nil, err

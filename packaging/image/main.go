@@ -1,5 +1,5 @@
-// Command image packs static binaries into a multi-platform image, with no
-// container engine.
+// Command image packs static binaries and the public root certificates into a
+// multi-platform image, with no container engine.
 //
 //	image -name REPOSITORY:TAG [-output FILE] OS/ARCH=BINARY...
 package main

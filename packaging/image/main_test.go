@@ -71,7 +71,8 @@ func TestPush(t *testing.T) {
 func TestDockerfileAgrees(t *testing.T) {
 	dockerfile, err := os.ReadFile("../../Dockerfile")
 	check(t, err)
-	for _, line := range []string{"FROM scratch", "USER " + user, `ENTRYPOINT ["/` + program + `"]`} {
+	copyRoots := "COPY --from=build /" + rootsFile + " /" + rootsFile
+	for _, line := range []string{"FROM scratch", copyRoots, "USER " + user, `ENTRYPOINT ["/` + program + `"]`} {
 		if !strings.Contains(string(dockerfile), "\n"+line+"\n") {
 			t.Errorf("the Dockerfile lacks the line %s", line)
 		}

@@ -34,6 +34,9 @@ notifications:
   # json, slack or teams.
   format: json
   events: [started, completed, failed, halted]
+  # A private CA's certificates as PEM, trusted in addition to the public roots.
+  # Changing it replaces restamp's pods.
+  caBundle: ""
 
 # Work in these namespaces only, with a Role in each in place of the ClusterRole.
 # When empty, kube-system and the release's namespace are left out.

@@ -17,9 +17,9 @@ spec:
       labels:
         {{- include "restamp.labels" . | nindent 8 }}
         {{- with include "restamp.podLabels" . }}{{ . | nindent 8 }}{{ end }}
-      {{- with .Values.podAnnotations }}
+      {{- with include "restamp.podAnnotations" . }}
       annotations:
-        {{- include "restamp.textMap" . | nindent 8 }}
+        {{- . | nindent 8 }}
       {{- end }}
     spec:
       serviceAccountName: {{ include "restamp.serviceAccountName" . | quote }}
@@ -62,16 +62,9 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             {{- include "restamp.args" . | nindent 12 }}
-          {{- $env := .Values.extraEnv | default list }}
-          {{- $set := list }}
-          {{- range $env }}{{ $set = append $set .name }}{{ end }}
-          {{- /* Tied to the limit, so that raising one raises the other. */}}
-          {{- if and (dig "limits" "memory" "" (.Values.resources | default dict)) (not (has "GOMEMLIMIT" $set)) }}
-            {{- $env = prepend $env (dict "name" "GOMEMLIMIT" "valueFrom" (dict "resourceFieldRef" (dict "resource" "limits.memory" "divisor" "1"))) }}
-          {{- end }}
-          {{- with $env }}
+          {{- with include "restamp.env" . }}
           env:
-            {{- toYaml . | nindent 12 }}
+            {{- . | nindent 12 }}
           {{- end }}
           ports:
             - name: webhook
@@ -99,7 +92,7 @@ spec:
           {{- end }}
       {{- $tls := include "restamp.tlsSecretName" . }}
       {{- $notifications := .Values.notifications.secretName }}
-      {{- if or $tls $notifications .Values.tls.clientCA }}
+      {{- if or $tls $notifications .Values.tls.clientCA .Values.notifications.caBundle }}
           volumeMounts:
             {{- if $tls }}
             - name: tls
@@ -109,6 +102,11 @@ spec:
             {{- if .Values.tls.clientCA }}
             - name: client-ca
               mountPath: /etc/restamp/client-ca
+              readOnly: true
+            {{- end }}
+            {{- if .Values.notifications.caBundle }}
+            - name: notifications-ca
+              mountPath: /etc/restamp/notifications-ca
               readOnly: true
             {{- end }}
             {{- if $notifications }}
@@ -126,6 +124,11 @@ spec:
         - name: client-ca
           configMap:
             name: {{ include "restamp.fullname" . }}-client-ca
+        {{- end }}
+        {{- if .Values.notifications.caBundle }}
+        - name: notifications-ca
+          configMap:
+            name: {{ include "restamp.fullname" . }}-notifications-ca
         {{- end }}
         {{- if $notifications }}
         - name: notifications

@@ -14,6 +14,7 @@ import (
 
 	"github.com/restamp/restamp/test/cluster"
 	"github.com/restamp/restamp/test/process"
+	"github.com/restamp/restamp/test/release"
 )
 
 const (
@@ -51,8 +52,13 @@ func fromDist(t *testing.T) string {
 	return released(t, filepath.Join(unpacked, "restamp"))
 }
 
-// fromImage reads the archive as a runtime would, without the library that wrote it.
 func fromImage(t *testing.T) string {
+	unpacked := unpackImage(t)
+	return released(t, filepath.Join(unpacked.Root, unpacked.Entrypoint[0]))
+}
+
+// unpackImage builds the image, and reads the archive as a runtime would, without the library that wrote it.
+func unpackImage(t *testing.T) release.Image {
 	layout, files := t.TempDir(), t.TempDir()
 	runMake(t, "image", "IMAGE=", "IMAGE_FILE="+filepath.Join(layout, "image.tar"))
 	run(t, layout, "tar", "--extract", "--file", "image.tar")
@@ -68,7 +74,7 @@ func fromImage(t *testing.T) string {
 		Layers []descriptor
 	}](t, blob(platforms.Manifests[0]))
 	for _, layer := range manifest.Layers {
-		run(t, files, "tar", "--extract", "--file", blob(layer))
+		run(t, files, "tar", "--extract", "--same-permissions", "--file", blob(layer))
 	}
 	config := read[struct {
 		Config struct {
@@ -79,7 +85,7 @@ func fromImage(t *testing.T) string {
 	if config.User != "65532:65532" {
 		t.Errorf("the image runs as %q", config.User)
 	}
-	return released(t, filepath.Join(files, config.Entrypoint[0]))
+	return release.Image{Root: files, User: config.User, Entrypoint: config.Entrypoint}
 }
 
 // fromGoInstall builds what is committed, which shows that no file was forgotten.

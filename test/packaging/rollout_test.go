@@ -11,10 +11,7 @@ import (
 
 // rollsAWorkload runs the binary in a release that has the namespace to itself.
 func rollsAWorkload(t *testing.T, c *cluster.Cluster, namespace, binary string) {
-	kubectl := func(args ...string) {
-		t.Helper()
-		check(t, process.Run(c.Kubectl(t.Context(), append(args, "--namespace", namespace)...)))
-	}
+	kubectl := kubectlIn(t, c, namespace)
 	kubectl("create", "namespace", namespace)
 	r, err := release.Install(t.Context(), c, release.Options{
 		Name: "restamp-" + namespace, Binary: binary, Set: []string{"namespaces=" + namespace, "settle=0"},
@@ -28,7 +25,19 @@ func rollsAWorkload(t *testing.T, c *cluster.Cluster, namespace, binary string) 
 	t.Chdir(t.TempDir())
 	_, err = r.Start(t.Context())
 	check(t, err)
+	rollApp(kubectl, app)
+}
 
+// kubectlIn returns a function that runs kubectl in the namespace, and fails the test if it fails.
+func kubectlIn(t *testing.T, c *cluster.Cluster, namespace string) func(args ...string) {
+	return func(args ...string) {
+		t.Helper()
+		check(t, process.Run(c.Kubectl(t.Context(), append(args, "--namespace", namespace)...)))
+	}
+}
+
+// rollApp applies the app's manifest, changes its Secret, and waits for the rollout.
+func rollApp(kubectl func(args ...string), app string) {
 	kubectl("apply", "--filename", app)
 	kubectl("rollout", "status", "deployment/api", "--timeout=2m")
 	kubectl("patch", "secret/db", "--patch", `{"stringData": {"PASSWORD": "new"}}`)

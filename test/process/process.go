@@ -46,6 +46,8 @@ type Spec struct {
 	Env []string
 	// LogFile receives standard output and standard error.
 	LogFile string
+	// Chroot, if set, confines the daemon. Path is then a path inside it.
+	Chroot *Chroot
 }
 
 // A Daemon is a child that runs until it is told to stop.
@@ -73,6 +75,9 @@ func Start(spec Spec) (*Daemon, error) {
 		// In a group of its own the daemon misses the terminal's Ctrl-C, which
 		// leaves the order of shutdown to the parent.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
+	}
+	if spec.Chroot != nil {
+		spec.Chroot.apply(cmd)
 	}
 	d := &Daemon{spec: spec, exited: make(chan struct{})}
 	started := make(chan error)

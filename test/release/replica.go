@@ -35,12 +35,14 @@ type Replica struct {
 // Start runs one more replica. It returns when the replica is ready and, unless
 // the release is disconnected or has no namespace in scope, when the API server
 // has been seen to call the webhook. The context bounds only the start.
-func (r *Release) Start(ctx context.Context) (*Replica, error) {
+func (r *Release) Start(ctx context.Context) (*Replica, error) { return r.start(ctx, r.launch) }
+
+func (r *Release) start(ctx context.Context, launch func(context.Context, installation) (*Replica, error)) (*Replica, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 
 	installed := r.current()
-	replica, err := r.launch(ctx, installed)
+	replica, err := launch(ctx, installed)
 	if err != nil {
 		return nil, fmt.Errorf("starting restamp: %w", err)
 	}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 )
 
-// peaks are a subject's peak resident memory in MB, before a flood and from then on.
-type peaks struct{ quiet, crowded float64 }
+// peaks are a subject's peak memory, before a flood and from then on.
+type peaks struct{ quiet, crowded memory }
 
 // crowd gives each subject its own workloads on the same sources, floods the
 // plane with objects that are none of their business, and restarts them.
@@ -33,7 +33,7 @@ func (p *plane) crowd(ctx context.Context, subjects []subject, workloads int, fl
 	}
 
 	result := make([]peaks, len(subjects))
-	measure := func(note func(*peaks, float64)) error {
+	measure := func(note func(*peaks, memory)) error {
 		for _, kind := range []sourceKind{configMap, secret} {
 			if _, err := p.instances[0].roll(ctx, only(kind, witnesses)); err != nil {
 				return err
@@ -48,9 +48,9 @@ func (p *plane) crowd(ctx context.Context, subjects []subject, workloads int, fl
 		}
 		return nil
 	}
-	crowded := func(to *peaks, peak float64) { to.crowded = max(to.crowded, peak) }
+	crowded := func(to *peaks, peak memory) { to.crowded = to.crowded.max(peak) }
 
-	if err := measure(func(to *peaks, peak float64) { to.quiet = peak }); err != nil {
+	if err := measure(func(to *peaks, peak memory) { to.quiet = peak }); err != nil {
 		return nil, err
 	}
 	if err := flood(ctx, p); err != nil {
@@ -60,7 +60,7 @@ func (p *plane) crowd(ctx context.Context, subjects []subject, workloads int, fl
 		return nil, err
 	}
 	if err := inParallel(ctx, len(subjects), p.instances, func(_ context.Context, in *instance) error {
-		return in.restart(ctx) // a profile outlives the call, and so needs the plane's context
+		return in.restart(ctx) // the sampler and a profile outlive the call, and so need the plane's context
 	}); err != nil {
 		return nil, err
 	}

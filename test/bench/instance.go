@@ -63,8 +63,9 @@ type instance struct {
 	*plane
 	subject
 	installation
-	// daemon is nil while it is stopped, and for the floor.
-	daemon daemon
+	// daemon and sampler are nil while it is stopped, and for the floor.
+	daemon  daemon
+	sampler *memorySampler
 	// endProfile is nil unless a profile is being taken.
 	endProfile func(context.Context) error
 }
@@ -88,6 +89,7 @@ func (in *instance) start(ctx context.Context) (err error) {
 	if in.daemon, err = in.launch(ctx); err != nil {
 		return fmt.Errorf("starting %s: %w", in.name, err)
 	}
+	in.sampler = sampleMemory(ctx, in.daemon.PID())
 	if in.profiles != "" && in.pprof != nil {
 		if in.endProfile, err = in.pprof.record(ctx, in.profiles); err != nil {
 			return err
@@ -118,7 +120,9 @@ func (in *instance) stop(ctx context.Context) (err error) {
 		err, in.endProfile = in.endProfile(ctx), nil
 	}
 	if in.daemon != nil {
-		err, in.daemon = errors.Join(err, in.daemon.Stop()), nil
+		in.sampler.stop()
+		err = errors.Join(err, in.daemon.Stop())
+		in.daemon, in.sampler = nil, nil
 	}
 	return err
 }
@@ -231,13 +235,12 @@ func (in *instance) cpuDuring(steps func() error) (time.Duration, error) {
 	return after - before, err
 }
 
-// peak returns the current process's peak resident memory in MB, once it is idle.
-func (in *instance) peak(ctx context.Context) (float64, error) {
+// peak returns the current process's peak memory, once it is idle.
+func (in *instance) peak(ctx context.Context) (memory, error) {
 	if err := in.awaitIdle(ctx); err != nil {
-		return 0, err
+		return memory{}, err
 	}
-	bytes, err := peakResident(in.daemon.PID())
-	return bytes / 1e6, err
+	return in.sampler.peak()
 }
 
 func (in *instance) requestsSince(t time.Time) ([]cluster.AuditEvent, error) {

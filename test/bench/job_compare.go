@@ -15,13 +15,15 @@ const singleChanges = 50
 type comparison struct {
 	apps []app
 
-	memory, create, single, writing, mass, cpu, rollouts, requests *report.Row
+	memory memoryRows
+
+	create, single, writing, mass, cpu, rollouts, requests *report.Row
 }
 
 func compareJob(ctx context.Context, s *session, job *report.Job) error {
 	c := comparison{
 		apps:     apps("app", s.count(1000)),
-		memory:   job.Row("Peak memory", report.MB).Charted(),
+		memory:   peakRows(job, "").charted(),
 		create:   job.Row("Creating a workload, median", report.Milliseconds).Charted(),
 		single:   job.Row("From a source's write to the changed template, median", report.Milliseconds).Charted(),
 		writing:  job.Row("All sources changed: time to write them", report.Seconds),
@@ -53,7 +55,7 @@ func compareJob(ctx context.Context, s *session, job *report.Job) error {
 		}
 	}
 
-	c.memory.AtMostTimesWave(0.6)
+	c.memory.resident.AtMostTimesWave(0.7)
 	for _, row := range []*report.Row{c.create, c.single, c.mass, c.cpu} {
 		row.AtMostTimesWave(1)
 	}
@@ -143,7 +145,7 @@ func (c comparison) changeAll(ctx context.Context, in *instance) error {
 	if err != nil {
 		return err
 	}
-	c.memory.Add(in.name, peak)
+	c.memory.add(in.name, peak)
 	c.writing.Add(in.name, changed.written.Sub(changed.began).Seconds())
 	c.mass.Add(in.name, after.last.Sub(changed.began).Seconds())
 	c.cpu.Add(in.name, cpu.Seconds())

@@ -19,13 +19,13 @@ func largeJob(ctx context.Context, s *session, job *report.Job) error {
 	job.Work = fmt.Sprintf("%d sources of 1 MB, half of them Secrets, each with a workload, change together. "+
 		"Then they change while restamp is down, so that it finds all of them at once.", len(all))
 	return s.with(ctx, restamp(restampConfig{}), func(ctx context.Context, in *instance) error {
-		measure := func(name string, c change) error {
+		measure := func(suffix string, c change) error {
 			if _, err := in.awaitRollouts(ctx, c); err != nil {
 				return err
 			}
 			peak, err := in.peak(ctx)
 			if err == nil {
-				job.Row(name, report.MB).Add(in.name, peak).AtMost(largeLimitMB)
+				peakRows(job, suffix).add(in.name, peak).resident.AtMost(largeLimitMB)
 			}
 			return err
 		}
@@ -37,7 +37,7 @@ func largeJob(ctx context.Context, s *session, job *report.Job) error {
 		if err != nil {
 			return err
 		}
-		if err := measure("Peak memory, with their admission", c); err != nil {
+		if err := measure(", with their admission", c); err != nil {
 			return err
 		}
 
@@ -50,6 +50,6 @@ func largeJob(ctx context.Context, s *session, job *report.Job) error {
 		if err := in.start(ctx); err != nil {
 			return err
 		}
-		return measure("Peak memory, found at a start", c)
+		return measure(", found at a start", c)
 	})
 }

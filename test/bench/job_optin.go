@@ -23,7 +23,7 @@ func optInJob(ctx context.Context, s *session, job *report.Job) error {
 		if err != nil {
 			return err
 		}
-		job.Row("Peak memory among them", report.MB).Add(sub.name, peaks[0].crowded).AtMostTimes(flatRatio, peaks[0].quiet, "quiet")
+		peakRows(job, " among them").add(sub.name, peaks[0].crowded).resident.AtMostTimes(flatRatio, peaks[0].quiet.resident, "quiet")
 		return nil
 	})
 }

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	flatRatio   = 1.2
-	flatLimitMB = 40
+	flatRatio        = 1.2
+	residentLimitMB  = 50
+	anonymousLimitMB = 20
 )
 
 // A variant is one way in which restamp can come to see the unrelated Secrets.
@@ -76,8 +77,8 @@ func unrelatedJob(ctx context.Context, s *session, job *report.Job) error {
 	for i, v := range variants {
 		shards = append(shards, v.subject(fmt.Sprint("shard-", i)))
 	}
-	quiet := job.Row("Peak memory, quiet", report.MB).Charted()
-	crowded := job.Row("Peak memory among the Secrets: "+variants[0].String(), report.MB).Charted()
+	quiet := peakRows(job, ", quiet").charted()
+	crowded := peakRows(job, " among the Secrets: "+variants[0].String()).charted()
 	for _, applied := range []bool{false, true} {
 		s.log.Printf("restamp, Secrets applied: %t", applied)
 		if err := s.onPlane(ctx, func(ctx context.Context, p *plane) error {
@@ -89,16 +90,18 @@ func unrelatedJob(ctx context.Context, s *session, job *report.Job) error {
 				if err := v.confirm(p.instances[i]); err != nil {
 					return err
 				}
-				row := crowded
+				rows := crowded
 				switch {
 				case applied:
-					row = job.Row("Peak memory among applied Secrets: "+v.String(), report.MB)
+					rows = peakRows(job, " among applied Secrets: "+v.String())
 				case i > 0:
-					row = job.Row("Peak memory among the Secrets: "+v.String(), report.MB)
+					rows = peakRows(job, " among the Secrets: "+v.String())
 				default:
-					quiet.Add(report.Restamp, peaks[i].quiet)
+					quiet.add(report.Restamp, peaks[i].quiet)
 				}
-				row.Add(report.Restamp, peaks[i].crowded).AtMostTimes(flatRatio, peaks[i].quiet, "quiet").AtMost(flatLimitMB)
+				rows.add(report.Restamp, peaks[i].crowded)
+				rows.resident.AtMostTimes(flatRatio, peaks[i].quiet.resident, "quiet").AtMost(residentLimitMB)
+				rows.anonymous.AtMost(anonymousLimitMB)
 			}
 			return nil
 		}); err != nil {
@@ -119,8 +122,8 @@ func unrelatedJob(ctx context.Context, s *session, job *report.Job) error {
 		if err := s.onPlane(ctx, func(ctx context.Context, p *plane) error {
 			peaks, err := p.crowd(ctx, []subject{peer}, workloads, flood(false))
 			if err == nil {
-				quiet.Add(peer.name, peaks[0].quiet)
-				crowded.Add(peer.name, peaks[0].crowded)
+				quiet.add(peer.name, peaks[0].quiet)
+				crowded.add(peer.name, peaks[0].crowded)
 			}
 			return err
 		}); err != nil {

@@ -10,11 +10,6 @@ import (
 // clockTick is the unit of times in /proc, on every architecture that Go supports.
 const clockTick = 10 * time.Millisecond
 
-// peakResident returns the most memory that the process has held, in bytes.
-func peakResident(pid int) (float64, error) {
-	return procBytes(fmt.Sprintf("/proc/%d/status", pid), "VmHWM")
-}
-
 // cpuTime returns the user and system time that the process has used.
 func cpuTime(pid int) (time.Duration, error) {
 	path := fmt.Sprintf("/proc/%d/stat", pid)
@@ -36,27 +31,31 @@ func cpuTime(pid int) (time.Duration, error) {
 	return time.Duration(user+system) * clockTick, nil
 }
 
-func procBytes(path, name string) (float64, error) {
-	value, err := procField(path, name)
-	if err != nil {
-		return 0, err
+// A procFile is one reading of a file of "name: value" lines, so its fields are of one moment.
+type procFile struct{ path, content string }
+
+func readProc(path string) (procFile, error) {
+	content, err := os.ReadFile(path)
+	return procFile{path, string(content)}, err
+}
+
+func (f procFile) bytes(name string) (float64, error) {
+	value, found := f.field(name)
+	if !found {
+		return 0, fmt.Errorf("%s has no %s", f.path, name)
 	}
 	var kibibytes float64
 	if _, err := fmt.Sscanf(value, "%f kB", &kibibytes); err != nil {
-		return 0, fmt.Errorf("%s in %s: %w", name, path, err)
+		return 0, fmt.Errorf("%s in %s: %w", name, f.path, err)
 	}
 	return kibibytes * 1024, nil
 }
 
-func procField(path, name string) (string, error) {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	for line := range strings.Lines(string(content)) {
+func (f procFile) field(name string) (value string, found bool) {
+	for line := range strings.Lines(f.content) {
 		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
-			return strings.TrimSpace(value), nil
+			return strings.TrimSpace(value), true
 		}
 	}
-	return "", fmt.Errorf("%s has no %s", path, name)
+	return "", false
 }

@@ -109,15 +109,20 @@ func (s *session) describeSetup(ctx context.Context) (report.Setup, error) {
 }
 
 func describeHardware() (string, error) {
-	memory, err := procBytes("/proc/meminfo", "MemTotal")
+	meminfo, err := readProc("/proc/meminfo")
 	if err != nil {
 		return "", err
 	}
-	model, err := procField("/proc/cpuinfo", "model name")
+	total, err := meminfo.bytes("MemTotal")
 	if err != nil {
+		return "", err
+	}
+	cpuinfo, err := readProc("/proc/cpuinfo")
+	model, found := cpuinfo.field("model name")
+	if err != nil || !found {
 		model = "an unnamed CPU" // as on most ARM machines
 	}
-	return fmt.Sprintf("%d cores of %s, %.0f GB of memory, %s/%s", runtime.NumCPU(), model, memory/1e9, runtime.GOOS, runtime.GOARCH), nil
+	return fmt.Sprintf("%d cores of %s, %.0f GB of memory, %s/%s", runtime.NumCPU(), model, total/1e9, runtime.GOOS, runtime.GOARCH), nil
 }
 
 func output(ctx context.Context, path string, args ...string) (string, error) {

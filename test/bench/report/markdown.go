@@ -6,8 +6,9 @@ import (
 	"strings"
 )
 
-const method = `A figure is the median of its runs, followed by the lowest and the highest. An MB is 1,000,000 bytes, and memory is
-resident memory. Each subject is its own process, beside a new etcd (without fsync) and kube-apiserver, with no controllers.
+const method = `A figure is the median of its runs, followed by the lowest and the highest. An MB is 1,000,000 bytes. Peak resident
+memory is VmHWM. Peak anonymous memory is the highest value of VmHWM less RssFile and RssShmem, which is read every 100 ms.
+Each subject is its own process, beside a new etcd (without fsync) and kube-apiserver, with no controllers.
 restamp has the chart's arguments, and no settings for the Go runtime. Wave has its webhook on and its rate limit off.
 `
 

@@ -19,8 +19,8 @@ func TestVerdicts(t *testing.T) {
 		"under exactly":     {func(r *Row) *Row { return r.Exactly(31) }, []string{"exactly 31 MB", "**missed**"}},
 		"Wave not measured": {func(r *Row) *Row { return r.AtMostTimesWave(1) }, []string{"≤ 1.0 × Wave", "not judged"}},
 		"behind Wave": {
-			func(r *Row) *Row { return r.Add(Wave, 40).AtMostTimesWave(0.6) },
-			[]string{"≤ 0.6 × Wave (40.0 MB)", "**missed**: 0.75 ×"},
+			func(r *Row) *Row { return r.Add(Wave, 40).AtMostTimesWave(0.7) },
+			[]string{"≤ 0.7 × Wave (40.0 MB)", "**missed**: 0.75 ×"},
 		},
 		"one of two missed": {
 			func(r *Row) *Row { return r.AtMostTimes(1.2, 30, "quiet").AtMost(20) },

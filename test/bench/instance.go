@@ -12,7 +12,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/restamp/restamp/test/bench/report"
 	"github.com/restamp/restamp/test/cluster"
 	"github.com/restamp/restamp/test/process"
 )
@@ -37,9 +36,6 @@ type subject struct {
 	// install is nil for the floor.
 	install func(context.Context, *plane) (installation, error)
 }
-
-// floor is nothing installed.
-func floor() subject { return subject{name: report.Floor, optIn: func(*metav1.ObjectMeta) {}} }
 
 // An installation is a subject's rights and webhook on a plane.
 type installation struct {
@@ -189,10 +185,18 @@ func (in *instance) awaitRollouts(ctx context.Context, c change) (time.Time, err
 			return last, fmt.Errorf("under %s, %d of %d workloads missed their rollout", in.name, n, len(c.due))
 		}
 		// Times come from the watch, so looking seldom costs no precision, and spares the CPU.
-		if err := errors.Join(pause(ctx, pollInterval+time.Duration(n)*50*time.Microsecond), in.daemon.Alive()); err != nil {
+		if err := errors.Join(pause(ctx, pollInterval+time.Duration(n)*50*time.Microsecond), in.alive()); err != nil {
 			return last, err
 		}
 	}
+}
+
+// alive returns how the process ended, if it has. The floor has none.
+func (in *instance) alive() error {
+	if in.daemon == nil {
+		return nil
+	}
+	return in.daemon.Alive()
 }
 
 func (in *instance) awaitIdle(ctx context.Context) error {

@@ -9,7 +9,7 @@ import (
 )
 
 // singleChanges is how many sources are changed one at a time.
-const singleChanges = 50
+const singleChanges = 200
 
 // A comparison is the work that every subject does alike, and its rows.
 type comparison struct {
@@ -17,7 +17,7 @@ type comparison struct {
 
 	memory memoryRows
 
-	create, single, writing, mass, cpu, rollouts, requests *report.Row
+	create, single, read, twoReads, writing, mass, cpu, rollouts, requests *report.Row
 }
 
 func compareJob(ctx context.Context, s *session, job *report.Job) error {
@@ -26,6 +26,8 @@ func compareJob(ctx context.Context, s *session, job *report.Job) error {
 		memory:   peakRows(job, "").charted(),
 		create:   job.Row("Creating a workload, median", report.Milliseconds).Charted(),
 		single:   job.Row("From a source's write to the changed template, median", report.Milliseconds).Charted(),
+		read:     job.Row("One live read of a source, median", report.Milliseconds),
+		twoReads: job.Row("Two live reads in parallel, median", report.Milliseconds),
 		writing:  job.Row("All sources changed: time to write them", report.Seconds),
 		mass:     job.Row("All sources changed: time to the last rollout", report.Seconds).Charted(),
 		cpu:      job.Row("All sources changed: CPU", report.Seconds).Charted(),
@@ -33,7 +35,9 @@ func compareJob(ctx context.Context, s *session, job *report.Job) error {
 		requests: job.Row("All sources changed: API requests", report.Count),
 	}
 	job.Work = fmt.Sprintf("%d workloads with a ConfigMap and a Secret each, one subject at a time, taking turns. Runs: %d. "+
-		"Reloader runs once, without a selector, which would match every source.", len(c.apps), s.Runs)
+		"Reloader runs once, without a selector, which would match every source. %d ConfigMaps change one at a time. "+
+		"With nothing installed, the benchmark makes the reads and the patch itself, as a ServiceAccount over HTTP/1.1.",
+		len(c.apps), s.Runs, len(c.singles()))
 
 	var turns []subject
 	for run := range s.Runs {
@@ -72,7 +76,7 @@ func (c comparison) run(ctx context.Context, in *instance) error {
 	}
 	phases := []phase{{"creating", c.createSingly}, {"single changes", c.changeSingly}, {"mass change", c.changeAll}}
 	if in.name == report.Floor {
-		phases = []phase{{"creating", c.createSingly}, {"writing", c.writeAll}}
+		phases = []phase{{"creating", c.createSingly}, {"single changes and reads", c.measureFloors}, {"writing", c.writeAll}}
 	}
 	for _, phase := range phases {
 		if err := in.awaitIdle(ctx); err != nil {
@@ -86,29 +90,48 @@ func (c comparison) run(ctx context.Context, in *instance) error {
 	return nil
 }
 
+// singles are the apps that change one at a time.
+func (c comparison) singles() []app { return c.apps[:min(len(c.apps), singleChanges)] }
+
 func (c comparison) createSingly(ctx context.Context, in *instance) error {
-	var times []float64
-	for _, a := range c.apps {
+	return addMedian(ctx, c.create, in.name, c.apps, func(ctx context.Context, a app) (time.Duration, error) {
 		d, began := a.deployment(), time.Now()
-		if err := in.admit(ctx, d); err != nil {
-			return err
-		}
-		times = append(times, milliseconds(time.Since(began)))
-	}
-	c.create.Add(in.name, report.Percentile(times, 50))
-	return nil
+		err := in.admit(ctx, d)
+		return time.Since(began), err
+	})
 }
 
 func (c comparison) changeSingly(ctx context.Context, in *instance) error {
+	return addMedian(ctx, c.single, in.name, only(configMap, c.singles()), func(ctx context.Context, a app) (time.Duration, error) {
+		return in.roll(ctx, []app{a})
+	})
+}
+
+func (c comparison) measureFloors(ctx context.Context, in *instance) error {
+	client, err := newFloorClient(ctx, in, c.apps[0])
+	if err != nil {
+		return err
+	}
+	if err := addMedian(ctx, c.single, in.name, only(configMap, c.singles()), client.roll); err != nil {
+		return err
+	}
+	if err := addMedian(ctx, c.read, in.name, sourcesOf(c.singles()), client.read); err != nil {
+		return err
+	}
+	return addMedian(ctx, c.twoReads, in.name, c.singles(), client.readTogether)
+}
+
+// addMedian times the items one after another, and adds the median to the row.
+func addMedian[T any](ctx context.Context, row *report.Row, subject string, items []T, timed func(context.Context, T) (time.Duration, error)) error {
 	var times []float64
-	for _, a := range only(configMap, c.apps[:min(len(c.apps), singleChanges)]) {
-		took, err := in.roll(ctx, []app{a})
+	for _, item := range items {
+		took, err := timed(ctx, item)
 		if err != nil {
 			return err
 		}
 		times = append(times, milliseconds(took))
 	}
-	c.single.Add(in.name, report.Percentile(times, 50))
+	row.Add(subject, report.Percentile(times, 50))
 	return nil
 }
 

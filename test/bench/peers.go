@@ -10,7 +10,6 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/test/bench/report"
@@ -65,7 +64,7 @@ type peer struct {
 }
 
 func (pe peer) install(ctx context.Context, p *plane) (installation, error) {
-	kubeconfig, err := pe.authorize(ctx, p)
+	kubeconfig, err := p.authorize(ctx, pe.name)
 	return installation{
 		user:  "system:serviceaccount:" + pe.name + ":" + pe.name,
 		close: func() error { return nil },
@@ -84,25 +83,6 @@ func (pe peer) install(ctx context.Context, p *plane) (installation, error) {
 			return peerDaemon{d}, nil
 		},
 	}, err
-}
-
-// authorize returns a kubeconfig with every right, yet subject to RBAC and to fair queuing as restamp's is.
-func (pe peer) authorize(ctx context.Context, p *plane) (string, error) {
-	if err := p.createNamespace(ctx, pe.name); err != nil {
-		return "", err
-	}
-	meta := metav1.ObjectMeta{Name: pe.name}
-	if _, err := p.client.CoreV1().ServiceAccounts(pe.name).Create(ctx, &corev1.ServiceAccount{ObjectMeta: meta}, metav1.CreateOptions{}); err != nil {
-		return "", err
-	}
-	if _, err := p.client.RbacV1().ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
-		ObjectMeta: meta,
-		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: pe.name, Name: pe.name}},
-	}, metav1.CreateOptions{}); err != nil {
-		return "", err
-	}
-	return p.cluster.KubeconfigFor(ctx, pe.name, pe.name)
 }
 
 // checkPorts keeps the API server from calling whatever else holds a peer's port.

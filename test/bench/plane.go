@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
@@ -38,11 +39,7 @@ func (s *session) onPlane(ctx context.Context, steps func(context.Context, *plan
 	defer func() { err = errors.Join(err, c.Stop()) }()
 
 	p := &plane{session: s, cluster: c, rollouts: newRollouts()}
-	config := rest.CopyConfig(c.Config)
-	config.ContentType = runtime.ContentTypeProtobuf
-	config.DisableCompression = true
-	config.WarningHandlerWithContext = rest.NoWarnings{}
-	if p.client, err = kubernetes.NewForConfig(config); err != nil {
+	if p.client, err = newClient(c.Config); err != nil {
 		return err
 	}
 	if err := p.createNamespace(ctx, namespace); err != nil {
@@ -66,6 +63,16 @@ func (s *session) onPlane(ctx context.Context, steps func(context.Context, *plan
 	return err
 }
 
+// newClient has restamp's settings: protobuf, no compression and no rate limit.
+func newClient(config *rest.Config) (kubernetes.Interface, error) {
+	config = rest.CopyConfig(config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.DisableCompression = true
+	config.QPS = -1
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	return kubernetes.NewForConfig(config)
+}
+
 // with runs the steps against one subject on a new plane.
 func (s *session) with(ctx context.Context, sub subject, steps func(context.Context, *instance) error) error {
 	return s.onPlane(ctx, func(ctx context.Context, p *plane) error {
@@ -80,6 +87,26 @@ func (s *session) with(ctx context.Context, sub subject, steps func(context.Cont
 func (p *plane) createNamespace(ctx context.Context, name string) error {
 	_, err := p.client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 	return err
+}
+
+// authorize creates a namespace and a ServiceAccount of the name. It returns a kubeconfig
+// with every right, yet subject to RBAC and to fair queuing as restamp's is.
+func (p *plane) authorize(ctx context.Context, name string) (string, error) {
+	if err := p.createNamespace(ctx, name); err != nil {
+		return "", err
+	}
+	meta := metav1.ObjectMeta{Name: name}
+	if _, err := p.client.CoreV1().ServiceAccounts(name).Create(ctx, &corev1.ServiceAccount{ObjectMeta: meta}, metav1.CreateOptions{}); err != nil {
+		return "", err
+	}
+	if _, err := p.client.RbacV1().ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: meta,
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: name, Name: name}},
+	}, metav1.CreateOptions{}); err != nil {
+		return "", err
+	}
+	return p.cluster.KubeconfigFor(ctx, name, name)
 }
 
 // A revision is a resourceVersion. With one etcd, those of all kinds are in one order.

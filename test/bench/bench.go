@@ -55,6 +55,7 @@ func jobs() []job {
 		{"growth", growthJob},
 		{"churn", churnJob},
 		{"opt-in", optInJob},
+		{"namespaces", namespacesJob},
 	}
 }
 

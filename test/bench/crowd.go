@@ -24,7 +24,7 @@ func (p *plane) crowd(ctx context.Context, subjects []subject, workloads int, fl
 		}
 		own := make([]app, len(model))
 		for j, a := range model {
-			own[j] = app{fmt.Sprint(a.name, "-", i), a.sources}
+			own[j] = app{name: fmt.Sprint(a.name, "-", i), sources: a.sources}
 		}
 		if err := in.createWorkloads(ctx, own); err != nil {
 			return nil, err

@@ -54,9 +54,9 @@ func newFloorClient(ctx context.Context, in *instance, a app) (floorClient, erro
 func (f floorClient) read(ctx context.Context, s source) (_ time.Duration, err error) {
 	began := time.Now()
 	if s.kind == secret {
-		_, err = f.client.CoreV1().Secrets(namespace).Get(ctx, s.name, metav1.GetOptions{})
+		_, err = f.client.CoreV1().Secrets(orUsual(s.namespace)).Get(ctx, s.name, metav1.GetOptions{})
 	} else {
-		_, err = f.client.CoreV1().ConfigMaps(namespace).Get(ctx, s.name, metav1.GetOptions{})
+		_, err = f.client.CoreV1().ConfigMaps(orUsual(s.namespace)).Get(ctx, s.name, metav1.GetOptions{})
 	}
 	return time.Since(began), err
 }
@@ -79,7 +79,7 @@ func (f floorClient) roll(ctx context.Context, a app) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	_, err = f.client.AppsV1().Deployments(namespace).
+	_, err = f.client.AppsV1().Deployments(orUsual(a.namespace)).
 		Patch(ctx, a.name, types.MergePatchType, fmt.Appendf(nil, patch, c.due[a.name]), metav1.PatchOptions{})
 	// A subject's changes are this far apart too, and a server that has just been busy answers faster.
 	if err := errors.Join(err, pause(ctx, pollInterval)); err != nil {

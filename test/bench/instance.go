@@ -142,7 +142,7 @@ func (in *instance) remove(ctx context.Context, failed bool) (err error) {
 // admit opts the workload in and creates it. A webhook that is skipped would look fast, so that fails.
 func (in *instance) admit(ctx context.Context, d *appsv1.Deployment, dryRun ...string) error {
 	in.optIn(&d.ObjectMeta)
-	stored, err := in.client.AppsV1().Deployments(namespace).Create(ctx, d, metav1.CreateOptions{DryRun: dryRun})
+	stored, err := in.client.AppsV1().Deployments(d.Namespace).Create(ctx, d, metav1.CreateOptions{DryRun: dryRun})
 	if err == nil && in.stamp != "" && stored.Spec.Template.Annotations[in.stamp] == "" {
 		return fmt.Errorf("creating %s: %w", d.Name, errUnstamped)
 	}

@@ -47,7 +47,7 @@ func defaultsJob(ctx context.Context, s *session, job *report.Job) error {
 // completeRollouts stands in for the controllers and the node, for workloads of one replica.
 func (p *plane) completeRollouts(ctx context.Context) error {
 	const status = `{"status":{"observedGeneration":%d,"replicas":1,"updatedReplicas":1,"readyReplicas":1,"availableReplicas":1}}`
-	return watchDeployments(ctx, p.client, func(d *appsv1.Deployment) error {
+	return watchDeployments(ctx, p.client, namespace, func(d *appsv1.Deployment) error {
 		if d.Status.ObservedGeneration == d.Generation {
 			return nil
 		}

@@ -1,9 +1,11 @@
 package bench
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -11,13 +13,17 @@ import (
 )
 
 const (
-	// namespace holds all that a job creates.
+	// namespace holds all that a job creates, unless it names another.
 	namespace = "apps"
+	// scopeLabel is on each namespace that the benchmark creates, for a selector to match.
+	scopeLabel = "example.com/in-scope"
 	// watchLabel selects sources for restamp, and for Reloader where it has a selector.
 	watchLabel = "restamp.io/watch"
 	dataKey    = "value"
 	smallSize  = 64
 )
+
+func orUsual(name string) string { return cmp.Or(name, namespace) }
 
 type sourceKind string
 
@@ -30,6 +36,8 @@ const (
 type source struct {
 	kind sourceKind
 	name string
+	// namespace is empty for the usual one.
+	namespace string
 	// size is that of its one value, in bytes.
 	size       int
 	unlabelled bool
@@ -38,7 +46,7 @@ type source struct {
 }
 
 func (s source) meta() metav1.ObjectMeta {
-	meta := metav1.ObjectMeta{Namespace: namespace, Name: s.name}
+	meta := metav1.ObjectMeta{Namespace: orUsual(s.namespace), Name: s.name}
 	if !s.unlabelled {
 		meta.Labels = map[string]string{watchLabel: "true"}
 	}
@@ -76,8 +84,20 @@ func (s source) secret() (*corev1.Secret, error) {
 
 // An app describes a Deployment that mounts its sources.
 type app struct {
-	name    string
-	sources []source
+	// name is unique across namespaces, since rollouts are noted by it.
+	name string
+	// namespace is empty for the usual one.
+	namespace string
+	sources   []source
+}
+
+// movedTo puts the app and its sources in another namespace.
+func (a app) movedTo(name string) app {
+	a.namespace, a.sources = name, slices.Clone(a.sources)
+	for i := range a.sources {
+		a.sources[i].namespace = name
+	}
+	return a
 }
 
 // apps describes n apps with a small ConfigMap and Secret each, in that order.
@@ -85,7 +105,7 @@ func apps(prefix string, n int) []app {
 	all := make([]app, n)
 	for i := range all {
 		name := fmt.Sprint(prefix, "-", i)
-		all[i] = app{name, []source{{kind: configMap, name: name, size: smallSize}, {kind: secret, name: name, size: smallSize}}}
+		all[i] = app{name: name, sources: []source{{kind: configMap, name: name, size: smallSize}, {kind: secret, name: name, size: smallSize}}}
 	}
 	return all
 }
@@ -94,7 +114,8 @@ func apps(prefix string, n int) []app {
 func only(kind sourceKind, all []app) []app {
 	narrowed := make([]app, len(all))
 	for i, a := range all {
-		narrowed[i].name = a.name
+		narrowed[i] = a
+		narrowed[i].sources = nil
 		for _, s := range a.sources {
 			if s.kind == kind {
 				narrowed[i].sources = []source{s}
@@ -132,7 +153,7 @@ func (a app) deployment() *appsv1.Deployment {
 	}
 	pods := map[string]string{"app": a.name}
 	return &appsv1.Deployment{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: a.name},
+		ObjectMeta: metav1.ObjectMeta{Namespace: orUsual(a.namespace), Name: a.name},
 		Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: pods},
 			Template: corev1.PodTemplateSpec{

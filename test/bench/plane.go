@@ -85,7 +85,8 @@ func (s *session) with(ctx context.Context, sub subject, steps func(context.Cont
 }
 
 func (p *plane) createNamespace(ctx context.Context, name string) error {
-	_, err := p.client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	meta := metav1.ObjectMeta{Name: name, Labels: map[string]string{scopeLabel: "true"}}
+	_, err := p.client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: meta}, metav1.CreateOptions{})
 	return err
 }
 
@@ -120,12 +121,12 @@ func revisionOf(object metav1.Object) (revision, error) {
 func (p *plane) createSources(ctx context.Context, sources []source) error {
 	return inParallel(ctx, writers, sources, func(ctx context.Context, s source) error {
 		if s.kind == configMap {
-			_, err := p.client.CoreV1().ConfigMaps(namespace).Create(ctx, s.configMap(), metav1.CreateOptions{})
+			_, err := p.client.CoreV1().ConfigMaps(orUsual(s.namespace)).Create(ctx, s.configMap(), metav1.CreateOptions{})
 			return err
 		}
 		object, err := s.secret()
 		if err == nil {
-			_, err = p.client.CoreV1().Secrets(namespace).Create(ctx, object, metav1.CreateOptions{})
+			_, err = p.client.CoreV1().Secrets(orUsual(s.namespace)).Create(ctx, object, metav1.CreateOptions{})
 		}
 		return err
 	})
@@ -133,7 +134,7 @@ func (p *plane) createSources(ctx context.Context, sources []source) error {
 
 func (p *plane) changeSource(ctx context.Context, s source) (revision, error) {
 	if s.kind == configMap {
-		stored, err := p.client.CoreV1().ConfigMaps(namespace).Update(ctx, s.configMap(), metav1.UpdateOptions{})
+		stored, err := p.client.CoreV1().ConfigMaps(orUsual(s.namespace)).Update(ctx, s.configMap(), metav1.UpdateOptions{})
 		if err != nil {
 			return 0, err
 		}
@@ -143,7 +144,7 @@ func (p *plane) changeSource(ctx context.Context, s source) (revision, error) {
 	if err != nil {
 		return 0, err
 	}
-	stored, err := p.client.CoreV1().Secrets(namespace).Update(ctx, object, metav1.UpdateOptions{})
+	stored, err := p.client.CoreV1().Secrets(orUsual(s.namespace)).Update(ctx, object, metav1.UpdateOptions{})
 	if err != nil {
 		return 0, err
 	}
@@ -180,11 +181,11 @@ func (p *plane) change(ctx context.Context, all []app) (change, error) {
 // deleteApps deletes apps that share no source.
 func (p *plane) deleteApps(ctx context.Context, all []app) error {
 	return inParallel(ctx, writers, all, func(ctx context.Context, a app) error {
-		err := p.client.AppsV1().Deployments(namespace).Delete(ctx, a.name, metav1.DeleteOptions{})
+		err := p.client.AppsV1().Deployments(orUsual(a.namespace)).Delete(ctx, a.name, metav1.DeleteOptions{})
 		for _, s := range a.sources {
-			remove := p.client.CoreV1().ConfigMaps(namespace).Delete
+			remove := p.client.CoreV1().ConfigMaps(orUsual(s.namespace)).Delete
 			if s.kind == secret {
-				remove = p.client.CoreV1().Secrets(namespace).Delete
+				remove = p.client.CoreV1().Secrets(orUsual(s.namespace)).Delete
 			}
 			err = errors.Join(err, remove(ctx, s.name, metav1.DeleteOptions{}))
 		}

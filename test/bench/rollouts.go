@@ -39,7 +39,7 @@ type tally struct {
 func newRollouts() *rollouts { return &rollouts{workloads: map[string]template{}} }
 
 func (r *rollouts) follow(ctx context.Context, client kubernetes.Interface) error {
-	return watchDeployments(ctx, client, func(d *appsv1.Deployment) error {
+	return watchDeployments(ctx, client, metav1.NamespaceAll, func(d *appsv1.Deployment) error {
 		seen := time.Now()
 		encoded, err := d.Spec.Template.Marshal()
 		if err != nil {
@@ -89,7 +89,7 @@ func (r *rollouts) outstanding(c change) (n int, last time.Time) {
 
 // watchDeployments calls see for each stored version of each Deployment, until
 // something fails or ctx ends.
-func watchDeployments(ctx context.Context, client kubernetes.Interface, see func(*appsv1.Deployment) error) error {
+func watchDeployments(ctx context.Context, client kubernetes.Interface, namespace string, see func(*appsv1.Deployment) error) error {
 	// The server hangs up on a watcher that falls behind.
 	for version := "0"; ; {
 		watcher, err := client.AppsV1().Deployments(namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: version})

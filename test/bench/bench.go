@@ -24,7 +24,7 @@ type Options struct {
 	Jobs []string
 	// Wave and Reloader are the peers to measure. One without a path is left out.
 	Wave, Reloader Program
-	// Scale multiplies every count of objects. Only 1 judges the product.
+	// Scale multiplies every count of objects, and the wait of the job keys. Only 1 judges the product.
 	Scale float64
 	// Runs is how often the comparison with Wave is made.
 	Runs int
@@ -56,6 +56,7 @@ func jobs() []job {
 		{"churn", churnJob},
 		{"opt-in", optInJob},
 		{"namespaces", namespacesJob},
+		{"keys", keysJob},
 	}
 }
 

@@ -21,19 +21,10 @@ func restartJob(ctx context.Context, s *session, job *report.Job) error {
 		if err := in.deploy(ctx, slices.Concat(all, witness)); err != nil {
 			return err
 		}
-		if err := errors.Join(in.awaitIdle(ctx), in.stop(ctx)); err != nil {
-			return err
-		}
-		began := time.Now()
-		if err := in.start(ctx); err != nil {
-			return err
-		}
-		// The witness joins the queue behind the reviews that the start brings.
-		requests, err := in.requestsThroughRollout(ctx, began, witness)
+		requests, err := in.requestsOfRestart(ctx, witness[0])
 		if err != nil {
 			return err
 		}
-		requests = slices.DeleteFunc(requests, func(e cluster.AuditEvent) bool { return e.Name == witness[0].name })
 		job.Row("Reads of a source's data", report.Count).Add(in.name, countIf(requests, readsData)).Exactly(0)
 		job.Row("Writes to a workload", report.Count).Add(in.name, countIf(requests, writesWorkload)).Exactly(0)
 		return nil
@@ -59,6 +50,21 @@ func sharedJob(ctx context.Context, s *session, job *report.Job) error {
 		}
 		return err
 	})
+}
+
+// requestsOfRestart restarts restamp, and returns the requests that the start brings. To know
+// that those are over, it rolls the witness, which joins the queue behind them. The requests
+// for the witness and its sources are left out.
+func (in *instance) requestsOfRestart(ctx context.Context, witness app) ([]cluster.AuditEvent, error) {
+	if err := errors.Join(in.awaitIdle(ctx), in.stop(ctx)); err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	if err := in.start(ctx); err != nil {
+		return nil, err
+	}
+	requests, err := in.requestsThroughRollout(ctx, began, []app{witness})
+	return slices.DeleteFunc(requests, func(e cluster.AuditEvent) bool { return e.Name == witness.name }), err
 }
 
 // requestsThroughRollout rolls the apps, and returns restamp's requests from a time until it is idle again.

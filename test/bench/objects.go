@@ -19,8 +19,10 @@ const (
 	scopeLabel = "example.com/in-scope"
 	// watchLabel selects sources for restamp, and for Reloader where it has a selector.
 	watchLabel = "restamp.io/watch"
-	dataKey    = "value"
-	smallSize  = 64
+	// dataKey gets new content with each write, and fixedKey never does.
+	dataKey   = "value"
+	fixedKey  = "fixed"
+	smallSize = 64
 )
 
 func orUsual(name string) string { return cmp.Or(name, namespace) }
@@ -38,9 +40,10 @@ type source struct {
 	name string
 	// namespace is empty for the usual one.
 	namespace string
-	// size is that of its one value, in bytes.
-	size       int
-	unlabelled bool
+	// size is that of the value of dataKey, in bytes.
+	size        int
+	hasFixedKey bool
+	unlabelled  bool
 	// applied gives a Secret the copy of itself that client-side kubectl apply leaves.
 	applied bool
 }
@@ -53,24 +56,32 @@ func (s source) meta() metav1.ObjectMeta {
 	return meta
 }
 
-func (s source) content() []byte {
+func (s source) data() map[string][]byte {
 	content := make([]byte, s.size)
 	rand.Read(content)
 	for i, b := range content {
 		content[i] = 'a' + b%26
 	}
-	return content
+	data := map[string][]byte{dataKey: content}
+	if s.hasFixedKey {
+		data[fixedKey] = []byte("unchanged")
+	}
+	return data
 }
 
 func (s source) configMap() *corev1.ConfigMap {
-	return &corev1.ConfigMap{ObjectMeta: s.meta(), Data: map[string]string{dataKey: string(s.content())}}
+	object := &corev1.ConfigMap{ObjectMeta: s.meta(), Data: map[string]string{}}
+	for key, value := range s.data() {
+		object.Data[key] = string(value)
+	}
+	return object
 }
 
 func (s source) secret() (*corev1.Secret, error) {
 	object := &corev1.Secret{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
 		ObjectMeta: s.meta(),
-		Data:       map[string][]byte{dataKey: s.content()},
+		Data:       s.data(),
 	}
 	if s.applied {
 		manifest, err := json.Marshal(object)
@@ -89,6 +100,8 @@ type app struct {
 	// namespace is empty for the usual one.
 	namespace string
 	sources   []source
+	// key, if set, is all that it mounts of each source.
+	key string
 }
 
 // movedTo puts the app and its sources in another namespace.
@@ -140,13 +153,17 @@ func sourcesOf(all []app) (sources []source) {
 
 func (a app) deployment() *appsv1.Deployment {
 	container := corev1.Container{Name: "app", Image: "app:1"}
+	var items []corev1.KeyToPath
+	if a.key != "" {
+		items = []corev1.KeyToPath{{Key: a.key, Path: a.key}}
+	}
 	var volumes []corev1.Volume
 	for i, s := range a.sources {
 		volume := corev1.Volume{Name: fmt.Sprint(s.kind, "-", i)}
 		if s.kind == secret {
-			volume.Secret = &corev1.SecretVolumeSource{SecretName: s.name}
+			volume.Secret = &corev1.SecretVolumeSource{SecretName: s.name, Items: items}
 		} else {
-			volume.ConfigMap = &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: s.name}}
+			volume.ConfigMap = &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: s.name}, Items: items}
 		}
 		volumes = append(volumes, volume)
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: volume.Name, MountPath: "/etc/" + volume.Name})

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -35,7 +36,7 @@ func (r *Release) deploy(ctx context.Context, opts Options, command ...string) e
 		return err
 	}
 	helm := r.cluster.Helm(ctx, command...)
-	helm.Args = append(helm.Args, opts.Name, filepath.Join(root, "manifests", "chart"),
+	helm.Args = append(helm.Args, opts.Name, cmp.Or(opts.Chart, filepath.Join(root, "manifests", "chart")),
 		"--namespace", opts.Namespace, "--values", tlsValues, "--values", "-")
 	helm.Stdin = strings.NewReader(opts.Values)
 	for _, set := range opts.Set {

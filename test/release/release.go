@@ -37,6 +37,8 @@ type Options struct {
 	Name, Namespace string
 	// Binary is what replicas run, usually the result of [Build].
 	Binary string
+	// Chart is the chart's folder. It defaults to the checkout's, in an upgrade too.
+	Chart string
 	// TLS defaults to [OwnSecret].
 	TLS TLSMode
 	// Set holds arguments of helm --set.

@@ -57,11 +57,12 @@ func (g *gate) dependents(s *source, n int) []*workload {
 	return all
 }
 
-// shutBehind shuts the gate once the workloads are up.
+// shutBehind shuts the gate once the workloads are up, and their status says so.
 func (g *gate) shutBehind(workloads ...*workload) {
 	g.ns.t.Helper()
 	for _, w := range workloads {
 		w.awaitReadyPods()
+		w.awaitUnavailable(0)
 	}
 	g.setShut(true)
 }

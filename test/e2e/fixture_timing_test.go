@@ -22,6 +22,7 @@ type timing struct {
 	Rollout struct {
 		At     time.Time `json:"at"`
 		Streak int       `json:"streak"`
+		Result string    `json:"result"`
 	} `json:"rollout"`
 }
 
@@ -43,10 +44,11 @@ func (w *workload) wantWaiting(reason string) {
 	w.wantRolloutsSoFar(w.expected)
 }
 
-// wantStarted asserts that exactly n of the workloads have rolled, and that the rest wait for the reason.
+// wantStarted asserts that exactly n of the workloads have rolled since their
+// counts were last asserted, and that the rest wait for the reason.
 func (ns *namespace) wantStarted(workloads []*workload, n int, reason string) (started, waiting []*workload) {
 	ns.t.Helper()
-	hasRolled := func(w *workload) bool { return w.history.latest() > 0 }
+	hasRolled := func(w *workload) bool { return w.history.latest() > w.expected }
 	eventually(ns.t, func() error {
 		waiting = slices.DeleteFunc(slices.Clone(workloads), hasRolled)
 		if got := len(workloads) - len(waiting); got < n {

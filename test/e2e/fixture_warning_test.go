@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // warningCollector hands a response's warnings to the workload that made the request.
@@ -49,10 +50,15 @@ func (w *workload) wantWarning(parts ...string) {
 
 // events returns the message of each of the workload's Events with that type and reason.
 func (w *workload) events(eventType, reason string) []string {
-	t := w.ns.t
+	w.ns.t.Helper()
+	return w.ns.eventsAbout(w.live().UID, eventType, reason)
+}
+
+func (ns *namespace) eventsAbout(object types.UID, eventType, reason string) []string {
+	t := ns.t
 	t.Helper()
-	about := fields.Set{"involvedObject.uid": string(w.live().UID), "type": eventType, "reason": reason}
-	events, err := suite.cluster.Client.CoreV1().Events(w.ns.name).List(t.Context(), metav1.ListOptions{FieldSelector: about.String()})
+	about := fields.Set{"involvedObject.uid": string(object), "type": eventType, "reason": reason}
+	events, err := suite.cluster.Client.CoreV1().Events(ns.name).List(t.Context(), metav1.ListOptions{FieldSelector: about.String()})
 	must(t, err)
 	var messages []string
 	for _, event := range events.Items {

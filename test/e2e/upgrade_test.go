@@ -1,0 +1,157 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"errors"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/restamp/restamp/test/release"
+)
+
+func TestUpgradeFromTheLastReleaseAndBack(t *testing.T) {
+	defaultProfileOnly(t)
+	ns := newNamespace(t)
+	restamp, gate := ns.privateRelease(), ns.gate()
+	built, err := release.BuildLast(t.Context())
+	must(t, err)
+	checkout := restamp.options(listed("namespaces", ns))
+	last := checkout
+	last.Binary, last.Chart = built.Binary, built.Chart
+	restamp.deploy(last).start()
+
+	db, token := ns.secret("db").save(), ns.secret("token").save()
+	flags, routes := ns.oneAtATime("flags").save(), ns.oneAtATime("routes").save()
+	var current []*workload
+	for _, kind := range workloadKinds() {
+		current = append(current, ns.workload(kind, kind.name(), envFrom(db)).create())
+	}
+	held := ns.workload(statefulSet, "held", envFrom(token), annotation(holdKey, "true")).create()
+	failed, halted := gate.workload(deployment, "failed", envFrom(flags)), gate.workload(daemonSet, "halted", envFrom(flags))
+	limited := []*workload{gate.workload(daemonSet, "router", envFrom(routes)), gate.workload(statefulSet, "cache", envFrom(routes))}
+	all := append([]*workload{held, failed, halted, limited[0], limited[1]}, current...)
+
+	ns.completeRollouts(db, current...)
+	gate.shutBehind(all...)
+	token.change()
+	gate.halt(flags, failed, halted)
+	routes.change()
+	started, waiting := ns.wantStarted(limited, 1, "source-limit")
+	rolling, next := started[0], waiting[0]
+	gate.awaitStuck(rolling)
+	rolling.wantRolloutsSoFar(1)
+
+	restamp.wantQuietSwitch(checkout, all, waits{held: "hold", halted: "halted", next: "source-limit"})
+
+	held.edit(noAnnotation(holdKey))
+	held.wantRollouts(1)
+	for _, w := range []*workload{rolling, next} {
+		gate.free(w)
+		w.wantOneEvent(corev1.EventTypeNormal, "RolloutCompleted", routes.ref())
+		w.wantRollouts(1)
+	}
+	ns.wantRolledBy(db, current...)
+
+	// The last release is to find a due rollout that the new one has recorded, too.
+	held.edit(annotation(holdKey, "true"))
+	token.change()
+	restamp.wantQuietSwitch(last, all, waits{held: "hold", halted: "halted"})
+
+	held.edit(noAnnotation(holdKey))
+	held.wantRollouts(2)
+	ns.wantRolledBy(db, current...)
+	gate.open()
+	ns.wantRolledBy(flags, failed, halted)
+}
+
+// waits gives the reason for which each workload's rollout waits.
+type waits map[*workload]string
+
+// wantQuietSwitch runs helm upgrade and replaces the leader with a replica of that version.
+// It asserts that no workload rolls or loses a pod, and that the waits go on.
+func (p *privateRelease) wantQuietSwitch(to release.Options, all []*workload, waiting waits) {
+	ns, t := p.ns, p.ns.t
+	t.Helper()
+	wantNoChange := func() {
+		t.Helper()
+		unchanged := rollouts{}
+		for _, w := range all {
+			unchanged[w] = w.expected
+		}
+		ns.wantNewTemplates(unchanged)
+		for w, reason := range waiting {
+			w.wantWaiting(reason)
+		}
+	}
+	wantNoChange()
+	pods, leader, holder := ns.podUIDs(), p.replica(), p.leaseHolder()
+
+	must(t, p.Upgrade(t.Context(), to))
+	p.start()
+	p.awaitRenewal()
+	wantNoChange()
+	if got := p.leaseHolder(); got != holder {
+		t.Errorf("the Lease went from %q, which still runs, to %q", holder, got)
+	}
+	awaitSample(t, leader, 1, "restamp_leader")
+	if p.sample("restamp_leader") != 0 {
+		t.Error("both replicas lead")
+	}
+
+	must(t, leader.Stop())
+	p.awaitSample(1, "restamp_leader")
+	if got := p.onlyLease().Spec.HolderIdentity; got == nil || *got == holder {
+		t.Errorf("the new replica leads without holding the Lease that %q held", holder)
+	}
+	// These edits show each record to the new replica's webhook.
+	for _, w := range all {
+		w.edit(annotation("example.com/edited", rand.Text()))
+	}
+	wantNoChange()
+	if diff := cmp.Diff(pods, ns.podUIDs()); diff != "" {
+		t.Errorf("the pods (-before +after):\n%s", diff)
+	}
+}
+
+// onlyLease asserts that all replicas share one Lease, and returns it.
+func (p *privateRelease) onlyLease() coordinationv1.Lease {
+	t := p.ns.t
+	t.Helper()
+	leases, err := p.leases().List(t.Context(), metav1.ListOptions{})
+	must(t, err)
+	if len(leases.Items) != 1 {
+		t.Fatalf("the release has the Leases %+v, want one", leases.Items)
+	}
+	return leases.Items[0]
+}
+
+// awaitRenewal gives a replica that has just started the time to ask for the Lease.
+func (p *privateRelease) awaitRenewal() {
+	p.ns.t.Helper()
+	before := p.onlyLease().Spec.RenewTime
+	eventually(p.ns.t, func() error {
+		if p.onlyLease().Spec.RenewTime.Equal(before) {
+			return errors.New("nobody renews the Lease")
+		}
+		return nil
+	})
+}
+
+// podUIDs has every pod of the namespace that is not being deleted, by name.
+func (ns *namespace) podUIDs() map[string]types.UID {
+	ns.t.Helper()
+	pods, err := suite.cluster.Client.CoreV1().Pods(ns.name).List(ns.t.Context(), metav1.ListOptions{})
+	must(ns.t, err)
+	uids := map[string]types.UID{}
+	for _, pod := range pods.Items {
+		if pod.DeletionTimestamp == nil {
+			uids[pod.Name] = pod.UID
+		}
+	}
+	return uids
+}

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
+	recordutil "k8s.io/client-go/tools/record/util"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -18,8 +20,10 @@ import (
 const (
 	eventBacklog = 1024
 	eventTimeout = 5 * time.Second
-	// eventPatience is how long an Event lets queued reviews go first.
+	// eventPatience is how long an Event lets queued reconciles go first.
 	eventPatience = 15 * time.Second
+	// eventLifetime is how long a post that fails is tried again.
+	eventLifetime = 10 * time.Minute
 	// eventFlush is how long a stopping watcher goes on sending its backlog.
 	eventFlush = 2 * time.Second
 )
@@ -29,27 +33,31 @@ const (
 type eventSender struct {
 	client  kubernetes.Interface
 	log     *slog.Logger
-	backlog chan event
+	queue   workqueue.TypedRateLimitingInterface[*event]
 	cancel  context.CancelFunc
 	sending sync.WaitGroup
 }
 
 type event struct {
-	about                      workload.ID
-	uid                        types.UID
-	at                         time.Time
+	about workload.ID
+	uid   types.UID
+	at    time.Time
+	// name is fixed, so that a post that is repeated after a lost reply makes no second Event.
+	name                       string
 	eventType, reason, message string
 }
 
 func newEventSender(client kubernetes.Interface, log *slog.Logger, busy func() bool) *eventSender {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &eventSender{client: client, log: log, backlog: make(chan event, eventBacklog), cancel: cancel}
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[*event](200*time.Millisecond, time.Minute)
+	s := &eventSender{client: client, log: log, queue: workqueue.NewTypedRateLimitingQueue(backoff), cancel: cancel}
 	s.sending.Go(func() {
-		for e := range s.backlog {
+		for e, stopped := s.queue.Get(); !stopped; e, stopped = s.queue.Get() {
 			for busy() && time.Since(e.at) < eventPatience {
 				time.Sleep(eventPatience / 100)
 			}
-			s.post(ctx, e)
+			s.deliver(ctx, e)
+			s.queue.Done(e)
 		}
 	})
 	return s
@@ -57,26 +65,40 @@ func newEventSender(client kubernetes.Interface, log *slog.Logger, busy func() b
 
 // send returns at once, unless the backlog is full: then the caller does the work.
 func (s *eventSender) send(about *workload.View, eventType, reason, message string) {
-	e := event{about: about.ID, uid: about.UID, at: time.Now(), eventType: eventType, reason: reason, message: message}
-	select {
-	case s.backlog <- e:
-	default:
-		s.post(context.Background(), e)
+	e := &event{about: about.ID, uid: about.UID, at: time.Now(), eventType: eventType, reason: reason, message: message}
+	if e.name = recordutil.GenerateEventName(about.Name, e.at.UnixNano()); s.queue.Len() < eventBacklog {
+		s.queue.Add(e)
+	} else {
+		s.deliver(context.Background(), e)
 	}
 }
 
 func (s *eventSender) close() {
-	close(s.backlog)
+	s.queue.ShutDown()
 	defer s.cancel()
 	defer time.AfterFunc(eventFlush, s.cancel).Stop()
 	s.sending.Wait()
 }
 
-func (s *eventSender) post(ctx context.Context, e event) {
-	posting, cancel := context.WithTimeout(ctx, eventTimeout)
+func (s *eventSender) deliver(ctx context.Context, e *event) {
+	err := s.post(ctx, e)
+	refused := apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsNotFound(err)
+	switch {
+	case err == nil, ctx.Err() != nil, apierrors.IsAlreadyExists(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+	case !refused && time.Since(e.at) < eventLifetime:
+		s.queue.AddRateLimited(e)
+		return
+	default:
+		s.log.Warn("cannot post an Event", "workload", e.about.String(), "reason", e.reason, "error", err)
+	}
+	s.queue.Forget(e)
+}
+
+func (s *eventSender) post(ctx context.Context, e *event) error {
+	ctx, cancel := context.WithTimeout(ctx, eventTimeout)
 	defer cancel()
-	_, err := s.client.CoreV1().Events(e.about.Namespace).Create(posting, &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: e.about.Name + "-"},
+	_, err := s.client.CoreV1().Events(e.about.Namespace).Create(ctx, &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Name: e.name},
 		InvolvedObject: corev1.ObjectReference{
 			APIVersion: e.about.Kind.Resource().GroupVersion().String(),
 			Kind:       e.about.Kind.Kind,
@@ -93,7 +115,5 @@ func (s *eventSender) post(ctx context.Context, e event) {
 		LastTimestamp:       metav1.NewTime(e.at),
 		Count:               1,
 	}, metav1.CreateOptions{})
-	if err != nil && ctx.Err() == nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-		s.log.Warn("cannot post an Event", "workload", e.about.String(), "reason", e.reason, "error", err)
-	}
+	return err
 }

@@ -2,39 +2,46 @@ package watcher
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-
-	"github.com/restamp/restamp/internal/workload"
+	"github.com/restamp/restamp/watcher/internal/cache"
 )
 
-// mayHaveBeenStored reports whether a patch failed in a way that leaves its fate open.
-// A conflict does too: client-go repeats a request that timed out with Retry-After.
-func mayHaveBeenStored(err error) bool {
-	if refusal, answered := errors.AsType[*apierrors.StatusError](err); answered {
-		return refusal.ErrStatus.Code >= http.StatusInternalServerError || apierrors.IsConflict(err)
-	}
-	return !errors.Is(err, errUndone)
+// A lag is the time from a patch until the cache has what followed it. Reconciling
+// the older workload could give away the slot of a rollout that has begun.
+type lag struct {
+	// recordSeen and resourceVersion are those of the workload that was patched.
+	recordSeen      cache.Tick
+	resourceVersion string
+	// unconfirmed is the plan of a patch that may or may not have been stored, or nil.
+	unconfirmed *plan
 }
 
-// lags reports whether the watch has yet to deliver what followed the last patch.
-// A review of such a view could give away the slot of a rollout that has begun.
-func (w *watcher) lags(ctx context.Context, view *workload.View, m *memo) (bool, error) {
-	if view.ResourceVersion == m.doubted && m.doubted != m.superseded {
-		// A list by name takes no right beyond those of the watch.
-		live, err := w.Metadata.Resource(view.Kind.Resource()).Namespace(view.Namespace).
-			List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, view.Name).String()})
-		if err != nil {
-			return false, fmt.Errorf("checking whether the last patch was stored: %w", err)
+func (r *reconciler) beginLag(unconfirmed *plan) {
+	r.state.lag = &lag{recordSeen: r.workload.RecordSeen, resourceVersion: r.workload.ResourceVersion, unconfirmed: unconfirmed}
+}
+
+// checkLag fails unless the cached workload is at least as new as the last patch.
+func (r *reconciler) checkLag(ctx context.Context) error {
+	w, last := r.workload, r.state.lag
+	switch {
+	case last == nil:
+	case w.RecordSeen != last.recordSeen:
+		if p := last.unconfirmed; p != nil && w.Record != nil && w.Record.String() == p.Record.String() {
+			r.stored(p)
 		}
-		if len(live.Items) == 0 || live.Items[0].ResourceVersion != view.ResourceVersion {
-			m.superseded = view.ResourceVersion
+	case w.ResourceVersion == last.resourceVersion && last.unconfirmed == nil:
+		return cache.ErrOutdated
+	default:
+		// The patch may have been lost or undone, or the cache may only have got an earlier write of the status.
+		live, err := r.cache.Live(ctx, w)
+		if err != nil {
+			return fmt.Errorf("checking whether the last patch was stored: %w", err)
+		}
+		if !live.Same {
+			return cache.ErrOutdated
 		}
 	}
-	return view.ResourceVersion == m.superseded, nil
+	r.state.lag = nil
+	return nil
 }

@@ -8,52 +8,143 @@ import (
 	"slices"
 	"time"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/workload"
+	"github.com/restamp/restamp/watcher/internal/cache"
 )
+
+// checkTimeout is for finding out what became of a patch, which may have used up the reconcile's time.
+const checkTimeout = 5 * time.Second
 
 var errUndone = errors.New("the patch had no effect: an admission webhook undid it")
 
-// patch writes a stamp, provided that the workload is still as the view shows it.
-// That guard is what keeps a retry, or a second leader, from rolling twice.
-func (w *watcher) patch(ctx context.Context, view *workload.View, stamp workload.Stamp) error {
+// A patchMode says whether a patch is to be stored.
+type patchMode bool
+
+const forReal, asDryRun patchMode = true, false
+
+// patch writes the plan's stamp, provided that the workload is as the plan found it, and
+// returns the result. That guard is what keeps a retry, or a second leader, from rolling twice.
+//
+// The first try is guarded by the resourceVersion, which is the cheapest. If only the
+// status has changed, the second is guarded by everything else, so that a busy workload cannot starve it.
+func (r *reconciler) patch(ctx context.Context, p *plan, mode patchMode) (*workload.Object, error) {
+	w, record := r.workload, p.Record.String()
+	// The API server applies a strategic patch without encoding the workload as JSON, but only for its own kinds.
+	patchType, body := types.MergePatchType, mergePatch(w.View, p.Hash, record)
+	if w.Kind.BuiltIn() {
+		patchType = types.StrategicMergePatchType
+	}
+	for {
+		patched, err := r.send(ctx, patchType, body, p, mode)
+		if err == nil {
+			if mode == forReal {
+				// The resourceVersion may move without the record, for managedFields alone.
+				if patched.RecordSum() == w.RecordSum {
+					return nil, errUndone
+				}
+				r.beginLag(nil)
+			}
+			return patched, nil
+		}
+
+		// No error proves that nothing was stored: client-go repeats a request that has timed out, which then conflicts.
+		live, unknown := r.liveAfterPatch(ctx)
+		switch {
+		case unknown != nil:
+			r.beginLag(p)
+			return nil, err
+		case live.Object != nil && live.Stamp().Record == record:
+			r.beginLag(nil)
+			return live.Object, nil
+		case !live.Same:
+			r.beginLag(nil)
+			return nil, cache.ErrOutdated
+		case !apierrors.IsConflict(err) || patchType == types.JSONPatchType:
+			return nil, err
+		}
+		patchType = types.JSONPatchType
+		if body, err = ignoringStatus(body, live.JSON, w.Kind.TemplatePath[0]); err != nil {
+			return nil, fmt.Errorf("encoding the patch: %w", err)
+		}
+	}
+}
+
+func (r *reconciler) liveAfterPatch(ctx context.Context) (cache.Live, error) {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		ctx = context.WithoutCancel(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	return r.cache.Live(ctx, r.workload)
+}
+
+func (r *reconciler) send(ctx context.Context, patchType types.PatchType, body []byte, p *plan, mode patchMode) (*workload.Object, error) {
+	w := r.workload
+	request := feed.Request(r.Client.CoreV1().RESTClient().Patch(patchType), w.Kind.Resource(), w.Namespace).Name(w.Name).
+		Param("fieldManager", api.FieldManager).Param("fieldValidation", metav1.FieldValidationIgnore).Body(body)
+	if mode == asDryRun {
+		request.Param("dryRun", metav1.DryRunAll)
+	}
+	if p.Outcome == decide.Roll {
+		// Only a write of the record alone has to check the template afterwards.
+		request.SetHeader("Accept", feed.AcceptMetadata("PartialObjectMetadata"))
+	}
+	result := request.Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, fmt.Errorf("patching: %w", err)
+	}
+	reply, _ := result.Raw()
+	return w.Kind.Unmarshal(reply)
+}
+
+func mergePatch(view *workload.View, hash api.Hash, record string) []byte {
 	type object = map[string]any
 	body := object{}
 	switch {
-	case stamp.Hash == view.Hash:
+	case hash == view.Hash:
 	case view.Restart:
 		// Argo restarts the pods that are older than this, which it takes in whole seconds.
 		body["spec"] = object{"restartAt": metav1.NewTime(time.Now().Add(time.Second))}
 	default:
-		body["metadata"] = object{"annotations": object{api.HashAnnotation: stamp.Hash}}
+		body["metadata"] = object{"annotations": object{api.HashAnnotation: hash}}
 		for _, field := range slices.Backward(view.Kind.TemplatePath) {
 			body = object{field: body}
 		}
 	}
-	body["metadata"] = object{"resourceVersion": view.ResourceVersion, "annotations": object{api.RecordAnnotation: stamp.Record}}
-	data, err := json.Marshal(body)
-	if err != nil {
-		return fmt.Errorf("encoding the patch: %w", err)
-	}
+	body["metadata"] = object{"resourceVersion": view.ResourceVersion, "annotations": object{api.RecordAnnotation: record}}
+	text, _ := json.Marshal(body) // Strings and a time always encode.
+	return text
+}
 
-	// The same body serves either way. The API server applies a strategic patch
-	// without encoding the workload as JSON, but only for its own kinds.
-	patchType := types.MergePatchType
-	if view.Kind.BuiltIn() {
-		patchType = types.StrategicMergePatchType
+// ignoringStatus turns a merge patch into a JSON patch that tests the live workload's
+// UID, labels, annotations and spec in place of its resourceVersion.
+func ignoringStatus(merge, live []byte, spec string) ([]byte, error) {
+	type fields = map[string]json.RawMessage
+	var before, after fields
+	var metaBefore, metaAfter fields
+	merged, err := jsonpatch.MergePatch(live, merge)
+	if err := errors.Join(err, json.Unmarshal(live, &before), json.Unmarshal(merged, &after),
+		json.Unmarshal(before["metadata"], &metaBefore), json.Unmarshal(after["metadata"], &metaAfter)); err != nil {
+		return nil, err
 	}
-	options := metav1.PatchOptions{FieldManager: api.FieldManager, FieldValidation: metav1.FieldValidationIgnore}
-	patched, err := w.Metadata.Resource(view.Kind.Resource()).Namespace(view.Namespace).
-		Patch(ctx, view.Name, patchType, data, options)
-	if err != nil {
-		return fmt.Errorf("patching: %w", err)
-	}
-	// Every patch changes the record. The resourceVersion may move without it, for managedFields alone.
-	if patched.Annotations[api.RecordAnnotation] == view.Record {
-		return errUndone
-	}
-	return nil
+	return json.Marshal([]struct {
+		Op    string          `json:"op"`
+		Path  string          `json:"path"`
+		Value json.RawMessage `json:"value"`
+	}{
+		{"test", "/metadata/uid", metaBefore["uid"]},
+		{"test", "/metadata/labels", metaBefore["labels"]},
+		{"test", "/metadata/annotations", metaBefore["annotations"]},
+		{"test", "/" + spec, before[spec]},
+		{"add", "/metadata/annotations", metaAfter["annotations"]},
+		{"add", "/" + spec, after[spec]},
+	})
 }

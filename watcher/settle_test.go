@@ -21,12 +21,12 @@ func TestSettling(t *testing.T) {
 		reason        decide.Reason
 		steps         []step
 	}{
-		"another look does not restart it": {settle: 5, steps: []step{{0, "a", 5}, {3, "a", 2}, {5, "a", 0}}},
-		"a further change does":            {settle: 5, steps: []step{{0, "a", 5}, {3, "b", 5}, {8, "b", 0}}},
-		"up to ten times itself":           {settle: 5, steps: []step{{0, "a", 5}, {48, "b", 2}, {50, "c", 0}}},
-		"a pause does not restart":         {settle: 5, pause: 60, steps: []step{{0, "a", 60}, {40, "b", 20}, {60, "b", 0}}},
-		"zero is no wait":                  {steps: []step{{0, "a", 0}}},
-		"but for a source that has gone":   {reason: decide.Vanished, steps: []step{{0, "", 30}, {30, "", 0}}},
+		"another reconcile does not restart it": {settle: 5, steps: []step{{0, "a", 5}, {3, "a", 2}, {5, "a", 0}}},
+		"a further change does":                 {settle: 5, steps: []step{{0, "a", 5}, {3, "b", 5}, {8, "b", 0}}},
+		"up to ten times itself":                {settle: 5, steps: []step{{0, "a", 5}, {48, "b", 2}, {50, "c", 0}}},
+		"a pause does not restart":              {settle: 5, pause: 60, steps: []step{{0, "a", 60}, {40, "b", 20}, {60, "b", 0}}},
+		"zero is no wait":                       {steps: []step{{0, "a", 0}}},
+		"but for a source that has gone":        {reason: decide.Vanished, steps: []step{{0, "", 30}, {30, "", 0}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var s settling

@@ -1,7 +1,6 @@
-// Package watcher follows workloads and the metadata of their sources, and
-// rolls a workload when content that it consumes has changed.
+// Package watcher is the controller: it rolls a workload when content that it consumes has changed.
 //
-// An event only says where to look. Each review compares a workload's record
+// An event only enqueues a workload. Each reconcile compares the workload's record
 // with all of its sources, so nothing depends on having seen every event.
 package watcher
 
@@ -11,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
@@ -26,12 +24,14 @@ import (
 	"github.com/restamp/restamp/internal/scope"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
+	"github.com/restamp/restamp/watcher/internal/cache"
+	"github.com/restamp/restamp/watcher/internal/scheduler"
 )
 
 const (
 	workers = 16
-	// reviewTimeout frees a worker from a request that is never answered.
-	reviewTimeout = 30 * time.Second
+	// requestTimeout frees a worker from a request that is never answered.
+	requestTimeout = 30 * time.Second
 )
 
 // Config is what the watcher needs.
@@ -53,8 +53,9 @@ type Config struct {
 
 	// Streams lists and watches.
 	Streams rest.Interface
-	Client  kubernetes.Interface
-	// Metadata looks up sources and patches workloads.
+	// Client patches workloads and posts Events.
+	Client kubernetes.Interface
+	// Metadata looks up sources and namespaces.
 	Metadata metadata.Interface
 	Reader   *source.Reader
 	Keys     *keyring.Ring
@@ -64,10 +65,11 @@ type Config struct {
 
 type watcher struct {
 	Config
-	queue    workqueue.TypedRateLimitingInterface[workload.ID]
-	index    *index
-	events   *eventSender
-	policies policies
+	queue     workqueue.TypedRateLimitingInterface[workload.ID]
+	cache     *cache.Cache
+	scheduler *scheduler.Scheduler
+	events    *eventSender
+	states    states
 }
 
 // Run watches and rolls until ctx ends. It keeps nothing afterwards.
@@ -78,48 +80,57 @@ func Run(ctx context.Context, config Config) {
 	case <-config.Keys.Loaded():
 	}
 
-	var running sync.WaitGroup
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[workload.ID](20*time.Millisecond, time.Minute))
 	w := &watcher{
-		Config:   config,
-		queue:    queue,
-		events:   newEventSender(config.Client, config.Log, func() bool { return queue.Len() > 0 && ctx.Err() == nil }),
-		policies: policies{known: map[string]*namespacePolicy{}},
+		Config:    config,
+		queue:     queue,
+		scheduler: scheduler.New(config.MaxRollouts),
+		events:    newEventSender(config.Client, config.Log, func() bool { return queue.Len() > 0 && ctx.Err() == nil }),
 	}
-	feeds := &feeds{
-		Config:      config,
-		client:      feed.Client{REST: config.Streams, Metrics: config.Metrics, Log: config.Log},
-		running:     &running,
-		enrolled:    &enrolled{namespaces: map[string]bool{}, relists: map[*context.CancelFunc]string{}},
-		discoveries: map[*workload.Kind]discovery{},
-		sources:     map[string]*sourceFeeds{},
-	}
-	w.index = newIndex(config.Metrics, config.MaxRollouts, w.enqueue, feeds)
-	feeds.start(ctx, w.index)
+	w.cache = cache.New(cache.Config{
+		Kinds: config.Kinds, Modes: config.Modes, Scope: config.Scope, ConfigSelector: config.ConfigSelector, OwnNamespace: config.OwnNamespace,
+		Feeds:  feed.Client{REST: config.Streams, Metrics: config.Metrics, Log: config.Log},
+		Client: config.Client, Metadata: config.Metadata, Reader: config.Reader, Handler: w,
+	})
+	w.cache.Start(ctx)
+
+	var running sync.WaitGroup
 	for range workers {
 		running.Go(func() { w.work(ctx) })
 	}
 	running.Go(func() { wait.UntilWithContext(ctx, w.pollPolicies, policyPoll) })
-	running.Go(func() { wait.UntilWithContext(ctx, func(context.Context) { w.measure(time.Now()) }, time.Second) })
-
+	running.Go(func() { wait.UntilWithContext(ctx, w.measure, time.Second) })
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 		case <-config.Keys.Changed():
-			w.index.reviewAll(func(*tracked) bool { return true })
+			w.cache.EnqueueAll()
 		}
 	}
-	w.queue.ShutDown()
+
+	queue.ShutDown()
 	running.Wait()
+	w.cache.Wait()
 	w.events.close()
-	// The index is empty now, so this zeroes the gauges.
-	w.measure(time.Now())
+	w.states.clear()
+	w.setGauges(time.Now(), 0)
 	w.Metrics.QueueDepth.Set(0)
 }
 
-func (w *watcher) enqueue(id workload.ID) {
-	w.queue.Add(id)
-	w.Metrics.QueueDepth.Set(float64(w.queue.Len()))
+// Added implements cache.Handler. A workload's rollout counts toward the limits before any worker gets to it.
+func (w *watcher) Added(view *workload.View) { w.Enqueue(w.scheduler.Resume(view, time.Now())...) }
+
+// SetListed implements cache.Handler.
+func (w *watcher) SetListed(namespace string, listed bool) {
+	w.Enqueue(w.scheduler.SetListed(namespace, listed, time.Now())...)
+}
+
+// Enqueue implements cache.Handler.
+func (w *watcher) Enqueue(ids ...workload.ID) {
+	for _, id := range ids {
+		w.queue.Add(id)
+		w.Metrics.QueueDepth.Set(float64(w.queue.Len()))
+	}
 }
 
 func (w *watcher) work(ctx context.Context) {
@@ -135,20 +146,22 @@ func (w *watcher) work(ctx context.Context) {
 }
 
 func (w *watcher) process(ctx context.Context, id workload.ID) {
-	reviewing, cancel := context.WithTimeout(ctx, reviewTimeout)
-	defer cancel()
-	again, err := w.review(reviewing, id)
-	switch {
+	cached := w.cache.Get(id)
+	if cached == nil {
+		w.queue.Forget(id)
+		w.states.drop(id)
+		w.Enqueue(w.scheduler.Forget(id, time.Now())...)
+		return
+	}
+
+	r := &reconciler{watcher: w, workload: cached, state: w.states.of(cached.View)}
+	switch err := r.reconcile(ctx); {
 	case ctx.Err() != nil:
-	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
-		// The workload has moved on, and the watch is about to say so.
-		w.queue.AddRateLimited(id)
 	case err != nil:
-		w.Log.Error("cannot review a workload; retrying", "workload", id.String(), "error", err)
-		w.Metrics.Retries.Inc()
+		r.reportError(err)
 		w.queue.AddRateLimited(id)
 	default:
 		w.queue.Forget(id)
-		w.index.remind(id, again)
+		r.state.setTimer(r.requeue, func() { w.Enqueue(id) })
 	}
 }

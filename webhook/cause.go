@@ -31,10 +31,10 @@ func stampOf(object *workload.Object) stamp {
 }
 
 // restamped is the stamp after the watcher has patched in its part.
-func restamped(stored stamp, patched workload.Stamp) stamp {
-	next := stamp{Stamp: patched, cause: stored.cause}
-	if patched.Hash != stored.Hash {
-		changed := changedSources(stored.Record, patched.Record)
+func restamped(r *request) stamp {
+	next := stamp{Stamp: r.incoming.Stamp(), cause: stampOf(r.stored).cause}
+	if next.Hash != r.stored.Stamp().Hash {
+		changed := api.ChangedSources(recordOf(r.stored), recordOf(r.incoming))
 		if len(changed) == 0 {
 			// There was no record, or the change was reverted while the rollout waited.
 			changed = []string{"config"}
@@ -51,12 +51,8 @@ func causeOf(changed []string) string {
 	return causePrefix + advice.Names(changed) + " changed"
 }
 
-// changedSources compares two records. One that cannot be read shows no change.
-func changedSources(before, after string) []string {
-	then, _ := api.ParseRecord(before)
-	now, err := api.ParseRecord(after)
-	if err != nil {
-		return nil
-	}
-	return api.ChangedSources(then, now)
+// recordOf takes a record that cannot be read for none.
+func recordOf(object *workload.Object) *api.Record {
+	record, _ := object.Record()
+	return record
 }

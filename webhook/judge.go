@@ -24,7 +24,9 @@ const (
 
 // A verdict is the stamp that a workload is admitted with, and why.
 type verdict struct {
-	stamp    stamp
+	stamp stamp
+	// record is the stamp's, if a decision has made a new one.
+	record   *api.Record
 	outcome  decide.Outcome
 	reason   decide.Reason
 	warnings []string
@@ -48,8 +50,9 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 		// The hash stays, since dropping it would restart the pods.
 		v.stamp.Record, v.reason = "", decide.NotOptedIn
 		return v, nil
-	case r.fromWatcher && r.sameTemplate:
-		v.stamp, v.reason = restamped(v.stamp, r.incoming.Stamp()), watcherPatch
+	case r.fromWatcher && (r.sameTemplate || r.incoming.Stamp().Hash != r.stored.Stamp().Hash):
+		// A rollout has fresh digests, even if another webhook has changed the template in the same write.
+		v.stamp, v.reason = restamped(r), watcherPatch
 		return v, nil
 	}
 
@@ -70,7 +73,7 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 	default:
 		v.reason = sameTemplate
 	}
-	v.warnings = append(v.warnings, undoWarnings(r, v.stamp)...)
+	v.warnings = append(v.warnings, undoWarnings(r, v)...)
 	return v, err
 }
 
@@ -93,7 +96,7 @@ func (s *stamper) decide(ctx context.Context, occasion decide.Occasion, r *reque
 		Namespace: view.Namespace,
 		Key:       key.Key,
 		Hash:      v.stamp.Hash,
-		Record:    v.stamp.Record,
+		Record:    recordOf(r.base()),
 		DryRun:    s.DryRun,
 		Sources:   states,
 	}
@@ -106,9 +109,9 @@ func (s *stamper) decide(ctx context.Context, occasion decide.Occasion, r *reque
 
 	next := workload.Stamp{Hash: d.Hash, Record: d.Record.String()}
 	if occasion == decide.Start && r.stored != nil {
-		v.stamp.cause = causeOf(changedSources(v.stamp.Record, next.Record))
+		v.stamp.cause = causeOf(api.ChangedSources(facts.Record, d.Record))
 	}
-	v.stamp.Stamp, v.outcome, v.reason = next, d.Outcome, d.Reason
+	v.stamp.Stamp, v.record, v.outcome, v.reason = next, d.Record, d.Outcome, d.Reason
 	v.warn(advice.Troubles(d.Troubles, view.Namespace, s.ConfigSelector))
 	return nil
 }
@@ -128,10 +131,10 @@ func (s *stamper) readAll(ctx context.Context, key *digest.Key, view *workload.V
 		for _, i := range usesOf[ref] {
 			selections = append(selections, view.Uses[i].Selection)
 		}
-		reading, err := s.Reader.Read(ctx, key, ref, selections)
+		snapshot, err := s.Reader.Read(ctx, key, ref, selections)
 		for _, i := range usesOf[ref] {
 			if err == nil {
-				states[i], err = reading.State(view.Uses[i], view.Namespace)
+				states[i], err = snapshot.State(view.Uses[i], view.Namespace)
 			}
 		}
 		return err

@@ -35,7 +35,7 @@ func (v *verdict) fit(r *request) {
 		v.stamp.Record, v.stamp.cause, v.reason = "", "", fault
 		if r.sameTemplate {
 			// A rollout that leaves no record would be started again and again.
-			v.stamp.Hash = r.base().Hash
+			v.stamp.Hash = r.base().Stamp().Hash
 		}
 		v.warnings = append(v.warnings, "no room for "+api.RecordAnnotation+": a workload's annotations are limited to 256 KiB in all")
 	}

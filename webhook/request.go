@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -44,24 +45,19 @@ func (s *stamper) parse(req *admissionv1.AdmissionRequest) (*request, error) {
 	if r.stored, err = s.Kinds[i].Unmarshal(req.OldObject.Raw); err != nil {
 		return nil, fmt.Errorf("decoding the stored workload: %w", err)
 	}
-	r.sameTemplate = workload.SameTemplate(r.stored, r.incoming)
+	r.sameTemplate = r.stored.TemplateSum() == r.incoming.TemplateSum()
 	var options metav1.UpdateOptions
 	r.fromWatcher = json.Unmarshal(req.Options.Raw, &options) == nil && options.FieldManager == api.FieldManager
 	return r, nil
 }
 
-// base is the stamp to build on. A create has only what it brings: an earlier
+// base has the stamp to build on. A create has only what it brings: an earlier
 // call's work, or that of the cluster it was backed up from.
-func (r *request) base() stamp {
-	if r.stored == nil {
-		return stampOf(r.incoming)
-	}
-	return stampOf(r.stored)
-}
+func (r *request) base() *workload.Object { return cmp.Or(r.stored, r.incoming) }
 
 // fallback is the stamp when there is nothing new to say.
 func (r *request) fallback() stamp {
-	kept := r.base()
+	kept := stampOf(r.base())
 	if r.incoming.LacksTemplate() {
 		// There is nowhere to put it.
 		kept.Hash = ""

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -25,7 +25,7 @@ func (s *stamper) terms(ctx context.Context, r *request) (workload.Terms, error)
 	}
 
 	name := r.incoming.Metadata.Namespace
-	namespace, err := s.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Get(ctx, name, metav1.GetOptions{})
+	namespace, err := s.Metadata.Resource(api.Namespaces()).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return without, fmt.Errorf("reading the labels of namespace %s: %w", name, err)
 	}

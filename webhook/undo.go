@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/restamp/restamp/internal/advice"
@@ -9,15 +10,15 @@ import (
 
 // undoWarnings covers what surprises people about kubectl rollout undo: it
 // cannot restore config, and it brings back the revision's annotations.
-func undoWarnings(r *request, result stamp) []string {
+func undoWarnings(r *request, v verdict) []string {
 	if r.stored == nil {
 		return nil
 	}
 	var warnings []string
 	incoming, stored := r.incoming.Stamp(), r.stored.Stamp()
-	goesBack := incoming.Hash != "" && incoming.Hash != stored.Hash && incoming.Hash != result.Hash
+	goesBack := incoming.Hash != "" && incoming.Hash != stored.Hash && incoming.Hash != v.stamp.Hash
 	if goesBack {
-		differing := advice.Names(changedSources(incoming.Record, result.Record))
+		differing := advice.Names(api.ChangedSources(recordOf(r.incoming), cmp.Or(v.record, recordOf(r.stored))))
 		if incoming.Record == stored.Record {
 			// Only a Deployment's revisions keep the record that they started with.
 			differing = "its ConfigMaps and Secrets"

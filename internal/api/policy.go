@@ -3,6 +3,8 @@ package api
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/restamp/restamp/internal/window"
 )
 
@@ -40,4 +42,9 @@ func (p Policy) Complaints() []string {
 	_, aboutHold := p.Held()
 	_, aboutWindow := p.ParsedWindow()
 	return slices.DeleteFunc([]string{aboutHold, aboutWindow}, func(complaint string) bool { return complaint == "" })
+}
+
+// Namespaces is where the API serves the objects that hold the wider policies.
+func Namespaces() schema.GroupVersionResource {
+	return schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}
 }

@@ -26,6 +26,8 @@ type Record struct {
 	// DueFor names the sources that called for it, and Waits says what keeps it.
 	DueFor []string `json:"dueFor,omitempty"`
 	Waits  Wait     `json:"waits,omitempty"`
+	// HaltedBy names the dependent whose failure keeps it, as the workload would.
+	HaltedBy string `json:"haltedBy,omitempty"`
 	// Reported fingerprints the change that a dry run has reported.
 	Reported string `json:"reported,omitempty"`
 	// Rollout is the last that the watcher started.
@@ -39,7 +41,27 @@ type Rollout struct {
 	For []string  `json:"for,omitempty"`
 	// Streak counts the rollouts in quick succession, this one included.
 	Streak int `json:"streak"`
+	// Result is empty until it has ended, and stays so if the workload's status shows the completion for good.
+	Result Result `json:"result,omitempty"`
+	// Halts names the sources whose other dependents wait because this workload failed on their content.
+	Halts []string `json:"halts,omitempty"`
+
+	// Excused names those of For that changed while the workload was unhealthy.
+	// A failure is not their fault, unless more pods than Unavailable then are.
+	Excused     []string `json:"excused,omitempty"`
+	Unavailable int32    `json:"unavailable,omitempty"`
+	// Broken is whether the workload had failed or lost pods before, so that the rollout takes no slot.
+	Broken bool `json:"broken,omitempty"`
 }
+
+// A Result is how a rollout ended. One that has failed may still complete.
+type Result string
+
+// The results.
+const (
+	ResultComplete Result = "complete"
+	ResultFailed   Result = "failed"
+)
 
 // A Wait is what keeps a rollout from starting.
 type Wait string
@@ -52,13 +74,17 @@ const (
 	WaitHalted      Wait = "halted"
 	WaitSourceLimit Wait = "source-limit"
 	WaitSlot        Wait = "slot"
+	WaitListing     Wait = "listing"
 	WaitBlocked     Wait = "blocked"
 	WaitDryRun      Wait = "dry-run"
+	// These two show in metrics, and are never stored.
+	WaitSettling Wait = "settling"
+	WaitError    Wait = "error"
 )
 
 // Waits lists them all.
 func Waits() []Wait {
-	return []Wait{WaitHold, WaitWindow, WaitFlapping, WaitHalted, WaitSourceLimit, WaitSlot, WaitBlocked, WaitDryRun}
+	return []Wait{WaitHold, WaitWindow, WaitFlapping, WaitHalted, WaitSourceLimit, WaitSlot, WaitListing, WaitBlocked, WaitDryRun, WaitSettling, WaitError}
 }
 
 // ParseRecord reads the annotation.
@@ -76,16 +102,18 @@ func ParseRecord(text string) (*Record, error) {
 	if r.Key == "" || r.Entries == nil {
 		return nil, errors.New("the record is damaged: it lacks its key or its sources")
 	}
-	if slices.ContainsFunc(r.DueFor, isNoRef) || r.Rollout != nil && slices.ContainsFunc(r.Rollout.For, isNoRef) {
+	if last := r.LastRollout(); slices.ContainsFunc(slices.Concat(r.DueFor, last.For, last.Halts, last.Excused), isNoRef) || strings.Trim(r.HaltedBy, nameCharacters) != "" {
 		return nil, errors.New("the record is damaged: a cause is not the name of a source")
 	}
 	return &r, nil
 }
 
+const nameCharacters = "abcdefghijklmnopqrstuvwxyz0123456789-./"
+
 // isNoRef keeps a tenant's own text out of the logs and notifications that all share.
 func isNoRef(cause string) bool {
 	const longest = len("/configmap/") + validation.DNS1123LabelMaxLength + validation.DNS1123SubdomainMaxLength
-	return len(cause) > longest || strings.Trim(cause, "abcdefghijklmnopqrstuvwxyz0123456789-./") != ""
+	return len(cause) > longest || strings.Trim(cause, nameCharacters) != ""
 }
 
 // String is the annotation's value.
@@ -93,6 +121,14 @@ func (r *Record) String() string {
 	// Only a year beyond 9999 could fail, and Parse admits none.
 	text, _ := json.Marshal(r)
 	return string(text)
+}
+
+// LastRollout is zero if there is no record, or no rollout in it.
+func (r *Record) LastRollout() Rollout {
+	if r == nil || r.Rollout == nil {
+		return Rollout{}
+	}
+	return *r.Rollout
 }
 
 // Find returns the entry for the same keys of the same source.
@@ -118,16 +154,19 @@ func (r *Record) Digests() []Digest {
 
 // ChangedSources names the sources that both records have, with different content.
 func ChangedSources(before, after *Record) []string {
+	if after == nil {
+		return nil
+	}
 	var refs []string
 	for _, now := range after.Entries {
-		if then, ok := before.Find(now); ok && !then.SameContent(now) && !lostSight(then, now) {
+		if then, ok := before.Find(now); ok && !then.SameContent(now) && !consentWithdrawn(then, now) {
 			refs = append(refs, now.Ref)
 		}
 	}
 	return slices.Compact(refs)
 }
 
-// lostSight is whether a source in another namespace may merely have withdrawn its consent.
-func lostSight(then, now Entry) bool {
+// consentWithdrawn is whether a source in another namespace may merely have withdrawn its consent.
+func consentWithdrawn(then, now Entry) bool {
 	return strings.Count(now.Ref, "/") > 1 && now.IsZero() && then.Watch != Watched
 }

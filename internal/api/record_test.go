@@ -6,14 +6,19 @@ import (
 	"testing"
 )
 
-// golden has every field of format 1. Later versions must go on reading it.
-//
-//go:embed testdata/format-1.json
-var golden string
+// Between them, these have every field of format 1. Later versions must go on reading both.
+var (
+	//go:embed testdata/format-1.json
+	golden string
+	//go:embed testdata/format-1-results.json
+	goldenWithResults string
+)
 
 func TestFormat(t *testing.T) {
-	if r, err := ParseRecord(golden); err != nil || r.String() != strings.TrimSpace(golden) {
-		t.Errorf("got %v, %v", r, err)
+	for _, text := range []string{golden, goldenWithResults} {
+		if r, err := ParseRecord(text); err != nil || r.String() != strings.TrimSpace(text) {
+			t.Errorf("got %v, %v", r, err)
+		}
 	}
 }
 
@@ -28,6 +33,7 @@ func TestWhatIsNoRecord(t *testing.T) {
 		`{"v":1,"key":"k"}`:              "lacks",
 		`{"v":1,"sources":[]}`:           "lacks",
 		with(`"dueFor":["secret/a <!channel> b"]`):                     "cause",
+		with(`"haltedBy":"deployment/a; rm"`):                          "cause",
 		with(`"rollout":{"for":["` + strings.Repeat("a", 400) + `"]}`): "cause",
 		with(`"dueFor":[` + strings.Repeat(`"",`, maxValues) + `""]`):  "longer",
 	} {

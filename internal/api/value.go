@@ -70,6 +70,11 @@ func ParseList(text string) []string {
 	return slices.DeleteFunc(items, func(item string) bool { return item == "-" })
 }
 
+// Union returns the names that are in either list, sorted.
+func Union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
 // Limited cuts a list short, with a complaint, if it has too many items.
 func Limited(key string, items []string) (kept []string, complaint string) {
 	if len(items) <= maxItems {

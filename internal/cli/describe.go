@@ -53,10 +53,9 @@ func (in *inspector) describe(ctx context.Context, s standing) Workload {
 	}
 	d.view = view.Including(nil)
 	active := len(s.refusals) == 0 && s.enrolment == workload.In
-	var unreadable error
 	if active {
 		// A record that nobody keeps up says nothing about today.
-		d.stored, unreadable = api.ParseRecord(view.Record)
+		d.stored = view.Record
 	}
 
 	switch {
@@ -68,8 +67,8 @@ func (in *inspector) describe(ctx context.Context, s standing) Workload {
 		in.explainAbsence(ctx, d)
 	case d.stored == nil:
 		d.State, d.Detail = Unrecorded, "restamp has not recorded its sources"
-		if view.Record != "" {
-			d.Detail = unreadable.Error()
+		if view.RecordErr != nil {
+			d.Detail = view.RecordErr.Error()
 		}
 		d.trouble("Unrecorded", d.Detail+": if that lasts, restamp is not at work here", "kubectl restamp doctor")
 	}
@@ -163,6 +162,18 @@ func sourceNames(refs []string, home string) []Name {
 		}
 	}
 	return names
+}
+
+// workloadName reads [NAMESPACE/]KIND/NAME, and returns nil for anything else.
+func workloadName(text, home string) *Name {
+	parts := strings.Split(text, "/")
+	if len(parts) == 2 {
+		parts = slices.Insert(parts, 0, home)
+	}
+	if len(parts) != 3 {
+		return nil
+	}
+	return &Name{Namespace: parts[0], Kind: parts[1], Name: parts[2]}
 }
 
 func joinNames(names []Name, home string) string {

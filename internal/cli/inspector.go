@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -18,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/kubeconfig"
 )
 
@@ -106,13 +106,9 @@ func (in *inspector) lookUp(ctx context.Context, resource schema.GroupVersionRes
 	return once()
 }
 
-func namespacesAPI() schema.GroupVersionResource {
-	return corev1.SchemeGroupVersion.WithResource("namespaces")
-}
-
 // namespace returns nil if the caller cannot read it.
 func (in *inspector) namespace(ctx context.Context, name string) *metav1.ObjectMeta {
-	meta, err := in.lookUp(ctx, namespacesAPI(), "", name)
+	meta, err := in.lookUp(ctx, api.Namespaces(), "", name)
 	if err != nil {
 		in.skip("the labels, hold and window of namespace %s: %s", name, why(err))
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/restamp/restamp/internal/advice"
+	"github.com/restamp/restamp/internal/decide"
 )
 
 const none = "-"
@@ -35,9 +36,9 @@ func (s *Status) layOut(p *page) {
 // remark is what keeps a source from triggering, if anything is known to.
 func (s Source) remark() string {
 	switch {
-	case s.Presence != Present:
+	case s.Presence != decide.Present:
 		return string(s.Presence)
-	case s.Trigger != Watched:
+	case s.Trigger != decide.Watched:
 		return string(s.Trigger)
 	}
 	return ""

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/decide"
 )
 
 // The types in this file are the output of -o json, which scripts depend on.
@@ -85,6 +86,8 @@ type Owed struct {
 	Waits api.Wait  `json:"waitsFor,omitempty"`
 	Until time.Time `json:"until,omitzero"`
 	For   []Name    `json:"sources"`
+	// HaltedBy is the dependent whose failure keeps it.
+	HaltedBy *Name `json:"haltedBy,omitempty"`
 }
 
 // A Rollout is one that the watcher started.
@@ -100,47 +103,13 @@ type Source struct {
 	// Via holds any of env, subPath, volume and include.
 	Via []string `json:"via"`
 	// Keys is absent if all are consumed.
-	Keys     []string `json:"keys,omitempty"`
-	Required bool     `json:"required"`
-	Presence Presence `json:"presence"`
-	Trigger  Trigger  `json:"trigger"`
+	Keys     []string        `json:"keys,omitempty"`
+	Required bool            `json:"required"`
+	Presence decide.Presence `json:"presence"`
+	Trigger  decide.Trigger  `json:"trigger"`
 	// Basis says whether the source itself was seen.
-	Basis Basis `json:"basis"`
+	Basis decide.Basis `json:"basis"`
 }
-
-// Presence is whether a source exists.
-type Presence string
-
-// The presences.
-const (
-	Present         Presence = "present"
-	Missing         Presence = "missing"
-	Incomplete      Presence = "incomplete" // it lacks a required key
-	Withheld        Presence = "withheld"   // it is in another namespace, and does not consent
-	PresenceUnknown Presence = "unknown"
-)
-
-// A Trigger is whether a change to a source rolls the workload, or why not.
-type Trigger string
-
-// The triggers.
-const (
-	Watched        Trigger = "watched"
-	Unwatched      Trigger = "unwatched"
-	Ignored        Trigger = "ignored"  // by the source's own choice
-	Excluded       Trigger = "excluded" // by the workload's
-	TriggerUnknown Trigger = "unknown"
-)
-
-// A Basis is where what is said of a source comes from.
-type Basis string
-
-// The bases.
-const (
-	FromMetadata Basis = "metadata"
-	FromRecord   Basis = "record"
-	FromTemplate Basis = "template" // only that the workload names it
-)
 
 // A Trouble is something to mend. Its reason is stable, and its message is prose.
 type Trouble struct {
@@ -153,15 +122,15 @@ type Trouble struct {
 // A Dependency is a source and its dependents.
 type Dependency struct {
 	Name
-	Presence   Presence    `json:"presence"`
-	Dependents []Dependent `json:"dependents"`
+	Presence   decide.Presence `json:"presence"`
+	Dependents []Dependent     `json:"dependents"`
 }
 
 // A Dependent is a workload, as it depends on one source.
 type Dependent struct {
 	Name
-	State   State   `json:"state"`
-	Trigger Trigger `json:"trigger"`
+	State   State          `json:"state"`
+	Trigger decide.Trigger `json:"trigger"`
 }
 
 // A Check is one finding of the doctor. Its name is stable, and its message is prose.

@@ -68,14 +68,14 @@ func (i *installation) rights(namespaces []string) []right {
 			need(namespace, kind.API().GroupResource(), "", "get", "list", "watch")
 		}
 		need(namespace, schema.GroupResource{Resource: "events"}, "", "create")
-		need(namespace, namespacesAPI().GroupResource(), namespace, "get")
+		need(namespace, api.Namespaces().GroupResource(), namespace, "get")
 	}
 	if i.Modes.Namespace || !i.Scope.NamespaceSelector.Empty() {
-		need("", namespacesAPI().GroupResource(), "", "list", "watch")
+		need("", api.Namespaces().GroupResource(), "", "list", "watch")
 	}
 
 	secrets, leases := api.Secret.API().GroupResource(), coordinationv1.Resource("leases")
-	need(i.OwnNamespace, namespacesAPI().GroupResource(), i.OwnNamespace, "get")
+	need(i.OwnNamespace, api.Namespaces().GroupResource(), i.OwnNamespace, "get")
 	need(i.OwnNamespace, secrets, keyring.SecretName, "get")
 	need(i.OwnNamespace, leases, "", "create")
 	need(i.OwnNamespace, leases, i.Instance, "get", "update", "patch")
@@ -101,7 +101,7 @@ func (in *inspector) allowed(ctx context.Context, i *installation, r right) (boo
 
 // namespacesMatching lists the namespaces that an installation serves.
 func (in *inspector) namespacesMatching(ctx context.Context, i *installation) ([]string, error) {
-	found, err := in.metadata.Resource(namespacesAPI()).List(ctx, metav1.ListOptions{LabelSelector: i.Scope.NamespaceSelector.String()})
+	found, err := in.metadata.Resource(api.Namespaces()).List(ctx, metav1.ListOptions{LabelSelector: i.Scope.NamespaceSelector.String()})
 	if err != nil {
 		return nil, err
 	}

@@ -15,75 +15,34 @@ import (
 	"github.com/restamp/restamp/internal/source"
 )
 
-// rootCA is in every namespace, and is nobody's to label.
-const rootCA = "kube-root-ca.crt"
-
-// addSource starts from the record, and corrects it by the source's metadata if the caller may read that.
+// addSource goes by the source's metadata if the caller may read that, and else by the record.
 func (in *inspector) addSource(ctx context.Context, d *description, use source.Use) {
-	s := Source{
-		Name: sourceName(use.Ref), Via: ways(use.Via), Keys: use.Keys.List(), Required: use.Required,
-		Presence: PresenceUnknown, Trigger: TriggerUnknown, Basis: FromTemplate,
-	}
-	entry, recorded := d.stored.Find(use.Entry(d.Namespace))
-	if recorded {
-		s.takeRecord(entry, d.Namespace)
-	}
-
-	var meta source.Meta
+	a, state := decide.Assess(use, d.Namespace, d.stored), source.State{Use: use}
 	switch object, err := in.lookUp(ctx, use.Kind.API(), use.Namespace, use.Name); {
 	case apierrors.IsNotFound(err):
-		s.Basis, s.Presence, s.Trigger = FromMetadata, Missing, TriggerUnknown
+		a = decide.AssessMetadata(state, d.Namespace, d.stored)
 	case err != nil:
 		in.skip("the %s in namespace %s: %s, so they are shown as restamp last recorded them", use.Kind.Resource(), use.Namespace, why(err))
 	default:
-		meta = source.MetaOf(object, d.settings.ConfigSelector)
-		// The record knows better than a guess at the config selector.
-		if d.standing.installation != nil || s.Trigger == TriggerUnknown {
-			s.Trigger = triggerOf(meta.Watch)
+		state.Depth, state.Meta = source.Listed, source.MetaOf(object, d.settings.ConfigSelector)
+		if entry, _ := d.stored.Find(use.Entry(d.Namespace)); d.standing.installation == nil && !entry.IsZero() {
+			// The record knows better than a guess at the config selector.
+			state.Meta.Watch = entry.Watch
 		}
-		s.takeMetadata(use, meta, entry, d.Namespace)
-	}
-	if use.Excluded {
-		s.Trigger = Excluded
+		a = decide.AssessMetadata(state, d.Namespace, d.stored)
 	}
 
-	switch {
-	case entry.Lacking:
-		d.lacking = append(d.lacking, entry.Ref)
-	case s.Basis != FromMetadata || !recorded || use.Excluded || s.Presence == Withheld:
-	case s.Trigger == Watched && meta.Version != entry.Version, s.Presence == Missing && entry.Watch == api.Watched:
-		d.written = append(d.written, entry.Ref)
+	if a.Blocks {
+		d.lacking = append(d.lacking, use.From(d.Namespace))
+	} else if a.Written {
+		d.written = append(d.written, use.From(d.Namespace))
+	}
+	s := Source{
+		Name: sourceName(use.Ref), Via: ways(use.Via), Keys: use.Keys.List(), Required: use.Required,
+		Presence: a.Presence, Trigger: a.Trigger, Basis: a.Basis,
 	}
 	d.Sources = append(d.Sources, s)
-	d.addSourceTroubles(s, source.State{Use: use, Presence: source.Missing, Meta: meta})
-}
-
-func (s *Source) takeRecord(entry api.Entry, home string) {
-	s.Basis = FromRecord
-	switch {
-	case entry.IsZero() && s.Namespace != home:
-		// The record does not give away whether it is missing or withheld.
-	case entry.IsZero():
-		s.Presence = Missing
-	case entry.Lacking:
-		// The version is the one that the pods have, and it may since have lost a key or gone.
-		s.Trigger = triggerOf(entry.Watch)
-	default:
-		s.Presence, s.Trigger = Present, triggerOf(entry.Watch)
-	}
-}
-
-func (s *Source) takeMetadata(use source.Use, meta source.Meta, entry api.Entry, home string) {
-	s.Basis, s.Presence = FromMetadata, Present
-	switch {
-	case use.Namespace != home && !meta.Allows(home):
-		s.Presence, s.Trigger = Withheld, TriggerUnknown
-	case entry.Lacking && use.Needs != "":
-		s.Presence = Incomplete
-	}
-	if !use.Condition.Met(meta) {
-		s.Trigger = Ignored
-	}
+	d.addSourceTroubles(s, state)
 }
 
 func (d *description) addSourceTroubles(s Source, state source.State) {
@@ -95,20 +54,20 @@ func (d *description) addSourceTroubles(s Source, state source.State) {
 	}
 	one, missing := []source.State{state}, string(advice.SourceMissing)
 	switch {
-	case use.Kind == api.ConfigMap && use.Name == rootCA:
-	case s.Presence == Withheld:
+	case decide.IsRootCA(use.Ref):
+	case s.Presence == decide.Withheld:
 		consent := strings.Join(append(slices.Clone(state.Meta.Consent), d.Namespace), ",")
 		d.trouble(missing, fmt.Sprintf("%s does not let namespace %s depend on it", ref, d.Namespace),
 			kubectl(s.Name, "annotate", api.AllowNamespacesAnnotation+"="+consent, "--overwrite"))
-	case s.Presence == Incomplete:
+	case s.Presence == decide.Incomplete:
 		d.trouble(missing, fmt.Sprintf("%s lacks a key: the pods need %s", ref, advice.Names(use.Needs.List())), kubectl(s.Name, "edit"))
-	case s.Presence == Missing && (use.Required || use.Via&source.Include != 0):
+	case s.Presence == decide.Missing && (use.Required || use.Via&source.Include != 0):
 		advise(decide.Troubles{Missing: one}, createCommand(use))
-	case s.Presence == PresenceUnknown && slices.Contains(d.lacking, ref):
+	case s.Presence == decide.PresenceUnknown && slices.Contains(d.lacking, ref):
 		d.trouble(missing, ref+" is missing, or lacks a key that the pods need", kubectl(s.Name, "describe"))
-	case s.Presence == PresenceUnknown && s.Basis == FromRecord:
+	case s.Presence == decide.PresenceUnknown && s.Basis == decide.FromRecord:
 		advise(decide.Troubles{Missing: one}, kubectl(s.Name, "describe"))
-	case s.Trigger == Unwatched:
+	case s.Trigger == decide.Unwatched:
 		advise(decide.Troubles{Unwatched: one}, watchCommand(s.Name, d.settings.ConfigSelector))
 	}
 	advise(decide.Troubles{Misspelled: one}, kubectl(s.Name, "edit"))
@@ -135,17 +94,6 @@ func watchCommand(name Name, selector labels.Selector) string {
 		return kubectl(name, "label", api.WatchLabel+"=true", "--overwrite")
 	}
 	return kubectl(name, "edit")
-}
-
-func triggerOf(watch api.Watch) Trigger {
-	switch watch {
-	case api.Watched:
-		return Watched
-	case api.Never:
-		return Ignored
-	default:
-		return Unwatched
-	}
 }
 
 func ways(via source.Via) []string {

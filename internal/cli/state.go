@@ -14,35 +14,31 @@ import (
 
 // addState reads the record and the workload's status.
 func (in *inspector) addState(ctx context.Context, d *description) {
-	started := d.view.SpecWritten
 	if last := d.stored.Rollout; last != nil {
 		d.LastRollout = &Rollout{At: last.At, For: sourceNames(last.For, d.Namespace)}
-		if last.At.After(started) {
-			started = last.At
-		}
 	}
 	if r := d.stored; !r.Due.IsZero() || r.Waits != "" {
 		d.Due = &Owed{Since: r.Due, Waits: r.Waits, For: sourceNames(r.DueFor, d.Namespace)}
+		d.Due.HaltedBy = workloadName(r.HaltedBy, d.Namespace)
 		if len(d.Due.For) == 0 {
 			d.Due.For = sourceNames(slices.Compact(d.written), d.Namespace)
 		}
 	}
 	in.addDelay(ctx, d)
 
-	progress := d.view.Progress
-	phase := progress.Since(started, in.now)
+	phase := d.view.Phase(in.now)
 	stale := d.addStaleness()
 	switch {
 	case len(d.lacking) > 0:
 		d.State, d.Detail = Blocked, "missing, or short of a key: "+advice.Names(slices.Compact(d.lacking))
-	case progress.Unfinished() && phase == workload.Failed:
+	case phase == workload.Failed:
 		d.State, d.Detail = Failed, "its new pods were not ready in time"
 		d.trouble("RolloutFailed", d.Detail+": find out why, and mend the config, which rolls it again", kubectl(d.Name, "describe"))
 	case d.Due != nil:
 		d.State, d.Detail = Due, d.Due.describe(d.Namespace)
 	case stale != "":
 		d.State, d.Detail = Stale, stale
-	case progress.Unfinished() && phase == workload.Rolling:
+	case phase == workload.Rolling:
 		d.State = Rolling
 	case len(d.written) > 0:
 		d.State, d.Detail = Pending, "written since the record, perhaps with the same content: "+advice.Names(slices.Compact(d.written))
@@ -80,7 +76,7 @@ func (in *inspector) addDelay(ctx context.Context, d *description) {
 			places, policies = append(places, Name{Kind: "namespace", Name: namespace}), append(policies, api.PolicyOf(meta.Annotations))
 		}
 	}
-	delay := decide.MayRoll(decide.GateInput{Now: in.now, Policies: policies, Last: d.stored.Rollout, MinInterval: d.settings.MinInterval, SlotFree: true})
+	delay := decide.Gate(decide.GateInput{Now: in.now, Policies: policies, Last: d.stored.LastRollout(), MinInterval: d.settings.MinInterval})
 	place := places[delay.Policy]
 	if delay.Complaint != "" && delay.Policy > 0 {
 		d.trouble(string(advice.InvalidSetting), place.from("")+": "+delay.Complaint, kubectl(place, "edit"))
@@ -98,8 +94,11 @@ func (in *inspector) addDelay(ctx context.Context, d *description) {
 	case d.Due.Waits == api.WaitWindow && delay.Wait == api.WaitWindow:
 		d.trouble(waiting, fmt.Sprintf("it waits for the window %.60q of %s: to go ahead now, restart it", policies[delay.Policy].Window, place.from(place.Namespace)), d.restartCommand())
 	case d.Due.Waits == api.WaitHalted:
-		d.trouble("RolloutHalted", "another dependent failed on this config: mend the source, or the one that failed",
-			shell("kubectl", "restamp", "status", "--by-source", "-n", d.Namespace))
+		culprit, command := "another dependent", shell("kubectl", "restamp", "status", "--by-source", "-n", d.Namespace)
+		if by := d.Due.HaltedBy; by != nil {
+			culprit, command = by.from(d.Namespace), kubectl(*by, "describe")
+		}
+		d.trouble("RolloutHalted", culprit+" failed on this config: mend the source, or the one that failed", command)
 	case d.Due.Waits == api.WaitDryRun:
 		d.trouble(waiting, "restamp only reports rollouts: set the chart's dryRun to false, or restart it", d.restartCommand())
 	default:
@@ -123,11 +122,15 @@ func (o *Owed) describe(home string) string {
 		api.WaitHalted:      "halted by another dependent's failure",
 		api.WaitSourceLimit: "waiting its turn under " + api.MaxRolloutsAnnotation,
 		api.WaitSlot:        "waiting its turn under --max-rollouts",
+		api.WaitListing:     "waiting until restamp has listed all workloads",
 		api.WaitBlocked:     "a source is missing",
 		api.WaitDryRun:      "dry run",
 	}[o.Waits]
 	if text == "" {
 		text = "waiting"
+	}
+	if o.HaltedBy != nil {
+		text = "halted by the failure of " + o.HaltedBy.from(home)
 	}
 	if !o.Until.IsZero() {
 		text += " until " + o.Until.Format(time.RFC3339)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -69,16 +70,16 @@ func (s *Status) BySource() *Dependencies {
 			d := byName[source.Name]
 			// A missing key or consent is one dependent's matter, and not the source's.
 			presence := source.Presence
-			if presence == Incomplete || presence == Withheld {
-				presence = Present
+			if presence == decide.Incomplete || presence == decide.Withheld {
+				presence = decide.Present
 			}
-			if d.Name = source.Name; d.Presence == "" || d.Presence == PresenceUnknown {
+			if d.Name = source.Name; d.Presence == "" || d.Presence == decide.PresenceUnknown {
 				d.Presence = presence
 			}
 			if last := len(d.Dependents) - 1; last < 0 || d.Dependents[last].Name != w.Name {
 				d.Dependents = append(d.Dependents, Dependent{Name: w.Name, State: w.State, Trigger: source.Trigger})
-			} else if source.Trigger == Watched {
-				d.Dependents[last].Trigger = Watched
+			} else if source.Trigger == decide.Watched {
+				d.Dependents[last].Trigger = decide.Watched
 			}
 			byName[source.Name] = d
 		}

@@ -11,14 +11,13 @@ import (
 // Decide compares the stored record with the sources as they are now. For Start
 // and OptIn, every source must have been read.
 func Decide(f Facts) Decision {
-	// An unreadable record counts as none.
-	stored, _ := api.ParseRecord(cmp.Or(f.Record, f.LostRecord))
+	stored := cmp.Or(f.Remembered, f.Record)
 	basis := stored
 	if f.Occasion != Reconcile {
 		basis = nil
 	}
 
-	d := Decision{Outcome: Keep, Reason: Current, Hash: f.Hash, Stored: stored, storedHash: f.Hash, lost: f.Record == ""}
+	d := Decision{Outcome: Keep, Reason: Current, Hash: f.Hash, Previous: stored, stored: f.Record, storedHash: f.Hash}
 	findings := make([]finding, len(f.Sources))
 	for i, s := range f.Sources {
 		findings[i] = f.examine(s, basis)
@@ -49,7 +48,7 @@ func Decide(f Facts) Decision {
 			}
 		}
 	case Reconcile:
-		f.review(&d, stored, findings)
+		f.reconcile(&d, stored, findings)
 	}
 	return d
 }
@@ -63,7 +62,7 @@ func (f *Facts) start(d *Decision, stored *api.Record) {
 		_, recorded := stored.Find(entry)
 		same = same && (recorded || f.Sources[i].Use.Via == source.Include)
 	}
-	if stored != nil && f.Unfinished {
+	if last := stored.LastRollout(); last.Result == api.ResultFailed || last.Result == "" && stored != nil && f.Unfinished {
 		// Otherwise restarting a failed workload would lift the halt that it caused.
 		d.Record.Rollout = stored.Rollout
 	}
@@ -72,7 +71,7 @@ func (f *Facts) start(d *Decision, stored *api.Record) {
 	}
 }
 
-func (f *Facts) review(d *Decision, stored *api.Record, findings []finding) {
+func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 	with := func(v verdict) (states []source.State) {
 		for _, found := range findings {
 			if found.verdict == v {
@@ -83,25 +82,28 @@ func (f *Facts) review(d *Decision, stored *api.Record, findings []finding) {
 	}
 	var suspects []source.State
 	// A record that is there but unreadable is no sign of a missed admission.
-	if f.Expected && (stored != nil || f.Record == "") {
+	if f.Expected && (stored != nil || !f.Damaged) {
 		suspects = with(suspect)
 	}
 	if stored != nil {
 		d.standing.Due, d.standing.DueFor, d.standing.Rollout = stored.Due, stored.DueFor, stored.Rollout
 	}
+	d.standing.Rollout = cmp.Or(f.Ended, d.standing.Rollout)
 	d.Triggers = slices.Concat(with(changed), with(vanished), suspects)
 	for _, trigger := range d.Triggers {
 		d.Causes = append(d.Causes, trigger.Use.From(f.Namespace))
 	}
-	d.Causes = union(d.Causes, d.standing.DueFor)
+	d.Causes = api.Union(d.Causes, d.standing.DueFor)
 
 	switch {
 	case len(with(blocks)) > 0:
 		if !d.standing.Due.IsZero() {
 			d.standing.Waits = api.WaitBlocked
 		}
-		// Recording a suspect would clear it, so that waits too.
-		if d.Reason = Blocked; len(suspects) == 0 && d.upkeep(d.standing) != Current {
+		if d.Reason = Blocked; len(suspects) > 0 {
+			// Recording a suspect would clear it, so that waits too.
+			d.Record = stored
+		} else if d.upkeep(d.standing) != Current {
 			d.Outcome = Record
 		}
 	case len(with(vanished)) > 0:
@@ -139,19 +141,22 @@ func (d Decision) upkeep(next *api.Record) Reason {
 		a.Version = b.Version
 		return a == b
 	}
-	switch stored := d.Stored; {
-	case stored == nil, d.lost:
+	switch stored := d.stored; {
+	case stored == nil:
 		return FirstRecord
 	case stored.Key != next.Key:
 		return Rekeyed
-	case stored.Waits != next.Waits, stored.Reported != next.Reported, !stored.Due.Equal(next.Due), !slices.Equal(stored.DueFor, next.DueFor):
+	case !slices.EqualFunc(stored.Entries, next.Entries, sameButVersion):
+		return SourcesMoved
+	case stored.Waits != next.Waits, stored.HaltedBy != next.HaltedBy, stored.Reported != next.Reported,
+		!stored.Due.Equal(next.Due), !slices.Equal(stored.DueFor, next.DueFor):
 		return WaitMoved
-	case slices.Equal(stored.Entries, next.Entries):
-		return Current
-	case slices.EqualFunc(stored.Entries, next.Entries, sameButVersion):
+	case stored.LastRollout().Result != next.LastRollout().Result:
+		return RolloutEnded
+	case !slices.Equal(stored.Entries, next.Entries):
 		return VersionsMoved
 	default:
-		return SourcesMoved
+		return Current
 	}
 }
 

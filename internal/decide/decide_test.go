@@ -68,7 +68,7 @@ func summary(d Decision) string {
 	for _, ref := range d.Unread {
 		words = append(words, "read:"+ref.Name)
 	}
-	if len(d.Unread) == 0 {
+	if len(d.Unread) == 0 && d.Record != nil {
 		for _, e := range d.Record.Entries {
 			words = append(words, string(e.Digest)+"@"+e.ResourceVersion)
 		}
@@ -79,7 +79,7 @@ func summary(d Decision) string {
 func TestDecide(t *testing.T) {
 	a, b := secret("a"), secret("b")
 	due := func(_ *Facts, r *api.Record) { r.Due = specWritten }
-	lost := func(f *Facts, _ *api.Record) { f.LostRecord = recordOf(all{a}).String() }
+	lost := func(f *Facts, _ *api.Record) { f.Remembered = recordOf(all{a}) }
 	otherKey := func(_ *Facts, r *api.Record) { r.Key, r.Entries[0].Digest = "other", "incomparable" }
 	for name, test := range map[string]struct {
 		occasion  Occasion
@@ -114,12 +114,12 @@ func TestDecide(t *testing.T) {
 		"no record":                        {now: all{a}, want: "record first-record old@1"},
 		"no record, and a newer source":    {now: all{a.newer()}, want: "roll missed-admission old@1"},
 		"a new entry with a newer source":  {then: all{a}, now: all{a, b.newer()}, want: "roll missed-admission old@1 old@1"},
-		"a blocked guess is not erased":    {now: all{a.newer(), b.missing()}, want: "keep blocked old@1 @"},
+		"a blocked guess is not erased":    {now: all{a.newer(), b.missing()}, want: "keep blocked"},
 		"adding an include never rolls":    {then: all{a}, now: all{a, b.included().newer()}, want: "record sources-moved old@1 old@1"},
 		"older than the key, so no guess":  {now: all{a.newer()}, alter: func(f *Facts, _ *api.Record) { f.Expected = false }, want: "record first-record old@1"},
 		"a dropped record is put back":     {now: all{a.newer()}, alter: lost, want: "record first-record old@1"},
 		"and still shows a change":         {now: all{a.changed()}, alter: lost, want: "roll changed new@2"},
-		"a damaged record makes no guess":  {now: all{a.newer()}, alter: func(f *Facts, _ *api.Record) { f.Record = "{" }, want: "record first-record old@1"},
+		"a damaged record makes no guess":  {now: all{a.newer()}, alter: func(f *Facts, _ *api.Record) { f.Damaged = true }, want: "record first-record old@1"},
 		"a newer format makes no guess":    {then: all{a}, now: all{a.changed().newer()}, alter: func(_ *Facts, r *api.Record) { r.Format++ }, want: "record first-record new@2"},
 		"another key, and the same source": {then: all{a}, now: all{a}, alter: otherKey, want: "record rekeyed old@1"},
 		"another key, and it has moved on": {then: all{a}, now: all{a.at("2", "old")}, alter: otherKey, want: "roll changed old@2"},
@@ -142,7 +142,9 @@ func TestDecide(t *testing.T) {
 				test.alter(&f, stored)
 			}
 			if test.then != nil {
-				f.Record = stored.String()
+				var err error
+				f.Record, err = api.ParseRecord(stored.String())
+				f.Damaged = err != nil
 			}
 			d := Decide(f)
 			if got := summary(d); got != test.want {
@@ -164,14 +166,14 @@ func TestWithoutConsentAllSourcesLookAlike(t *testing.T) {
 		return []string{summary(d), d.Record.String(), string(d.Hash), strings.Repeat("missing", len(d.Troubles.Missing)), strings.Repeat("unwatched", len(d.Troubles.Unwatched))}
 	}
 	withdrawn := factsOf(Reconcile, all{ca})
-	withdrawn.Record = recordOf(all{ca.consents()}).String()
-	forged := func(s state) string {
+	withdrawn.Record = recordOf(all{ca.consents()})
+	forged := func(s state) *api.Record {
 		r := recordOf(all{s.consents()})
 		r.Entries[0].Seal = key.Seal(s.Use.Ref, "elsewhere")
-		return r.String()
+		return r
 	}
-	for history, stored := range map[string]string{
-		"never given": recordOf(all{ca}).String(), "withdrawn": Decide(withdrawn).Record.String(),
+	for history, stored := range map[string]*api.Record{
+		"never given": recordOf(all{ca}), "withdrawn": Decide(withdrawn).Record,
 		"forged": forged(ca), "forged as unwatched": forged(ca.unwatched()),
 	} {
 		for _, occasion := range []Occasion{Reconcile, Start, OptIn} {

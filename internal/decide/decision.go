@@ -15,7 +15,7 @@ const (
 	Roll   Outcome = "roll"   // a new hash, and the record
 )
 
-// A Reason explains an outcome: it is one of these, or a api.Wait. The set is closed, since it labels metrics.
+// A Reason explains an outcome: it is one of these, or an api.Wait. The set is closed, since it labels metrics.
 type Reason string
 
 // The reasons.
@@ -32,6 +32,7 @@ const (
 	SourcesMoved    Reason = "sources-moved"    // one was added, dropped, labelled or has arrived
 	VersionsMoved   Reason = "versions-moved"   // same content at a new resourceVersion
 	WaitMoved       Reason = "wait-moved"       // what the record says of a waiting rollout is out of date
+	RolloutEnded    Reason = "rollout-ended"    // the record has yet to note the result
 	PodsStart       Reason = "pods-start"       // the template is new anyway
 	OptedIn         Reason = "opted-in"
 	NotOptedIn      Reason = "not-opted-in"
@@ -47,11 +48,10 @@ type Decision struct {
 
 	Hash   api.Hash
 	Record *api.Record
-	// Stored is the record that the decision started from, or nil.
-	Stored     *api.Record
+	// Previous is the record that the decision started from, or nil.
+	Previous   *api.Record
+	stored     *api.Record
 	storedHash api.Hash
-	// lost is whether the workload does not carry that record.
-	lost bool
 	// standing is the record for as long as no pod restarts.
 	standing *api.Record
 
@@ -74,14 +74,14 @@ type Troubles struct {
 	Misspelled []source.State
 }
 
-// rootCA is in every namespace, and belongs to the control plane.
-const rootCA = "kube-root-ca.crt"
+// IsRootCA reports whether the source is kube-root-ca.crt, which is in every namespace and belongs to the control plane.
+func IsRootCA(ref api.Ref) bool { return ref.Kind == api.ConfigMap && ref.Name == "kube-root-ca.crt" }
 
 func (t *Troubles) note(f finding) {
 	use := f.Use
 	absent := f.Presence != source.Present || f.Depth == source.Unseen && f.standing.IsZero()
 	switch {
-	case use.Kind == api.ConfigMap && use.Name == rootCA:
+	case IsRootCA(use.Ref):
 	case f.Lacking(), absent && use.Via&source.Include != 0:
 		t.Missing = append(t.Missing, f.State)
 	case !absent && !use.Excluded && f.standing.Watch == api.Unwatched:

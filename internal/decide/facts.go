@@ -16,7 +16,7 @@ type Occasion uint8
 
 // The occasions.
 const (
-	// Reconcile is the watcher's look at a workload whose pods are running.
+	// Reconcile is the watcher comparing a workload whose pods are running.
 	Reconcile Occasion = iota
 	// Start is a create or a changed template: pods start whatever restamp does.
 	Start
@@ -29,11 +29,15 @@ type Facts struct {
 	Occasion  Occasion
 	Namespace string
 	Key       *digest.Key
-	// Hash and Record are the stored annotations, empty if absent.
-	Hash   api.Hash
-	Record string
-	// LostRecord stands in for a record that was dropped while the webhook could not put it back.
-	LostRecord string
+	// Hash and Record are the stored ones, if any. Damaged is whether there is a record that cannot be read.
+	Hash    api.Hash
+	Record  *api.Record
+	Damaged bool
+	// Remembered is a record that the watcher goes by in place of that: one that it
+	// has not written yet, or one that a write dropped while the webhook was down.
+	Remembered *api.Record
+	// Ended is the last rollout, if it has a result for the record.
+	Ended *api.Rollout
 	// SpecWritten is when someone other than restamp last wrote the pod template.
 	SpecWritten time.Time
 	// Expected is whether the webhook should have seen that write: the workload

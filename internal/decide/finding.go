@@ -5,7 +5,7 @@ import (
 	"github.com/restamp/restamp/internal/source"
 )
 
-// A verdict is what one use contributes to a review.
+// A verdict is what one use contributes to a decision.
 type verdict uint8
 
 const (
@@ -28,11 +28,16 @@ type finding struct {
 	fresh *api.Entry
 }
 
-func (f *Facts) examine(s source.State, stored *api.Record) finding {
-	s = s.SeenFrom(f.Namespace)
-	if !s.Use.Condition.Met(s.Meta) {
+// asTrigger is the source as it bears on a workload in home, given its consent and the use's condition.
+func asTrigger(s source.State, home string) source.State {
+	if s = s.SeenFrom(home); !s.Use.Condition.Met(s.Meta) {
 		s.Meta.Watch = api.Never
 	}
+	return s
+}
+
+func (f *Facts) examine(s source.State, stored *api.Record) finding {
+	s = asTrigger(s, f.Namespace)
 	blank := s.Use.Entry(f.Namespace)
 	entry, recorded := stored.Find(blank)
 	if s.Use.Namespace != f.Namespace {
@@ -51,7 +56,7 @@ func (f *Facts) examine(s source.State, stored *api.Record) finding {
 	case !recorded, stored.Key != f.Key.ID(), entry.Lacking, s.Use.Required && entry.Digest == "":
 		return finding{State: s, verdict: unread}
 	default:
-		return glance(s, entry)
+		return compareMetadata(s, entry)
 	}
 }
 
@@ -65,8 +70,8 @@ func entryOf(s source.State, entry api.Entry) api.Entry {
 	return entry
 }
 
-// glance judges by metadata alone, and asks for a read only where a rollout may follow.
-func glance(s source.State, entry api.Entry) finding {
+// compareMetadata judges by metadata alone, and asks for a read only where a rollout may follow.
+func compareMetadata(s source.State, entry api.Entry) finding {
 	found := finding{State: s, standing: entry}
 	if s.Depth == source.Unseen {
 		if entry.Watch == api.Watched {

@@ -3,30 +3,38 @@ package decide
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"slices"
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
 )
 
-// A decision to roll ends in one of three ways: it starts, it waits, or a dry run reports it.
+// A decision to roll ends in one of four ways: it starts, settles or waits, or a dry run reports it.
 
-// Started notes the rollout in the record, where a new leader finds it. One that
-// takes over from a rollout in flight answers for that one's sources too.
-func (d Decision) Started(c GateInput) Decision {
-	next, causes := *d.Record, d.Causes
-	if c.InFlight && c.Last != nil {
-		causes = union(causes, c.Last.For)
+// Started notes the rollout in the record, where a new leader finds it.
+func (d Decision) Started(rollout api.Rollout, in GateInput) Decision {
+	next := *d.Record
+	rollout.Streak = in.streak().Add(in.MinInterval, in.Now).Count
+	next.Rollout, d.Record = &rollout, &next
+	return d
+}
+
+// Settling leaves the record as it is while the change settles, but for the result of the last rollout.
+func (d Decision) Settling() Decision {
+	d.Outcome, d.Reason, d.Unread, d.Hash, d.Record = Keep, Reason(api.WaitSettling), nil, d.storedHash, nil
+	if d.Previous != nil {
+		next := *d.Previous
+		next.Rollout, d.Record = d.standing.Rollout, &next
+		if d.stored.LastRollout().Result != next.LastRollout().Result {
+			d.Outcome = Record
+		}
 	}
-	next.Rollout = &api.Rollout{At: Instant(c.Now), For: causes, Streak: nextStreak(c.Last, c.MinInterval, c.Now)}
-	d.Record = &next
 	return d
 }
 
 // Postponed marks the rollout as due, so that it outlasts a restart or a revert.
-func (d Decision) Postponed(wait api.Wait, now time.Time) Decision {
+func (d Decision) Postponed(delay Delay, now time.Time) Decision {
 	next := *d.standing
-	next.Waits, next.DueFor = wait, d.Causes
+	next.Waits, next.HaltedBy, next.DueFor = delay.Wait, delay.HaltedBy, d.Causes
 	if next.Due.IsZero() {
 		next.Due = Instant(now)
 	}
@@ -64,10 +72,6 @@ func (d Decision) instead(next *api.Record) Decision {
 	}
 	d.Outcome, d.Reason, d.Unread, d.Hash, d.Record = outcome, Reason(next.Waits), nil, d.storedHash, next
 	return d
-}
-
-func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // Instant is a time as the record keeps it.

@@ -75,6 +75,8 @@ type Target struct {
 	FieldSelector string
 	// MayBeDenied is for a target that a tenant has named, so that a refusal is no fault of the installation.
 	MayBeDenied bool
+	// MayMove is for a custom resource. Run returns once its version is no longer served.
+	MayMove bool
 }
 
 // A Client is what all feeds share.
@@ -104,7 +106,7 @@ func Run[T any, P Object[T]](ctx context.Context, client Client, target Target, 
 	defer f.setFailing(false)
 	for {
 		verb, err := f.follow(ctx)
-		if ctx.Err() != nil {
+		if ctx.Err() != nil || f.MayMove && apierrors.IsNotFound(err) {
 			return
 		}
 		if err != nil {

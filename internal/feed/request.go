@@ -11,6 +11,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 )
@@ -25,18 +27,25 @@ const (
 	steadyWatchTime = 10 * time.Second
 )
 
+// Request points a request at a resource of any group, and asks for JSON. An empty namespace is all.
+func Request(request *rest.Request, resource schema.GroupVersionResource, namespace string) *rest.Request {
+	root := []string{"apis", resource.Group, resource.Version}
+	if resource.Group == "" {
+		root = []string{"api", resource.Version}
+	}
+	return request.AbsPath(root...).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource).SetHeader("Accept", runtime.ContentTypeJSON)
+}
+
+// AcceptMetadata asks for a kind of meta.k8s.io. With no alternative on offer, a server can never send more.
+func AcceptMetadata(kind string) string {
+	return runtime.ContentTypeJSON + ";as=" + kind + ";g=meta.k8s.io;v=v1"
+}
+
 func (f *feed[T, P]) request(metadataKind string) *rest.Request {
-	root := []string{"apis", f.Resource.Group, f.Resource.Version}
-	if f.Resource.Group == "" {
-		root = []string{"api", f.Resource.Version}
-	}
-	accept := "application/json"
+	request := Request(f.REST.Get(), f.Resource, f.Namespace)
 	if _, ok := any(P(nil)).(*Metadata); ok {
-		// With no alternative on offer, a server can never send more.
-		accept += ";as=" + metadataKind + ";g=meta.k8s.io;v=v1"
+		request.SetHeader("Accept", AcceptMetadata(metadataKind))
 	}
-	request := f.REST.Get().AbsPath(root...).NamespaceIfScoped(f.Namespace, f.Namespace != "").
-		Resource(f.Resource.Resource).SetHeader("Accept", accept)
 	return params{"labelSelector": f.LabelSelector, "fieldSelector": f.FieldSelector}.on(request)
 }
 

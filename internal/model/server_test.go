@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/keyring"
@@ -47,7 +48,7 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 		hold := map[string]string{api.HoldAnnotation: strconv.FormatBool(!w.namespaceHeld.IsZero())}
 		return reply(http.StatusOK, partial(metav1.ObjectMeta{Name: name, Annotations: hold})), nil
 	case r.Method == http.MethodPatch:
-		return w.patch(name, sent)
+		return w.patch(name, r, sent)
 	case name == "deployments":
 		return w.list(must(fields.ParseSelector(r.URL.Query().Get("fieldSelector")))), nil
 	}
@@ -83,10 +84,10 @@ func (w *world) list(selector fields.Selector) *http.Response {
 	if w.listsFail {
 		return failure(http.StatusInternalServerError, metav1.StatusReasonInternalError)
 	}
-	list := metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "PartialObjectMetadataList"}}
+	var list appsv1.DeploymentList
 	for _, a := range w.apps {
 		if a.stored != nil && selector.Matches(fields.Set{metav1.ObjectNameField: a.name}) {
-			list.Items = append(list.Items, *partial(a.stored.ObjectMeta))
+			list.Items = append(list.Items, *a.stored)
 		}
 	}
 	return reply(http.StatusOK, list)
@@ -102,8 +103,9 @@ const (
 	timedOut mishap = "is stored, and answered with Retry-After"
 )
 
-func (w *world) patch(name string, patch []byte) (*http.Response, error) {
-	if w.mishap == requestLost {
+func (w *world) patch(name string, r *http.Request, patch []byte) (*http.Response, error) {
+	dryRun := r.URL.Query().Has("dryRun")
+	if w.mishap == requestLost && !dryRun {
 		w.mishap = ""
 		return nil, errors.New("the request was lost")
 	}
@@ -112,7 +114,17 @@ func (w *world) patch(name string, patch []byte) (*http.Response, error) {
 	if old == nil {
 		return failure(http.StatusNotFound, metav1.StatusReasonNotFound), nil
 	}
-	next := fromJSON[appsv1.Deployment](must(jsonpatch.MergePatch(toJSON(old), patch)))
+	patched, err := jsonpatch.MergePatch(toJSON(old), patch)
+	if r.Header.Get("Content-Type") == string(types.JSONPatchType) {
+		patched, err = must(jsonpatch.DecodePatch(patch)).Apply(toJSON(old))
+	}
+	if err != nil {
+		return failure(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid), nil
+	}
+	next := fromJSON[appsv1.Deployment](patched)
+	if dryRun && next.ResourceVersion == old.ResourceVersion {
+		return reply(http.StatusOK, next), nil
+	}
 	if next.ResourceVersion != old.ResourceVersion || !w.update(a, old, next, api.FieldManager) {
 		return failure(http.StatusConflict, metav1.StatusReasonConflict), nil
 	}
@@ -126,7 +138,7 @@ func (w *world) patch(name string, patch []byte) (*http.Response, error) {
 		timeout.Header.Set("Retry-After", "1")
 		return timeout, nil
 	default:
-		return reply(http.StatusOK, partial(a.stored.ObjectMeta)), nil
+		return reply(http.StatusOK, a.stored), nil
 	}
 }
 

@@ -32,7 +32,7 @@ func (s *slowSecrets) RoundTrip(*http.Request) (*http.Response, error) {
 	s.gets++
 	<-s.answer
 	body := strings.NewReader(fmt.Sprintf(`{"metadata":{"resourceVersion":"%d"}}`, s.gets))
-	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(body)}, nil
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(body)}, nil
 }
 
 func TestOnlyAReadThatHasYetToBeginIsShared(t *testing.T) {

@@ -121,5 +121,11 @@ func (r *Snapshot) State(use Use, home string) (State, error) {
 		return State{}, r.denial
 	}
 	content, _ := r.content(use.Selection)
-	return State{Use: use, Depth: Read, Presence: r.Presence, Meta: r.Meta, Content: content}, nil
+	return State{Use: use, Depth: Read, Presence: r.Presence, Meta: r.Meta, Content: content, Snapshot: r}, nil
+}
+
+// Differs reports whether the source is known to have other content than a record's entry for the selection.
+func (r *Snapshot) Differs(selection Selection, entry api.Entry) bool {
+	content, covered := r.content(selection)
+	return covered && !entry.SameContent(api.Entry{Digest: content.Digest, Version: r.Meta.Version})
 }

@@ -31,6 +31,8 @@ type State struct {
 	Presence Presence
 	Meta     Meta
 	Content  Content
+	// Snapshot is the read that found the content, or nil.
+	Snapshot *Snapshot
 	// AsCreated is whether a watch delivered this very version as the source's creation.
 	AsCreated bool
 }

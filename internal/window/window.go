@@ -45,11 +45,26 @@ func (w Window) Open(t time.Time) bool {
 }
 
 // Next returns the first whole minute after t at which the window is open.
-// Trying each in turn gets clock changes right with no case for them.
 func (w Window) Next(t time.Time) time.Time {
 	next := t.Truncate(time.Minute).Add(time.Minute)
 	for !w.Open(next) && next.Sub(t) < horizon {
-		next = next.Add(time.Minute)
+		next = next.Add(w.untilChange(next))
 	}
 	return next
+}
+
+// untilChange is how long the window is sure not to open: until a span begins, or a zone's clock changes.
+func (w Window) untilChange(t time.Time) time.Duration {
+	wait := horizon
+	for _, c := range w {
+		local := t.In(c.zone)
+		if _, change := local.ZoneBounds(); change.After(t) {
+			wait = min(wait, change.Sub(t))
+		}
+		for _, s := range c.spans {
+			minutes := (s.from-local.Hour()*60-local.Minute()+minutesPerDay-1)%minutesPerDay + 1
+			wait = min(wait, time.Duration(minutes)*time.Minute)
+		}
+	}
+	return wait
 }

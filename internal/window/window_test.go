@@ -82,3 +82,39 @@ func FuzzWindow(f *testing.F) {
 		}
 	})
 }
+
+func TestNextSkipsNoOpening(t *testing.T) {
+	for _, text := range []string{
+		"Sun 02:30-02:45 Europe/Berlin", "Sun 02:00-03:30 Europe/Berlin", "Sat 23:00-01:30 America/New_York",
+		"Mon 00:00-00:01; Sun 02:15-02:20 Australia/Lord_Howe", "Sat,Sun",
+	} {
+		w, err := Parse(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		// These weeks have the zones' clock changes.
+		for _, month := range []time.Month{time.March, time.October} {
+			from := time.Date(2027, month, 1, 0, 0, 0, 0, time.UTC)
+			var want time.Time
+			for at := from.AddDate(0, 2, 0); at.After(from); at = at.Add(-time.Minute) {
+				if !want.IsZero() && at.Minute()%7 == 0 && !w.Next(at).Equal(want) {
+					t.Fatalf("%q after %v: got %v, want %v", text, at, w.Next(at), want)
+				}
+				if w.Open(at) {
+					want = at
+				}
+			}
+		}
+	}
+}
+
+// A search minute by minute would take 10,000 steps.
+func TestNextTakesAStepADay(t *testing.T) {
+	w, err := Parse("Mon 02:00-02:01")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := w.untilChange(time.Date(2027, 1, 5, 2, 0, 0, 0, time.UTC)); got != 24*time.Hour {
+		t.Errorf("the step is %v, want a day", got)
+	}
+}

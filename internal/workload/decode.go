@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -22,18 +23,18 @@ func (k *Kind) Decode(read func(into any) error) (*Object, error) {
 	if err := read(&raw); err != nil {
 		return nil, err
 	}
-	if _, o.unread = bulk.Weigh(raw); o.unread != nil {
+	if _, o.unread = bulk.Weigh(raw); o.unread == nil {
+		o.unread = json.Unmarshal(raw, o)
+	}
+	if _, odd := errors.AsType[*json.UnmarshalTypeError](o.unread); odd {
+		// A custom kind may use a familiar name for a field of another type.
+		o.unread = nil
+	}
+	if o.unread != nil {
 		// Of a custom kind, the API server may have checked no more than the metadata.
 		var known metav1.PartialObjectMetadata
 		err := json.Unmarshal(raw, &known)
-		o.Metadata = known.ObjectMeta
-		return o, err
-	}
-	// A custom kind may use a familiar name for a field of another type.
-	if err := json.Unmarshal(raw, o); err != nil {
-		if _, odd := errors.AsType[*json.UnmarshalTypeError](err); !odd {
-			return nil, err
-		}
+		return &Object{Kind: k, Metadata: known.ObjectMeta, unread: o.unread}, err
 	}
 	for _, field := range k.TemplatePath {
 		var fields map[string]json.RawMessage
@@ -58,5 +59,14 @@ type generation int64
 func (g *generation) UnmarshalJSON(text []byte) error {
 	n, _ := strconv.ParseInt(strings.Trim(string(text), `"`), 10, 64)
 	*g = generation(n)
+	return nil
+}
+
+// A timestamp is zero if it cannot be read, since a custom kind's status may hold anything.
+type timestamp struct{ time.Time }
+
+func (t *timestamp) UnmarshalJSON(text []byte) error {
+	t.Time, _ = time.Parse(`"`+time.RFC3339+`"`, string(text))
+	t.Time = t.UTC()
 	return nil
 }

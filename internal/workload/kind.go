@@ -89,4 +89,9 @@ type ID struct {
 	Name      string
 }
 
+// From spells the name as a workload in home would.
+func (id ID) From(home string) string {
+	return strings.TrimPrefix(id.String(), home+"/")
+}
+
 func (id ID) String() string { return id.Namespace + "/" + id.Kind.String() + "/" + id.Name }

@@ -3,7 +3,9 @@ package workload
 import (
 	"bytes"
 	"encoding/json"
+	"hash/fnv"
 	"maps"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +28,7 @@ type Object struct {
 	Status status `json:"status"`
 	// unread is why only the metadata was decoded.
 	unread error
+	record func() (*api.Record, error)
 }
 
 // Meta returns the object's metadata.
@@ -63,18 +66,24 @@ func (o *Object) LacksTemplate() bool {
 	return len(o.Spec.Template.Spec) == 0 && !o.Kind.BuiltIn()
 }
 
-// SameTemplate reports whether two versions of a workload have the same pod
-// template, the hash aside. The API server serialises both alike.
-func SameTemplate(a, b *Object) bool {
-	withoutHash := func(o *Object) []byte {
-		meta := o.Spec.Template.Meta()
-		meta.Annotations = maps.Clone(meta.Annotations)
-		delete(meta.Annotations, api.HashAnnotation)
-		// What was decoded from JSON encodes again.
-		text, _ := json.Marshal(&meta)
-		return text
+// A Checksum stands in for text that is only ever compared.
+type Checksum uint64
+
+func checksum(parts ...[]byte) Checksum {
+	sum := fnv.New64a()
+	for _, part := range parts {
+		sum.Write(part)
 	}
-	return bytes.Equal(a.Spec.Template.Spec, b.Spec.Template.Spec) && bytes.Equal(withoutHash(a), withoutHash(b))
+	return Checksum(sum.Sum64())
+}
+
+// TemplateSum tells pod templates apart, restamp's hash aside. The API server serialises equal ones alike.
+func (o *Object) TemplateSum() Checksum {
+	meta := o.Spec.Template.Meta()
+	meta.Annotations = maps.Clone(meta.Annotations)
+	delete(meta.Annotations, api.HashAnnotation)
+	text, _ := json.Marshal(&meta) // What was decoded from JSON encodes again.
+	return checksum(text, o.Spec.Template.Spec)
 }
 
 // A Stamp is what restamp has written on a workload. Absent parts are empty.
@@ -89,6 +98,25 @@ func (o *Object) Stamp() Stamp {
 		Hash:   api.Hash(o.Spec.Template.Meta().Annotations[api.HashAnnotation]),
 		Record: o.Metadata.Annotations[api.RecordAnnotation],
 	}
+}
+
+// RecordSum tells records apart.
+func RecordSum(record string) Checksum { return checksum([]byte(record)) }
+
+// RecordSum is that of the object's record.
+func (o *Object) RecordSum() Checksum { return RecordSum(o.Stamp().Record) }
+
+// Record parses the record, once. It returns neither a record nor an error if there is none.
+func (o *Object) Record() (*api.Record, error) {
+	if o.record == nil {
+		o.record = sync.OnceValues(func() (record *api.Record, err error) {
+			if text := o.Stamp().Record; text != "" {
+				record, err = api.ParseRecord(text)
+			}
+			return record, err
+		})
+	}
+	return o.record()
 }
 
 // SpecWritten is when a manager of the pod template, other than restamp, last

@@ -99,8 +99,8 @@ func (v *View) Including(found []api.Ref) *View {
 		return v
 	}
 	found = slices.Clone(found)
-	if stored, err := api.ParseRecord(v.Record); err == nil {
-		for _, entry := range stored.Entries {
+	if v.Record != nil {
+		for _, entry := range v.Record.Entries {
 			if ref, err := api.ParseRef(entry.Ref, v.Namespace); err == nil && entry.Digest != "" {
 				found = append(found, ref)
 			}

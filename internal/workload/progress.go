@@ -1,16 +1,19 @@
 package workload
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/restamp/restamp/internal/api"
 )
 
-// DefaultDeadline is how long a rollout may take where its controller sets no limit.
-const DefaultDeadline = 10 * time.Minute
+// defaultDeadline is how long a rollout may take where its controller sets no limit.
+const defaultDeadline = 10 * time.Minute
 
 // A Phase is how far a workload's controller has got with its template.
 type Phase uint8
@@ -34,16 +37,38 @@ func (p Phase) Idle() bool { return p == Paused || p == Empty || p == OnDelete }
 // Progress is a workload's status, as kubectl rollout status judges it.
 type Progress struct {
 	Phase Phase
-	// Landed is whether the template is known to have completed once, whatever
+	// Finished is whether the template is known to have completed once, whatever
 	// scaling or a crash has done to the phase since.
-	Landed bool
-	// SelfTimed is whether the controller reports failure. If not, DefaultDeadline applies.
+	Finished bool
+	// AllUpdated is whether every pod has the template, for the kinds whose status cannot tell Finished.
+	AllUpdated bool
+	// Unhealthy is whether the latest status was short of complete, even if it is about an earlier spec.
+	Unhealthy bool
+	// SelfTimed is whether to wait for the controller's word on failure. If not, Deadline applies.
 	SelfTimed bool
+	Deadline  time.Duration
+	// Concluded is when the controller declared completion or failure, if it says.
+	Concluded time.Time
+}
+
+// After leaves out what the controller concluded before a rollout started. That
+// condition stays until the controller has new pods to judge.
+func (p Progress) After(started time.Time) Progress {
+	// Conditions count whole seconds. Completion can come in the same second, and failure cannot.
+	second := started.Truncate(time.Second)
+	switch {
+	case p.Concluded.IsZero():
+	case p.Phase == Failed && !p.Concluded.After(second):
+		p.Phase, p.SelfTimed = Rolling, false
+	case p.Concluded.Before(second):
+		p.Finished, p.SelfTimed = false, false
+	}
+	return p
 }
 
 // Since is the phase of a rollout that started at the given time.
 func (p Progress) Since(started, now time.Time) Phase {
-	if p.Phase == Rolling && !p.SelfTimed && now.Sub(started) >= DefaultDeadline {
+	if p.Phase == Rolling && !p.SelfTimed && now.Sub(started) >= p.Deadline {
 		return Failed
 	}
 	return p.Phase
@@ -51,7 +76,24 @@ func (p Progress) Since(started, now time.Time) Phase {
 
 // Unfinished reports whether pods have yet to come up on the template.
 func (p Progress) Unfinished() bool {
-	return !p.Landed && (p.Phase == Rolling || p.Phase == Failed || p.Phase == Paused)
+	return !p.Finished && (p.Phase == Rolling || p.Phase == Failed || p.Phase == Paused)
+}
+
+// Phase is how the rollout of the present template stands, whoever started it.
+// One that has completed stays complete, whatever becomes of its pods.
+func (v *View) Phase(now time.Time) Phase {
+	last := v.Record.LastRollout()
+	p := v.Progress.After(last.At)
+	phase := p.Since(slices.MaxFunc([]time.Time{v.SpecWritten, last.At}, time.Time.Compare), now)
+	switch {
+	case last.Result == api.ResultFailed && phase != Complete:
+		return Failed
+	case phase.Idle():
+		return phase
+	case p.Finished, p.AllUpdated && (last.Result == api.ResultComplete || last.At.IsZero() && phase == Failed):
+		return Complete
+	}
+	return phase
 }
 
 // strategy has the fields of every kind's spec that say how it rolls.
@@ -88,21 +130,36 @@ type status struct {
 }
 
 type condition struct {
-	Type   string `json:"type"`
-	Reason string `json:"reason"`
+	Type           string    `json:"type"`
+	Reason         string    `json:"reason"`
+	LastUpdateTime timestamp `json:"lastUpdateTime"`
 }
 
-func (s *status) progressing(reason string) bool {
-	return slices.Contains(s.Conditions, condition{string(appsv1.DeploymentProgressing), reason})
+// progressing reports whether the Progressing condition has that reason, and since when.
+func (s *status) progressing(reason string) (time.Time, bool) {
+	for _, c := range s.Conditions {
+		if c.Type == string(appsv1.DeploymentProgressing) && c.Reason == reason {
+			return c.LastUpdateTime.Time, true
+		}
+	}
+	return time.Time{}, false
+}
+
+// unavailable counts the pods that the workload is short of.
+func (o *Object) unavailable() int32 {
+	s := &o.Status
+	return max(max(o.replicas(), s.DesiredNumberScheduled)-max(s.ReadyReplicas, s.AvailableReplicas, s.NumberAvailable), 0)
 }
 
 // Progress judges the object's status.
 func (o *Object) Progress() Progress {
 	p := o.Kind.progress(o)
-	if p.Phase != Empty && int64(o.Status.ObservedGeneration) < o.Metadata.Generation {
-		// The status is about an earlier spec.
-		p.Phase, p.Landed = Rolling, false
+	p.Unhealthy = p.Phase == Rolling || p.Phase == Failed
+	if (p.Phase != Empty || o.Kind.BuiltIn()) && int64(o.Status.ObservedGeneration) < o.Metadata.Generation {
+		// The status is about an earlier spec, so it can neither complete nor fail this one.
+		p = Progress{Phase: Rolling, SelfTimed: true, Unhealthy: p.Unhealthy}
 	}
+	p.Deadline = cmp.Or(p.Deadline, defaultDeadline)
 	switch {
 	case o.Spec.Paused:
 		p.Phase = Paused
@@ -125,13 +182,14 @@ func phaseIf(complete bool) Phase {
 
 func deploymentProgress(o *Object) Progress {
 	s := &o.Status
-	p := Progress{
-		Phase:     phaseIf(s.UpdatedReplicas >= max(o.replicas(), s.Replicas) && s.AvailableReplicas >= s.UpdatedReplicas),
-		Landed:    s.progressing("NewReplicaSetAvailable") && s.UpdatedReplicas > 0 && s.UpdatedReplicas == s.Replicas,
-		SelfTimed: ptr.Deref(o.Spec.ProgressDeadlineSeconds, math.MaxInt32) != math.MaxInt32,
+	p := Progress{Phase: phaseIf(s.UpdatedReplicas >= max(o.replicas(), s.Replicas) && s.AvailableReplicas >= s.UpdatedReplicas)}
+	p.Concluded, p.Finished = s.progressing("NewReplicaSetAvailable")
+	p.Finished = p.Finished && s.UpdatedReplicas > 0 && s.UpdatedReplicas == s.Replicas
+	if at, exceeded := s.progressing("ProgressDeadlineExceeded"); exceeded {
+		p.Phase, p.Concluded = Failed, at
 	}
-	if s.progressing("ProgressDeadlineExceeded") {
-		p.Phase = Failed
+	if seconds := ptr.Deref(o.Spec.ProgressDeadlineSeconds, math.MaxInt32); seconds != math.MaxInt32 {
+		p.SelfTimed, p.Deadline = true, time.Duration(seconds)*time.Second
 	}
 	return p
 }
@@ -139,7 +197,7 @@ func deploymentProgress(o *Object) Progress {
 func statefulSetProgress(o *Object) Progress {
 	s := &o.Status
 	updated := s.CurrentRevision == s.UpdateRevision
-	p := Progress{Landed: updated}
+	p := Progress{Finished: updated}
 	if rolling := o.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
 		updated = s.UpdatedReplicas >= o.replicas()-rolling.Partition
 	}
@@ -149,19 +207,22 @@ func statefulSetProgress(o *Object) Progress {
 
 func daemonSetProgress(o *Object) Progress {
 	s := &o.Status
-	return Progress{Phase: phaseIf(min(s.UpdatedNumberScheduled, s.NumberAvailable) >= s.DesiredNumberScheduled)}
+	if s.DesiredNumberScheduled == 0 {
+		return Progress{Phase: Empty}
+	}
+	updated := s.UpdatedNumberScheduled >= s.DesiredNumberScheduled
+	return Progress{Phase: phaseIf(updated && s.NumberAvailable >= s.DesiredNumberScheduled), AllUpdated: updated}
 }
 
 // customProgress goes by those of the Deployment's status fields that the kind has.
 func customProgress(o *Object) Progress {
 	s := &o.Status
-	ready := max(s.ReadyReplicas, s.AvailableReplicas)
-	switch {
-	case s.ObservedGeneration == 0:
+	if s.ObservedGeneration == 0 {
 		return Progress{Phase: Empty}
-	case s.progressing("ProgressDeadlineExceeded"):
-		return Progress{Phase: Failed}
-	default:
-		return Progress{Phase: phaseIf(min(s.UpdatedReplicas, ready) >= s.Replicas)}
 	}
+	if at, exceeded := s.progressing("ProgressDeadlineExceeded"); exceeded {
+		return Progress{Phase: Failed, Concluded: at}
+	}
+	updated := s.UpdatedReplicas >= s.Replicas
+	return Progress{Phase: phaseIf(updated && max(s.ReadyReplicas, s.AvailableReplicas) >= s.Replicas), AllUpdated: updated}
 }

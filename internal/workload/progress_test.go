@@ -5,7 +5,10 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"sigs.k8s.io/yaml"
+
+	"github.com/restamp/restamp/internal/api"
 )
 
 func TestProgress(t *testing.T) {
@@ -29,35 +32,35 @@ func TestProgress(t *testing.T) {
 		want   Progress
 	}{
 		// These follow kubectl rollout status, rule by rule.
-		{name: "done", kind: deployment, spec: "replicas: 2", status: "replicas: 2, updatedReplicas: 2, availableReplicas: 2, " + available, want: Progress{Phase: Complete, Landed: true}},
-		{name: "spec not observed", kind: deployment, status: "replicas: 1, updatedReplicas: 1, availableReplicas: 1, " + available, behind: true, want: Progress{Phase: Rolling}},
+		{name: "done", kind: deployment, spec: "replicas: 2", status: "replicas: 2, updatedReplicas: 2, availableReplicas: 2, " + available, want: Progress{Phase: Complete, Finished: true}},
+		{name: "spec not observed", kind: deployment, status: "replicas: 1, updatedReplicas: 1, availableReplicas: 1, " + available, behind: true, want: Progress{Phase: Rolling, SelfTimed: true}},
 		{name: "too few updated", kind: deployment, spec: "replicas: 2", status: "replicas: 1, updatedReplicas: 1, availableReplicas: 1", want: Progress{Phase: Rolling}},
 		{name: "old pods remain", kind: deployment, spec: "replicas: 2", status: "replicas: 3, updatedReplicas: 2, availableReplicas: 3", want: Progress{Phase: Rolling}},
 		{name: "ready but not available", kind: deployment, status: "replicas: 1, updatedReplicas: 1, readyReplicas: 1", want: Progress{Phase: Rolling}},
 		{name: "deadline passed", kind: deployment, spec: "progressDeadlineSeconds: 600", status: exceeded, want: Progress{Phase: Failed, SelfTimed: true}},
-		{name: "an earlier spec's deadline passed", kind: deployment, status: exceeded, behind: true, want: Progress{Phase: Rolling}},
+		{name: "an earlier spec's deadline passed", kind: deployment, status: exceeded, behind: true, want: Progress{Phase: Rolling, SelfTimed: true}},
 
-		{name: "done", kind: statefulSet, spec: "replicas: 3, " + rolling, status: "readyReplicas: 3, updatedReplicas: 3, " + oneRev, want: Progress{Phase: Complete, Landed: true}},
-		{name: "spec not observed", kind: statefulSet, spec: rolling, status: "readyReplicas: 1, updatedReplicas: 1, " + oneRev, behind: true, want: Progress{Phase: Rolling}},
+		{name: "done", kind: statefulSet, spec: "replicas: 3, " + rolling, status: "readyReplicas: 3, updatedReplicas: 3, " + oneRev, want: Progress{Phase: Complete, Finished: true}},
+		{name: "spec not observed", kind: statefulSet, spec: rolling, status: "readyReplicas: 1, updatedReplicas: 1, " + oneRev, behind: true, want: Progress{Phase: Rolling, SelfTimed: true}},
 		{name: "too few ready", kind: statefulSet, spec: "replicas: 3, " + rolling, status: "readyReplicas: 2, updatedReplicas: 3, " + twoRevs, want: Progress{Phase: Rolling}},
 		{name: "too few updated", kind: statefulSet, spec: "replicas: 3, " + rolling, status: "readyReplicas: 3, updatedReplicas: 2, " + twoRevs, want: Progress{Phase: Rolling}},
 		{name: "partition not reached", kind: statefulSet, spec: "replicas: 3, " + partition, status: "readyReplicas: 3, " + twoRevs, want: Progress{Phase: Rolling}},
 		{name: "partition reached", kind: statefulSet, spec: "replicas: 3, " + partition, status: "readyReplicas: 3, updatedReplicas: 1, " + twoRevs, want: Progress{Phase: Complete}},
 		{name: "no parameters, two revisions", kind: statefulSet, status: "readyReplicas: 1, updatedReplicas: 1, " + twoRevs, want: Progress{Phase: Rolling}},
-		{name: "no parameters, one revision", kind: statefulSet, status: "readyReplicas: 1, " + oneRev, want: Progress{Phase: Complete, Landed: true}},
+		{name: "no parameters, one revision", kind: statefulSet, status: "readyReplicas: 1, " + oneRev, want: Progress{Phase: Complete, Finished: true}},
 
-		{name: "done", kind: daemonSet, status: "desiredNumberScheduled: 2, updatedNumberScheduled: 2, numberAvailable: 2", want: Progress{Phase: Complete}},
-		{name: "spec not observed", kind: daemonSet, status: "desiredNumberScheduled: 2, updatedNumberScheduled: 2, numberAvailable: 2", behind: true, want: Progress{Phase: Rolling}},
+		{name: "done", kind: daemonSet, status: "desiredNumberScheduled: 2, updatedNumberScheduled: 2, numberAvailable: 2", want: Progress{Phase: Complete, AllUpdated: true}},
+		{name: "spec not observed", kind: daemonSet, status: "desiredNumberScheduled: 2, updatedNumberScheduled: 2, numberAvailable: 2", behind: true, want: Progress{Phase: Rolling, SelfTimed: true}},
 		{name: "too few updated", kind: daemonSet, status: "desiredNumberScheduled: 2, updatedNumberScheduled: 1, numberAvailable: 2", want: Progress{Phase: Rolling}},
-		{name: "too few available", kind: daemonSet, status: "desiredNumberScheduled: 2, updatedNumberScheduled: 2, numberAvailable: 1", want: Progress{Phase: Rolling}},
-		{name: "no nodes", kind: daemonSet, status: "desiredNumberScheduled: 0", want: Progress{Phase: Complete}},
+		{name: "too few available", kind: daemonSet, status: "desiredNumberScheduled: 2, updatedNumberScheduled: 2, numberAvailable: 1", want: Progress{Phase: Rolling, AllUpdated: true}},
 
 		// These are distinctions that kubectl has no need of.
-		{name: "paused", kind: deployment, spec: "paused: true", status: "replicas: 1", behind: true, want: Progress{Phase: Paused}},
-		{name: "no replicas", kind: deployment, spec: "replicas: 0", behind: true, want: Progress{Phase: Empty}},
+		{name: "paused", kind: deployment, spec: "paused: true", status: "replicas: 1", behind: true, want: Progress{Phase: Paused, SelfTimed: true}},
+		{name: "no replicas", kind: deployment, spec: "replicas: 0", behind: true, want: Progress{Phase: Empty, SelfTimed: true}},
+		{name: "no nodes", kind: daemonSet, status: "desiredNumberScheduled: 0", want: Progress{Phase: Empty}},
 		{name: "deadline switched off", kind: deployment, spec: "progressDeadlineSeconds: 2147483647", want: Progress{Phase: Rolling}},
-		{name: "crashed after it landed", kind: deployment, status: "replicas: 1, updatedReplicas: 1, " + available, want: Progress{Phase: Rolling, Landed: true}},
-		{name: "crashed after it landed", kind: statefulSet, spec: rolling, status: "updatedReplicas: 1, " + oneRev, want: Progress{Phase: Rolling, Landed: true}},
+		{name: "crashed after it finished", kind: deployment, status: "replicas: 1, updatedReplicas: 1, " + available, want: Progress{Phase: Rolling, Finished: true}},
+		{name: "crashed after it finished", kind: statefulSet, spec: rolling, status: "updatedReplicas: 1, " + oneRev, want: Progress{Phase: Rolling, Finished: true}},
 		{name: "on delete", kind: statefulSet, spec: onDelete, status: twoRevs, want: Progress{Phase: OnDelete}},
 		{name: "on delete", kind: daemonSet, spec: onDelete, status: "desiredNumberScheduled: 2", want: Progress{Phase: OnDelete}},
 	} {
@@ -70,7 +73,7 @@ func TestProgress(t *testing.T) {
 			if tc.behind {
 				o.Metadata.Generation++
 			}
-			if diff := cmp.Diff(tc.want, o.Progress()); diff != "" {
+			if diff := cmp.Diff(tc.want, o.Progress(), cmpopts.IgnoreFields(Progress{}, "Unhealthy", "Deadline")); diff != "" {
 				t.Errorf("progress (-want +got):\n%s", diff)
 			}
 		})
@@ -84,8 +87,8 @@ func TestProgressSince(t *testing.T) {
 		elapsed  time.Duration
 		want     Phase
 	}{
-		{"within the default deadline", Progress{Phase: Rolling}, 10*time.Minute - time.Second, Rolling},
-		{"at the default deadline", Progress{Phase: Rolling}, 10 * time.Minute, Failed},
+		{"within the default deadline", Progress{Phase: Rolling, Deadline: defaultDeadline}, 10*time.Minute - time.Second, Rolling},
+		{"at the default deadline", Progress{Phase: Rolling, Deadline: defaultDeadline}, 10 * time.Minute, Failed},
 		{"with a deadline of its own", Progress{Phase: Rolling, SelfTimed: true}, time.Hour, Rolling},
 		{"complete, however late", Progress{Phase: Complete}, time.Hour, Complete},
 		{"paused, however long", Progress{Phase: Paused}, time.Hour, Paused},
@@ -93,6 +96,30 @@ func TestProgressSince(t *testing.T) {
 		var started time.Time
 		if got := tc.progress.Since(started, started.Add(tc.elapsed)); got != tc.want {
 			t.Errorf("%s: got phase %d, want %d", tc.name, got, tc.want)
+		}
+	}
+}
+
+func TestPhaseOfTheLastRollout(t *testing.T) {
+	started := time.Unix(1000, 5e8)
+	earlier, later := time.Unix(1000, 0), time.Unix(1001, 0)
+	for name, tc := range map[string]struct {
+		progress Progress
+		result   api.Result
+		want     Phase
+	}{
+		"a completed DaemonSet loses a pod":   {Progress{Phase: Rolling, AllUpdated: true}, api.ResultComplete, Complete},
+		"its last pod has never been ready":   {Progress{Phase: Rolling, AllUpdated: true}, "", Failed},
+		"a failed one is scaled to zero":      {Progress{Phase: Empty}, api.ResultFailed, Failed},
+		"a failed one recovers":               {Progress{Phase: Complete}, api.ResultFailed, Complete},
+		"the condition of the rollout before": {Progress{Phase: Failed, SelfTimed: true, Concluded: earlier, Deadline: 2 * time.Hour}, "", Rolling},
+		"the condition of this rollout":       {Progress{Phase: Failed, SelfTimed: true, Concluded: later, Deadline: 2 * time.Hour}, "", Failed},
+		"a completion from before it":         {Progress{Phase: Rolling, Finished: true, Concluded: earlier.Add(-time.Second), Deadline: 2 * time.Hour}, "", Rolling},
+		"a completed Deployment loses a pod":  {Progress{Phase: Rolling, Finished: true, Concluded: later}, "", Complete},
+	} {
+		view := View{Progress: tc.progress, Record: &api.Record{Rollout: &api.Rollout{At: started, Result: tc.result}}}
+		if got := view.Phase(started.Add(time.Hour)); got != tc.want {
+			t.Errorf("%s: got phase %d, want %d", name, got, tc.want)
 		}
 	}
 }

@@ -30,10 +30,16 @@ type View struct {
 	ResourceVersion string
 	Created         time.Time
 	SpecWritten     time.Time
-	Stamp
-	// LostRecord is the record that it had, if a write has dropped it. Only the watcher can know.
-	LostRecord string
-	Progress   Progress
+	Template        Checksum
+	Hash            api.Hash
+	// Record is nil if there is none, or if RecordErr says why it cannot be read.
+	Record    *api.Record
+	RecordErr error
+	RecordSum Checksum
+
+	Progress Progress
+	// Unavailable counts the pods that it is short of.
+	Unavailable int32
 
 	Enrolment Enrolment
 	// ByLabel is whether its label opts it in, and ByNamespace whether only its namespace does.
@@ -56,14 +62,16 @@ type View struct {
 	Complaints []string
 }
 
-// SameInputs reports whether two views differ in nothing that a decision depends on.
-func (v *View) SameInputs(other *View) bool {
-	return v.UID == other.UID && v.Enrolment == other.Enrolment && v.TemplateFrom == other.TemplateFrom && v.Stamp == other.Stamp &&
-		v.Policy == other.Policy && v.Progress == other.Progress && v.Pause == other.Pause && ptr.Equal(v.Settle, other.Settle) &&
+// SameSettings reports whether two views differ in nothing but their status.
+func (v *View) SameSettings(other *View) bool {
+	return v.UID == other.UID && v.Enrolment == other.Enrolment && v.TemplateFrom == other.TemplateFrom &&
+		v.Template == other.Template && v.Hash == other.Hash && v.RecordSum == other.RecordSum &&
+		v.Policy == other.Policy && v.Pause == other.Pause && v.Restart == other.Restart && ptr.Equal(v.Settle, other.Settle) &&
 		slices.Equal(v.Uses, other.Uses) && v.SamePatterns(other) && slices.Equal(v.Complaints, other.Complaints)
 }
 
 // View reduces the object. It skips a setting that it cannot read, and complains.
+// If the template cannot be read, it returns the error beside a view that only complains of that.
 func (o *Object) View(terms Terms) (*View, error) {
 	meta := &o.Metadata
 	v := &View{
@@ -72,16 +80,21 @@ func (o *Object) View(terms Terms) (*View, error) {
 		ResourceVersion: meta.ResourceVersion,
 		Created:         meta.CreationTimestamp.Time,
 		SpecWritten:     o.SpecWritten(),
-		Stamp:           o.Stamp(),
+		Template:        o.TemplateSum(),
+		Hash:            o.Stamp().Hash,
+		RecordSum:       o.RecordSum(),
+		Unavailable:     o.unavailable(),
 		Progress:        o.Progress(),
 		Enrolment:       o.Enrolment(terms),
 		ByLabel:         o.Enrolment(Terms{}) == In,
 		ByNamespace:     terms.NamespaceEnrolled && o.Enrolment(Terms{Modes: terms.Modes}) != In,
 		TemplateFrom:    o.templateFrom(),
 	}
+	v.Record, v.RecordErr = o.Record()
 	pod, err := o.pod()
 	if err != nil {
-		return nil, fmt.Errorf("reading the pod template: %w", err)
+		v.Enrolment, v.Complaints = Unclear, []string{fmt.Sprintf("restamp leaves this workload out, since it cannot read the pod template: %.300q", err.Error())}
+		return v, fmt.Errorf("reading the pod template: %w", err)
 	}
 	v.Uses = source.UsesOf(meta.Namespace, pod)
 

@@ -60,7 +60,7 @@ func TestSameTemplate(t *testing.T) {
 		`spec: {template: {spec: {future: 2}}}`:                                                false,
 		`spec: {template: {metadata: {annotations: {restarted: now}}, spec: {future: 1}}}`:     false,
 	} {
-		if got := SameTemplate(stored, parse(t, text)); got != want {
+		if got := stored.TemplateSum() == parse(t, text).TemplateSum(); got != want {
 			t.Errorf("%s: got %v", text, got)
 		}
 	}

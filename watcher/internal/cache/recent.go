@@ -1,4 +1,4 @@
-package watcher
+package cache
 
 import (
 	"hash/maphash"

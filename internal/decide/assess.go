@@ -1,0 +1,108 @@
+package decide
+
+import (
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/source"
+)
+
+// An Assessment is how one use stands for someone who has neither the key nor the
+// source's data. Its values are part of the commands' JSON.
+type Assessment struct {
+	Presence Presence
+	Trigger  Trigger
+	Basis    Basis
+	// Blocks is whether no new pod could start for want of it.
+	Blocks bool
+	// Written is whether the watcher has yet to compare a new version with the record.
+	Written bool
+}
+
+// Presence is whether a source exists.
+type Presence string
+
+// The presences.
+const (
+	Present         Presence = "present"
+	Missing         Presence = "missing"
+	Incomplete      Presence = "incomplete" // it lacks a required key
+	Withheld        Presence = "withheld"   // it is in another namespace, and does not consent
+	PresenceUnknown Presence = "unknown"
+)
+
+// A Trigger is whether a change to a source rolls the workload, or why not.
+type Trigger string
+
+// The triggers.
+const (
+	Watched        Trigger = "watched"
+	Unwatched      Trigger = "unwatched"
+	Ignored        Trigger = "ignored"  // by the source's own choice
+	Excluded       Trigger = "excluded" // by the workload's
+	TriggerUnknown Trigger = "unknown"
+)
+
+// A Basis is where what is said of a source comes from.
+type Basis string
+
+// The bases.
+const (
+	FromMetadata Basis = "metadata"
+	FromRecord   Basis = "record"
+	FromTemplate Basis = "template" // only that the workload names it
+)
+
+// Assess goes by the record alone, which may be nil.
+func Assess(use source.Use, home string, record *api.Record) Assessment {
+	entry, recorded := record.Find(use.Entry(home))
+	a := Assessment{Presence: PresenceUnknown, Trigger: TriggerUnknown, Basis: FromRecord, Blocks: entry.Lacking}
+	switch {
+	case !recorded:
+		a.Basis = FromTemplate
+	case entry.IsZero() && use.Namespace != home:
+		// The record does not give away whether it is missing or withheld.
+	case entry.IsZero():
+		a.Presence = Missing
+	case entry.Lacking:
+		// The version is the one that the pods have, and it may since have lost a key or gone.
+		a.Trigger = triggerOf(entry.Watch)
+	default:
+		a.Presence, a.Trigger = Present, triggerOf(entry.Watch)
+	}
+	if use.Excluded {
+		a.Trigger = Excluded
+	}
+	return a
+}
+
+// AssessMetadata goes by the source's metadata too, by the same rules as the watcher. The state is Unseen if there is no such source.
+func AssessMetadata(s source.State, home string, record *api.Record) Assessment {
+	entry, recorded := record.Find(s.Use.Entry(home))
+	a := Assessment{Presence: Present, Trigger: TriggerUnknown, Basis: FromMetadata, Blocks: entry.Lacking}
+	switch s = asTrigger(s, home); {
+	case s.Depth == source.Unseen:
+		a.Presence = Missing
+	case s.Presence == source.Withheld:
+		a.Presence = Withheld
+	default:
+		if a.Trigger = triggerOf(s.Meta.Watch); entry.Lacking && s.Use.Needs != "" {
+			a.Presence = Incomplete
+		}
+	}
+	if s.Use.Excluded {
+		a.Trigger = Excluded
+	} else {
+		a.Written = recorded && !a.Blocks && compareMetadata(s, entry).verdict == unread
+	}
+	return a
+}
+
+func triggerOf(watch api.Watch) Trigger {
+	switch watch {
+	case api.Watched:
+		return Watched
+	case api.Never:
+		return Ignored
+	default:
+		return Unwatched
+	}
+}

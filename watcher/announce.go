@@ -1,0 +1,139 @@
+package watcher
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/restamp/restamp/internal/advice"
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/notify"
+	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/workload"
+	"github.com/restamp/restamp/watcher/internal/scheduler"
+)
+
+// longWait is when a wait that is usually short gets an Event.
+const longWait = 30 * time.Second
+
+func (r *reconciler) event(eventType, reason, format string, args ...any) {
+	r.events.send(r.workload.View, eventType, reason, fmt.Sprintf(format, args...))
+}
+
+func (r *reconciler) warn(notice advice.Notice) {
+	r.event(corev1.EventTypeWarning, string(notice.Topic), "%s", notice)
+}
+
+func (r *reconciler) tell(event notify.Event, sources []string) {
+	w := r.workload
+	r.Log.Info("rollout "+string(event), "workload", w.String(), "sources", causeOf(sources))
+	r.Notify(notify.Message{Event: event, Time: time.Now().UTC(), Namespace: w.Namespace, Kind: w.Kind.Kind, Name: w.Name, Sources: sources})
+}
+
+func causeOf(sources []string) string {
+	if len(sources) == 0 {
+		return "config"
+	}
+	return advice.Names(sources)
+}
+
+// announce tells what is new in the plan's record.
+func (r *reconciler) announce(p *plan) {
+	cause, next, previous := causeOf(p.Causes), p.Record, p.Previous
+	switch {
+	case p.Outcome == decide.Roll:
+		r.Metrics.Rollouts.WithLabelValues(r.workload.Kind.String()).Inc()
+		r.tell(notify.Started, p.Causes)
+		r.event(corev1.EventTypeNormal, "RolloutStarted", "%s changed", cause)
+		if r.workload.Progress.Phase == workload.OnDelete {
+			r.event(corev1.EventTypeWarning, "PodsStale", "the update strategy is OnDelete, so the pods keep the old %s until you delete them", cause)
+		}
+	case p.Reason != decide.Reason(next.Waits), usuallyShort(next.Waits):
+	case previous != nil && previous.Waits == next.Waits && previous.Reported == next.Reported:
+	case next.Waits == api.WaitDryRun:
+		r.Log.Info("dry run: would start a rollout", "workload", r.workload.String(), "sources", cause)
+		r.Metrics.DryRunRollouts.Inc()
+		r.event(corev1.EventTypeNormal, "RolloutDryRun", "%s changed; without --dry-run, a rollout would start", cause)
+	default:
+		r.announceDelay(p)
+	}
+}
+
+func usuallyShort(wait api.Wait) bool {
+	return wait == api.WaitSettling || wait == api.WaitSlot || wait == api.WaitSourceLimit || wait == api.WaitListing
+}
+
+// announceLongWait gives one Event for as long as a rollout stays in the waits that are usually short.
+func (r *reconciler) announceLongWait(p *plan) {
+	switch waiting := &r.state.waiting; {
+	case !usuallyShort(p.delay.Wait):
+		*waiting = episode{}
+	case waiting.lasted(longWait, time.Now()):
+		r.announceDelay(p)
+	case !waiting.reported:
+		r.requeueAt(waiting.since.Add(longWait))
+	}
+}
+
+func (r *reconciler) announceDelay(p *plan) {
+	delay, where := p.delay, "this workload"
+	if delay.Policy > 0 {
+		where = "namespace " + r.cache.PolicyNamespaces(r.workload.ID)[delay.Policy-1]
+	}
+	until, limiting := delay.Until.UTC().Format(time.RFC3339), delay.Source.From(r.workload.Namespace)
+	say := func(eventType, reason, format string, args ...any) {
+		r.event(eventType, reason, "%s changed, but %s", causeOf(p.Causes), fmt.Sprintf(format, args...))
+	}
+	const waiting = "RolloutWaiting"
+	switch {
+	case delay.Complaint != "":
+		say(corev1.EventTypeWarning, waiting, "the rollout waits for a setting of %s to be mended: %s", where, delay.Complaint)
+	case delay.Wait == api.WaitHold:
+		say(corev1.EventTypeNormal, waiting, "the rollout waits while %s has %s", where, api.HoldAnnotation)
+	case delay.Wait == api.WaitWindow:
+		say(corev1.EventTypeNormal, waiting, "the rollout waits for the window of %s, which opens at %s", where, until)
+	case delay.Wait == api.WaitSettling:
+		say(corev1.EventTypeNormal, waiting, "the rollout waits for the config to settle, until %s unless it changes again", until)
+	case delay.Wait == api.WaitSlot:
+		say(corev1.EventTypeNormal, waiting, "the rollout waits for others to end, since as many are under way as --max-rollouts allows")
+	case delay.Wait == api.WaitSourceLimit:
+		say(corev1.EventTypeNormal, waiting, "the rollout waits for other dependents of %s, since as many are rolling as its %s allows", limiting, api.MaxRolloutsAnnotation)
+	case delay.Wait == api.WaitListing:
+		say(corev1.EventTypeNormal, waiting, "the rollout waits until restamp has listed all workloads, without which it cannot keep to its limits; its log says why that fails")
+	case delay.Wait == api.WaitFlapping:
+		say(corev1.EventTypeWarning, "SourceFlapping", "this workload has rolled too often, so the next rollout waits until %s", until)
+	case delay.Wait == api.WaitHalted:
+		say(corev1.EventTypeWarning, "RolloutHalted", "%s, another dependent of %s, has failed on it; the rollout waits until that recovers or the source changes again", delay.HaltedBy, limiting)
+	}
+}
+
+func (r *reconciler) announceResult(o scheduler.Observation) {
+	w, event := r.workload, notify.Completed
+	if o.Ended == api.ResultFailed {
+		event = notify.Failed
+	}
+	r.Metrics.RolloutsFinished.WithLabelValues(w.Kind.String(), string(event)).Inc()
+	r.tell(event, o.For)
+	if event == notify.Completed {
+		r.event(corev1.EventTypeNormal, "RolloutCompleted", "the rollout for %s is complete", causeOf(o.For))
+		return
+	}
+
+	var halted []string
+	for _, use := range w.Uses {
+		if meta, _ := r.cache.Source(use.Ref); scheduler.Limits(source.State{Use: use, Meta: meta}, o.Halts, w.Namespace) {
+			halted = append(halted, use.From(w.Namespace))
+		}
+	}
+	var more string
+	if halted = slices.Compact(halted); len(halted) > 0 {
+		r.tell(notify.Halted, halted)
+		more = "; by " + api.MaxRolloutsAnnotation + ", that halts the other dependents of " + advice.Names(halted)
+	} else if len(o.Excused) > 0 {
+		more = "; the workload was already unhealthy before " + advice.Names(o.Excused) + " changed"
+	}
+	r.event(corev1.EventTypeWarning, "RolloutFailed", "the rollout for %s has passed its deadline%s", causeOf(o.For), more)
+}

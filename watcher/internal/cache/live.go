@@ -1,0 +1,53 @@
+package cache
+
+import (
+	"context"
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/feed"
+	"github.com/restamp/restamp/internal/workload"
+)
+
+// Live is a workload as the API server has it. It is zero if the workload has gone.
+type Live struct {
+	*workload.Object
+	JSON []byte
+	// Same is whether all that was decided on the cached workload holds for this one.
+	Same bool
+}
+
+// Live reads the workload from the API server.
+func (c *Cache) Live(ctx context.Context, w *Workload) (live Live, err error) {
+	// A list by name takes no right beyond those of the watch.
+	body, err := feed.Request(c.config.Client.CoreV1().RESTClient().Get(), w.Kind.Resource(), w.Namespace).
+		Param("fieldSelector", fields.OneTermEqualSelector(metav1.ObjectNameField, w.Name).String()).DoRaw(ctx)
+	var list struct{ Items []json.RawMessage }
+	if err == nil {
+		err = json.Unmarshal(body, &list)
+	}
+	if err == nil && len(list.Items) > 0 {
+		live.JSON = list.Items[0]
+		live.Object, err = w.Kind.Unmarshal(live.JSON)
+	}
+	if live.Object == nil || err != nil {
+		return Live{}, err
+	}
+
+	c.mu.Lock()
+	terms := c.terms(w.Namespace)
+	c.mu.Unlock()
+	view, _ := live.View(terms) // One that cannot be read differs in its complaints.
+	var found []api.Ref
+	for _, use := range w.Uses {
+		found = append(found, use.Ref)
+	}
+	// A workload that is idle or unhealthy is spared some limits, so it must still be so.
+	was, is := w.Progress, view.Progress
+	spared := was.Unhealthy && !is.Unhealthy || was.Phase.Idle() && !is.Phase.Idle()
+	live.Same = view.Including(found).SameSettings(w.View) && !spared
+	return live, nil
+}

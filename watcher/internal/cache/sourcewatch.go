@@ -1,0 +1,103 @@
+package cache
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/feed"
+	"github.com/restamp/restamp/internal/source"
+)
+
+// A sourceWatch follows the sources of a namespace, or of all, for the workloads there and for dependents elsewhere.
+type sourceWatch struct {
+	users int
+	stop  context.CancelFunc
+	tried []<-chan struct{}
+}
+
+// watchOf names the watch that delivers a namespace's sources.
+func (c *Cache) watchOf(namespace string) string {
+	if c.clusterWide && !c.config.Scope.Excludes(namespace) {
+		return metav1.NamespaceAll
+	}
+	return namespace
+}
+
+// retainSources keeps a namespace's sources followed until releaseSources. The cache is locked.
+func (c *Cache) retainSources(namespace string) *sourceWatch {
+	key := c.watchOf(namespace)
+	if key != namespace {
+		// The cluster-wide watch starts by itself, once the workloads have been listed.
+		return nil
+	}
+	if c.sourceWatches[key] == nil {
+		c.sourceWatches[key] = c.startSources(key)
+	}
+	c.sourceWatches[key].users++
+	return c.sourceWatches[key]
+}
+
+func (c *Cache) releaseSources(namespace string) {
+	if w := c.sourceWatches[namespace]; w != nil {
+		if w.users--; w.users == 0 {
+			w.stop()
+			delete(c.sourceWatches, namespace)
+		}
+	}
+}
+
+func (c *Cache) watchSources(ctx context.Context, namespace string) *sourceWatch {
+	ctx, stop := context.WithCancel(ctx)
+	w := &sourceWatch{stop: stop}
+	for _, kind := range api.SourceKinds() {
+		target := c.target(kind.API(), namespace, c.config.ConfigSelector.String())
+		target.MayBeDenied = len(c.config.Scope.Namespaces) > 0 && c.config.Scope.Omits(namespace)
+		sink := &sourceSink{cache: c, kind: kind, namespace: namespace}
+		w.tried = append(w.tried, c.follow(func(tried func()) {
+			feed.Run(ctx, c.config.Feeds, target, sink, tried)
+			sink.forgetRecent()
+		}))
+	}
+	return w
+}
+
+// A sourceSink reduces the metadata of one kind of source as it arrives. Even
+// metadata is not harmless: last-applied-configuration holds a Secret's values.
+type sourceSink struct {
+	feed.MetadataSink
+	cache     *Cache
+	kind      api.SourceKind
+	namespace string
+	since     Tick
+}
+
+// forgetRecent is for when events may be missed.
+func (s *sourceSink) forgetRecent() {
+	s.cache.mu.Lock()
+	defer s.cache.mu.Unlock()
+	s.cache.recent.clear()
+}
+
+func (s *sourceSink) BeginList() {
+	s.forgetRecent()
+	s.since = s.cache.now()
+}
+
+func (s *sourceSink) Deliver(change feed.Change, object *feed.Metadata) {
+	var meta source.Meta
+	if change != feed.Removed {
+		meta = source.MetaOf(object.Meta(), s.cache.config.ConfigSelector)
+	}
+	s.cache.mu.Lock()
+	defer s.cache.mu.Unlock()
+	// Gaining the label arrives as an addition too.
+	s.cache.putSource(api.Ref{Namespace: object.Metadata.Namespace, Kind: s.kind, Name: object.Metadata.Name}, meta, change == feed.Added && meta.Untouched)
+}
+
+func (s *sourceSink) EndList() {
+	s.cache.mu.Lock()
+	defer s.cache.mu.Unlock()
+	s.cache.sweepSources(func(ref api.Ref) bool { return ref.Kind == s.kind && s.cache.watchOf(ref.Namespace) == s.namespace }, s.since)
+}

@@ -1,0 +1,95 @@
+package scheduler
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/source"
+)
+
+// sourceDelay applies a source's restamp.io/max-rollouts to the next rollout of one of its dependents.
+func (s *Scheduler) sourceDelay(asker *entry, next rollout, src source.State) decide.Delay {
+	for namespace := range s.slots.unlisted {
+		if namespace == metav1.NamespaceAll || admits(src, namespace) {
+			return decide.Delay{Wait: api.WaitListing, Source: src.Use.Ref}
+		}
+	}
+
+	home := asker.view.Namespace
+	unhealthy := slices.Contains(next.Excused, src.Use.From(home))
+	var onCurrent, onEarlier int
+	var culprits []string
+	for other := range s.entries.Values() {
+		if other == asker || other.rollout.state == finished || !admits(src, other.view.Namespace) {
+			continue
+		}
+		uses, outdated := other.consumes(src)
+		current := !outdated || other.rollout.state == pending
+		if uses && current && slices.Contains(other.rollout.Halts, src.Use.From(other.view.Namespace)) {
+			culprits = append(culprits, other.view.From(home))
+		}
+		switch {
+		case !uses || !other.hasPlace(src, unhealthy):
+		case current:
+			onCurrent++
+		case other.rollout.state != failed || !slices.Contains(other.declined, src.Meta.Version):
+			// One that failed on earlier content keeps its place until it has had the chance to try the new.
+			onEarlier++
+		}
+	}
+
+	limit := src.Meta.MaxRollouts
+	switch {
+	case asker.hasPlace(src, unhealthy) && onCurrent < limit:
+	case len(culprits) > 0:
+		return decide.Delay{Wait: api.WaitHalted, Source: src.Use.Ref, HaltedBy: slices.Min(culprits)}
+	case onCurrent+onEarlier >= limit && !next.idle:
+		return decide.Delay{Wait: api.WaitSourceLimit, Source: src.Use.Ref}
+	}
+	return decide.Delay{}
+}
+
+// Limits reports whether the source limits a rollout for these causes, by a workload in home.
+func Limits(src source.State, causes []string, home string) bool {
+	return src.Meta.Selected && src.Meta.MaxRollouts > 0 && admits(src, home) && slices.Contains(causes, src.Use.From(home))
+}
+
+// admits reports whether the source has agreed to dependents in the namespace.
+// No other workload may learn of its limit, or take up its places.
+func admits(src source.State, namespace string) bool {
+	return src.Use.Namespace == namespace || src.Meta.Allows(namespace)
+}
+
+// hasPlace reports whether the workload's rollout counts toward the source's limit.
+// One that was unhealthy before the change counts only for other unhealthy ones, and only until it fails.
+func (e *entry) hasPlace(src source.State, forUnhealthy bool) bool {
+	r, cause := &e.rollout, src.Use.From(e.view.Namespace)
+	if slices.Contains(r.Excused, cause) {
+		return forUnhealthy && r.replacesPods()
+	}
+	return slices.Contains(r.For, cause) && (r.replacesPods() || r.state == failed)
+}
+
+// consumes reports whether the workload uses the source, and whether it is known to have other content of it.
+func (e *entry) consumes(src source.State) (uses, outdated bool) {
+	for _, use := range e.view.Uses {
+		if use.Ref == src.Use.Ref {
+			entry, recorded := e.view.Record.Find(use.Entry(e.view.Namespace))
+			uses, outdated = true, outdated || recorded && src.Snapshot != nil && src.Snapshot.Differs(use.Selection, entry)
+		}
+	}
+	return uses, outdated
+}
+
+// decline notes the newer content that a failed workload has not rolled for. It gives up its place for that.
+func (e *entry) decline(sources []source.State) {
+	e.declined = nil
+	for _, src := range sources {
+		if _, outdated := e.consumes(src); outdated && e.rollout.state == failed {
+			e.declined = append(e.declined, src.Meta.Version)
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package scheduler
+
+import (
+	"slices"
+	"time"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/workload"
+)
+
+// A state is where a workload's last rollout stands.
+//
+//	any state ──start──► pending ──the patch shows──► rolling ◄──► paused
+//	    ▲                   │                            │           │
+//	    └───────abort───────┘                            ├─► failed ◄┤
+//	                                                     ▼      │    ▼
+//	                                                     finished ◄──┘
+//
+// Only completion or another rollout ends a failure, and only another rollout ends finished.
+type state uint8
+
+const (
+	finished state = iota // or there has been none
+	pending               // it may start, and its patch has yet to show
+	rolling
+	paused
+	failed
+)
+
+// A rollout is a value: each transition returns the next.
+type rollout struct {
+	api.Rollout
+	state state
+	// idle is whether a pending rollout will replace no pod.
+	idle bool
+	// previous is what a pending rollout gives way to if its patch is not stored.
+	previous *rollout
+}
+
+// recorded is a rollout as the record has it, before any look at the status.
+func recorded(r api.Rollout) rollout {
+	switch {
+	case r.At.IsZero(), r.Result == api.ResultComplete:
+		return rollout{Rollout: r}
+	case r.Result == api.ResultFailed:
+		return rollout{Rollout: r, state: failed}
+	default:
+		return rollout{Rollout: r, state: rolling}
+	}
+}
+
+// start begins a rollout for the causes. One that takes over from an unfinished
+// rollout answers for that one's sources too, and keeps the halts of those that have not changed.
+func (r rollout) start(view *workload.View, causes []string, now time.Time) rollout {
+	var taken api.Rollout
+	if r.state != finished {
+		taken = r.Rollout
+	}
+	next := api.Rollout{At: now, For: api.Union(taken.For, causes), Halts: without(taken.Halts, causes), Excused: taken.Excused, Unavailable: taken.Unavailable}
+	if view.Progress.Unhealthy {
+		next.Excused = api.Union(taken.Excused, without(causes, taken.For))
+		next.Broken = taken.Broken || r.state == failed || view.Phase(now) == workload.Failed || view.Phase(now) == workload.Complete
+		if len(taken.Excused) == 0 && len(next.Excused) > 0 {
+			next.Unavailable = view.Unavailable
+		}
+	}
+	return rollout{Rollout: next, state: pending, idle: view.Progress.Phase.Idle(), previous: &r}
+}
+
+// abort is for a patch that was not stored.
+func (r rollout) abort() rollout {
+	if r.state == pending {
+		return *r.previous
+	}
+	return r
+}
+
+// observe follows the workload's status, and returns the result if this is when the rollout got it.
+func (r rollout) observe(view *workload.View, now time.Time) (rollout, api.Result) {
+	progress := view.Progress.After(r.At)
+	switch phase := progress.Since(r.At, now); {
+	case r.state == finished:
+	case phase == workload.Complete:
+		return r.finish(progress), api.ResultComplete
+	case r.state == failed:
+	case progress.Finished && !phase.Idle():
+		// It completed unseen, and has lost pods since.
+		return r.finish(progress), ""
+	case phase == workload.Failed:
+		if view.Unavailable > r.Unavailable {
+			r.Excused = nil
+		}
+		r.state, r.Result, r.Halts = failed, api.ResultFailed, api.Union(r.Halts, without(r.For, r.Excused))
+		return r, api.ResultFailed
+	case phase == workload.Rolling:
+		r.state = rolling
+	case phase == workload.Paused:
+		r.state = paused
+	case len(r.Halts) > 0:
+		// It replaces no pod, so it cannot disprove the failure that it took over.
+		r.state, r.Result = failed, api.ResultFailed
+	default:
+		r.state = finished
+	}
+	return r, ""
+}
+
+// finish sets a result only if a new leader could not tell it from the status, since each result takes a write.
+func (r rollout) finish(progress workload.Progress) rollout {
+	done := api.Rollout{At: r.At, For: r.For, Streak: r.Streak}
+	if !progress.Finished || len(r.Halts) > 0 || r.Result != "" {
+		done.Result = api.ResultComplete
+	}
+	return rollout{Rollout: done}
+}
+
+// replacesPods reports whether the rollout is under way, or about to be.
+func (r rollout) replacesPods() bool { return r.state == rolling || r.state == pending && !r.idle }
+
+func (r rollout) takesSlot(now time.Time) bool {
+	return r.replacesPods() && !r.Broken && now.Sub(r.At) < longestHold
+}
+
+// deadline is when time alone would fail the rollout, or zero.
+func (r rollout) deadline(view *workload.View) time.Time {
+	if progress := view.Progress.After(r.At); r.state == rolling && !progress.SelfTimed {
+		return r.At.Add(progress.Deadline)
+	}
+	return time.Time{}
+}
+
+func without(names, drop []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(drop, name) })
+}

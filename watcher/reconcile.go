@@ -1,0 +1,243 @@
+package watcher
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/restamp/restamp/internal/advice"
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/workload"
+	"github.com/restamp/restamp/watcher/internal/cache"
+	"github.com/restamp/restamp/watcher/internal/scheduler"
+)
+
+// A missing source may be unwatched, so it is looked for again at growing intervals.
+const firstRecheck, lastRecheck = 2 * time.Second, time.Minute
+
+// A reconciler is one pass over one workload.
+type reconciler struct {
+	*watcher
+	workload *cache.Workload
+	state    *state
+	// requeue is when to reconcile again if nothing happens, or zero.
+	requeue time.Time
+}
+
+// A plan is a decision with its timing worked in.
+type plan struct {
+	decide.Decision
+	delay decide.Delay
+	// policies are those that the delay went by.
+	policies []api.Policy
+	// scheduled is whether the scheduler has answered, and so has a place or a wait noted for the workload.
+	scheduled bool
+	// notices are those that only the watcher can give.
+	notices []advice.Notice
+}
+
+// requeueAt takes the zero time for never.
+func (r *reconciler) requeueAt(at time.Time) {
+	if !at.IsZero() && (r.requeue.IsZero() || at.Before(r.requeue)) {
+		r.requeue = at
+	}
+}
+
+func (r *reconciler) reconcile(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if err := r.checkLag(ctx); err != nil {
+		return err
+	}
+	p, err := r.plan(ctx, r.observe())
+	switch {
+	case err != nil:
+	case p.Outcome == decide.Roll:
+		err = r.roll(ctx, &p)
+	case p.Outcome == decide.Record:
+		err = r.record(ctx, &p)
+	case r.unwritten() != nil:
+		r.state.records.unwritten = p.Record
+	}
+	if err != nil {
+		// The slot stays taken while the patch may have been stored, or is about to be tried on a newer workload.
+		if r.state.lag == nil && !errors.Is(err, cache.ErrOutdated) {
+			r.release(nil)
+		}
+		return err
+	}
+
+	r.report(&p)
+	r.Metrics.Decisions.WithLabelValues(string(p.Outcome), string(p.Reason)).Inc()
+	r.Log.Debug("decided", "workload", r.workload.String(), "outcome", p.Outcome, "reason", p.Reason)
+	return nil
+}
+
+// observe follows the last rollout, and returns it if the record should have its result.
+func (r *reconciler) observe() *api.Rollout {
+	o, wake := r.scheduler.Observe(r.workload.View, time.Now())
+	r.Enqueue(wake...)
+	r.requeueAt(o.Deadline)
+	if o.Ended != "" {
+		r.announceResult(o)
+	}
+	if o.Result == api.ResultFailed || o.Result != "" && o.At.Equal(r.workload.Record.LastRollout().At) {
+		return &o.Rollout
+	}
+	return nil
+}
+
+func (r *reconciler) release(sources []source.State) {
+	r.Enqueue(r.scheduler.Release(r.workload.View, sources, time.Now())...)
+}
+
+// plan reads no more than the decision asks for, and nothing for a rollout that has to wait.
+func (r *reconciler) plan(ctx context.Context, ended *api.Rollout) (plan, error) {
+	w := r.workload
+	if w.Enrolment != workload.In {
+		r.release(nil)
+		return r.planNothing(), nil
+	}
+	key := r.Keys.Key()
+	sources, err := r.cache.Resolve(ctx, w, key.Key)
+	if err != nil {
+		return plan{}, err
+	}
+	facts := decide.Facts{
+		Occasion:    decide.Reconcile,
+		Namespace:   w.Namespace,
+		Key:         key.Key,
+		Hash:        w.Hash,
+		Record:      w.Record,
+		Damaged:     w.RecordErr != nil,
+		Remembered:  cmp.Or(r.unwritten(), w.LostRecord),
+		Ended:       ended,
+		SpecWritten: w.SpecWritten,
+		Expected:    !w.ByNamespace && !w.Created.Before(key.Created) && (w.ByLabel || !w.Created.Before(r.ModesSince)),
+		Sources:     sources.States,
+	}
+	for {
+		p := plan{Decision: decide.Decide(facts)}
+		if p.Outcome == decide.Roll {
+			p, err = r.schedule(ctx, p.Decision, sources.States)
+		} else if len(p.Unread) == 0 {
+			r.state.settling = settling{}
+		}
+		if err == nil && len(p.Unread) == 0 {
+			r.conclude(&p, sources.States)
+			return p, nil
+		}
+		if err == nil {
+			err = r.read(ctx, sources, &p)
+		}
+		if err != nil {
+			return plan{}, err
+		}
+	}
+}
+
+func (r *reconciler) read(ctx context.Context, sources *cache.Resolver, p *plan) error {
+	if p.Reason == decide.Unread && r.workload.Record != nil && r.settleTime() == 0 {
+		// A rollout would follow at once, so the namespaces are read meanwhile. It meets any error again.
+		var prefetch sync.WaitGroup
+		defer prefetch.Wait()
+		prefetch.Go(func() { _, _ = r.cache.Policies(ctx, r.workload) })
+	}
+	for _, ref := range p.Unread {
+		if err := sources.Read(ctx, ref); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// conclude does what follows from the final plan, apart from writing it.
+func (r *reconciler) conclude(p *plan, sources []source.State) {
+	switch {
+	case p.scheduled:
+	case p.delay.Wait == api.WaitSettling:
+		// A failed workload is about to try the new content, so it keeps its place under the source's limit.
+		r.release(nil)
+	default:
+		r.release(sources)
+	}
+	r.requeueAt(p.delay.Until)
+	if p.Reason == decide.Blocked {
+		r.state.recheck = min(max(2*r.state.recheck, firstRecheck), lastRecheck)
+		r.requeueAt(time.Now().Add(r.state.recheck))
+	} else {
+		r.state.recheck = 0
+	}
+}
+
+// planNothing is for a workload whose opt-in restamp cannot act on.
+func (r *reconciler) planNothing() plan {
+	p := plan{Decision: decide.Decision{Outcome: decide.Keep, Reason: decide.NotOptedIn}}
+	holder := r.workload.TemplateFrom
+	optedIn := func(kind *workload.Kind) bool {
+		return kind.Is(appsv1.GroupName, "Deployment") && r.cache.Get(workload.ID{Kind: kind, Namespace: r.workload.Namespace, Name: holder}) != nil
+	}
+	if holder != "" && !slices.ContainsFunc(r.Kinds, optedIn) {
+		p.notices = advice.Complaints([]string{fmt.Sprintf("this Rollout's template is in deployment/%.253s, so opt that in: restamp stamps it, and Argo rolls", holder)})
+	}
+	return p
+}
+
+// schedule says what becomes of a decision to roll: it settles, waits or starts, or a dry run reports it.
+func (r *reconciler) schedule(ctx context.Context, d decide.Decision, sources []source.State) (plan, error) {
+	now := time.Now()
+	if left := r.state.settling.remaining(d, r.settleTime(), r.workload.Pause, now); left > 0 {
+		return plan{Decision: d.Settling(), delay: decide.Delay{Wait: api.WaitSettling, Until: now.Add(left)}}, nil
+	}
+	policies, err := r.cache.Policies(ctx, r.workload)
+	if err != nil {
+		return plan{}, err
+	}
+	in := decide.GateInput{Now: decide.Instant(time.Now()), Policies: policies, Last: d.Previous.LastRollout(), MinInterval: r.MinInterval}
+	delay := decide.Gate(in)
+	r.state.settling.idle = delay.Wait == api.WaitHold || delay.Wait == api.WaitWindow || delay.Wait == "" && r.DryRun
+	switch {
+	case delay.Wait != "":
+		return plan{Decision: d.Postponed(delay, in.Now), delay: delay, policies: policies}, nil
+	case r.DryRun:
+		return plan{Decision: d.DryRun(in.Now)}, nil
+	}
+
+	for _, s := range sources {
+		// Only the content tells whether a dependent that has failed did so on today's.
+		if s.Depth != source.Read && scheduler.Limits(s, d.Causes, r.workload.Namespace) {
+			d.Unread = []api.Ref{s.Use.Ref}
+			return plan{Decision: d}, nil
+		}
+	}
+	rollout, delay, wake := r.scheduler.Acquire(scheduler.Request{Workload: r.workload.View, Causes: d.Causes, Sources: sources, Now: in.Now})
+	r.Enqueue(wake...)
+	if delay.Wait != "" {
+		return plan{Decision: d.Postponed(delay, in.Now), delay: delay, scheduled: true}, nil
+	}
+	return plan{Decision: d.Started(rollout, in), scheduled: true}, nil
+}
+
+func (r *reconciler) roll(ctx context.Context, p *plan) error {
+	_, err := r.patch(ctx, p, forReal)
+	if err == nil {
+		r.stored(p)
+	}
+	return err
+}
+
+// stored follows a patch that is known to have been stored.
+func (r *reconciler) stored(p *plan) {
+	if p.Outcome == decide.Roll {
+		r.state.settling, r.state.records = settling{}, nil
+	}
+	r.announce(p)
+}

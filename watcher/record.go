@@ -1,0 +1,149 @@
+package watcher
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/restamp/restamp/internal/advice"
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/workload"
+	"github.com/restamp/restamp/watcher/internal/cache"
+)
+
+// A write of the record alone restarts nothing, but it makes the Deployment
+// controller rewrite a ReplicaSet, and runs every other mutating webhook. So these writes are spaced.
+const (
+	// writeInterval is the first pause after a run of writes. It doubles, as for rollouts.
+	writeInterval = time.Second
+	// restoreInterval is the longest pause before a record that was dropped is put back.
+	restoreInterval = 5 * time.Second
+
+	// refreshInterval spaces the writes that only note a new version of the same content.
+	// They save one read after a restart, which is worth little if it serves many workloads.
+	refreshInterval = 10 * time.Minute
+	manyDependents  = 10
+	sharedRefresh   = time.Hour
+)
+
+// recordWrites is the recent history of a workload's writes of the record alone.
+type recordWrites struct {
+	streak decide.Streak
+	// last is the record as it was last stored, and contested whether something keeps replacing that.
+	last      workload.Checksum
+	contested bool
+	// nextRefresh is the earliest time to note new versions, and shared whether that was put off for a source with many dependents.
+	nextRefresh time.Time
+	shared      bool
+
+	// unwritten is a record that stands in for the stored one, for as long as that is the one seen at unwrittenAt.
+	unwritten   *api.Record
+	unwrittenAt cache.Tick
+	// mutates is whether the last dry run changed the pod template.
+	mutates bool
+}
+
+// unwritten returns the record that the workload should have, if that is not the stored one.
+func (r *reconciler) unwritten() *api.Record {
+	h := r.state.records
+	if h == nil {
+		return nil
+	}
+	if h.unwrittenAt != r.workload.RecordSeen {
+		h.unwritten = nil
+	}
+	return h.unwritten
+}
+
+// record writes the record alone, or else goes by it from memory until it can be written.
+func (r *reconciler) record(ctx context.Context, p *plan) error {
+	if r.state.records == nil {
+		r.state.records = &recordWrites{}
+	}
+	h, written := r.state.records, false
+	if next := r.nextWrite(p); time.Now().Before(next) {
+		r.requeueAt(next)
+	} else {
+		var err error
+		if written, err = r.writeRecord(ctx, p); err != nil {
+			return err
+		}
+	}
+	if h.unwritten = nil; !written {
+		h.unwritten, h.unwrittenAt = p.Record, r.workload.RecordSeen
+		if h.mutates {
+			p.notices = append(p.notices, advice.RecordNotWritten())
+		}
+	}
+	r.announce(p)
+	if !written {
+		p.Outcome = decide.Keep
+	}
+	return nil
+}
+
+// nextWrite is the earliest time for the plan's write.
+func (r *reconciler) nextWrite(p *plan) time.Time {
+	h, now := r.state.records, time.Now()
+	next := h.streak.Next(writeInterval)
+	if now.Before(next) && !h.contested && h.last == workload.RecordSum(p.Record.String()) {
+		h.contested = true
+		r.warn(advice.RecordContested())
+	}
+	switch p.Reason {
+	case decide.FirstRecord:
+		return slices.MinFunc([]time.Time{next, h.streak.Last.Add(restoreInterval)}, time.Time.Compare)
+	case decide.VersionsMoved:
+		if !h.shared && r.onlySharedMoved(p) {
+			// The jitter spreads the writes of all those dependents.
+			h.shared, h.nextRefresh = true, now.Add(wait.Jitter(sharedRefresh, 1))
+		}
+		return slices.MaxFunc([]time.Time{next, h.nextRefresh}, time.Time.Compare)
+	default:
+		return next
+	}
+}
+
+// onlySharedMoved reports whether every source with a new version has many dependents.
+func (r *reconciler) onlySharedMoved(p *plan) bool {
+	for i, use := range r.workload.Uses {
+		stored, _ := r.workload.Record.Find(p.Record.Entries[i])
+		if _, dependents := r.cache.Source(use.Ref); stored != p.Record.Entries[i] && dependents <= manyDependents {
+			return false
+		}
+	}
+	return true
+}
+
+// writeRecord tries a dry run first, since another admission webhook or policy may change
+// the pod template on any write, and so restart the pods.
+func (r *reconciler) writeRecord(ctx context.Context, p *plan) (written bool, err error) {
+	w, h := r.workload, r.state.records
+	// Without these, a change after the next restart of restamp could be missed, which is worse than one rollout.
+	essential := p.Reason == decide.FirstRecord || p.Reason == decide.SourcesMoved
+	mode := patchMode(essential)
+	patched, err := r.patch(ctx, p, mode)
+	if err == nil && mode == asDryRun && patched.TemplateSum() == w.Template && r.state.lag == nil {
+		mode = forReal
+		patched, err = r.patch(ctx, p, mode)
+	}
+	if err != nil {
+		return false, err
+	}
+
+	now := time.Now()
+	h.streak, h.shared, h.mutates = h.streak.Add(writeInterval, now), false, patched.TemplateSum() != w.Template
+	h.last, h.contested = patched.RecordSum(), h.contested && h.streak.Count > 1
+	if h.nextRefresh = (time.Time{}); p.Reason == decide.VersionsMoved {
+		h.nextRefresh = now.Add(refreshInterval)
+	}
+	if mode == forReal && h.mutates {
+		h.mutates = false
+		r.warn(advice.TemplateMutated())
+	}
+	// Only a stored patch begins a lag.
+	return r.state.lag != nil, nil
+}

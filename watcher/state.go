@@ -1,0 +1,122 @@
+package watcher
+
+import (
+	"cmp"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/workload"
+	"github.com/restamp/restamp/watcher/internal/compact"
+)
+
+// A state is what one reconcile of a workload leaves for the next. None of it has to survive a restart.
+// The queue gives a workload to one worker at a time, which then owns its state.
+type state struct {
+	uid      types.UID
+	timer    *time.Timer
+	settling settling
+	// lag is set while the cache may be older than the last patch.
+	lag *lag
+	// records is nil until the record alone has needed a write.
+	records *recordWrites
+	// recheck is the present interval of looking for a missing source.
+	recheck time.Duration
+	// told lists the problems that an Event has reported.
+	told []string
+	// waiting is a wait that gets an Event only if it lasts, and failing a run of errors.
+	waiting, failing episode
+
+	// status is also read by the gauges and the poll of namespaces. It is nil if there is nothing to say.
+	status atomic.Pointer[status]
+}
+
+// A status is what the last reconcile found. It is never modified.
+type status struct {
+	id workload.ID
+	// missing and unwatched count sources.
+	missing, unwatched int
+	// due is since when a rollout waits, and failing since when reconciles fail.
+	due, failing time.Time
+	waits        api.Wait
+	// policies are those whose change could end the wait, by namespace.
+	policies map[string]api.Policy
+}
+
+// An episode is a condition that is reported once, if it lasts.
+type episode struct {
+	since    time.Time
+	reported bool
+}
+
+// lasted reports true the first time that the episode is at least that old.
+func (e *episode) lasted(d time.Duration, now time.Time) bool {
+	e.since = cmp.Or(e.since, now)
+	first := !e.reported && now.Sub(e.since) >= d
+	e.reported = e.reported || first
+	return first
+}
+
+// setTimer replaces the workload's timer, with none for the zero time. The queue's own
+// delays cannot be cancelled, and would outlive a deleted workload by hours.
+func (s *state) setTimer(at time.Time, fire func()) {
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+	if s.timer = nil; !at.IsZero() {
+		s.timer = time.AfterFunc(time.Until(at), fire)
+	}
+}
+
+// states has the state of every workload that has been reconciled.
+type states struct {
+	mu   sync.Mutex
+	byID compact.Map[workload.ID, *state]
+}
+
+func (all *states) of(view *workload.View) *state {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	s := all.byID.Get(view.ID)
+	if s != nil && s.uid == view.UID {
+		return s
+	}
+	if s != nil {
+		s.setTimer(time.Time{}, nil)
+	}
+	s = &state{uid: view.UID}
+	all.byID.Set(view.ID, s)
+	return s
+}
+
+func (all *states) drop(id workload.ID) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if s := all.byID.Get(id); s != nil {
+		s.setTimer(time.Time{}, nil)
+		all.byID.Delete(id)
+	}
+}
+
+func (all *states) clear() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for s := range all.byID.Values() {
+		s.setTimer(time.Time{}, nil)
+	}
+	all.byID = compact.Map[workload.ID, *state]{}
+}
+
+func (all *states) statuses() (statuses []*status) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for s := range all.byID.Values() {
+		if status := s.status.Load(); status != nil {
+			statuses = append(statuses, status)
+		}
+	}
+	return statuses
+}

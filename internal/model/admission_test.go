@@ -9,7 +9,6 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	admissionv1 "k8s.io/api/admission/v1"
-	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -37,7 +36,7 @@ func (w *world) apply(a *app, replace bool) {
 	for stored := false; !stored; {
 		next, old := w.render(a), a.stored
 		if old != nil && !replace {
-			next = fromJSON[appsv1.Deployment](must(jsonpatch.MergePatch(toJSON(old), toJSON(next))))
+			next = fromJSON[object](must(jsonpatch.MergePatch(toJSON(old), toJSON(next))))
 			next.Spec.Template.Spec, next.Status = w.render(a).Spec.Template.Spec, old.Status
 		}
 		stored = w.update(a, old, next, "author")
@@ -45,7 +44,7 @@ func (w *world) apply(a *app, replace bool) {
 }
 
 // update admits a write and stores it, unless the workload has changed meanwhile. The world is locked, except during admission.
-func (w *world) update(a *app, old, next *appsv1.Deployment, manager string) bool {
+func (w *world) update(a *app, old, next *object, manager string) bool {
 	admitted := w.replica != nil && !w.webhookDown
 	if old != nil {
 		next.UID, next.CreationTimestamp, next.ManagedFields, next.Status = old.UID, old.CreationTimestamp, old.ManagedFields, old.Status
@@ -53,7 +52,7 @@ func (w *world) update(a *app, old, next *appsv1.Deployment, manager string) boo
 	if admitted {
 		handler := w.replica.webhook
 		w.mu.Unlock()
-		next = admit(handler, old, next, manager)
+		next = admit(handler, a.kind, old, next, manager)
 		w.mu.Lock()
 	}
 	if a.stored != old {
@@ -76,45 +75,44 @@ func (w *world) update(a *app, old, next *appsv1.Deployment, manager string) boo
 		}
 	}
 	if restarts {
-		next.Status = appsv1.DeploymentStatus{Replicas: 1}
+		next.Status = a.status(false, false)
+		var causes [sourceCount]bool
+		if old != nil {
+			causes = w.causes(a, next)
+		}
+		a.noteRestart(manager == api.FieldManager, causes)
 	}
 	w.noteSeen(a, next)
 	w.storeApp(a, next)
 	if restarts {
 		w.templateChanged(a, uses, admitted && manager != api.FieldManager)
 	}
-	r := recordOf(next)
-	a.flying = r != nil && r.Rollout != nil && (a.flying || restarts && manager == api.FieldManager)
+	if recordOf(next).LastRollout().At.IsZero() {
+		a.rolling, a.rollsFor = false, [sourceCount]bool{}
+	}
 	w.noteLimits(a)
 	return true
 }
 
 // storeApp deletes the workload if next is nil.
-func (w *world) storeApp(a *app, next *appsv1.Deployment) {
-	last := a.stored.DeepCopy()
+func (w *world) storeApp(a *app, next *object) {
+	var last *object
+	if a.stored != nil {
+		last = new(*a.stored)
+	}
 	version := w.nextVersion()
-	for _, d := range []*appsv1.Deployment{last, next} {
+	for _, d := range []*object{last, next} {
 		if d != nil {
 			d.ResourceVersion = version
 		}
 	}
-	w.publish("deployments", last != nil, next != nil, last, next)
+	w.publish(a.kind.resource(), last != nil, next != nil, last, next)
 	a.stored = next
 }
 
-// finish completes the app's rollout.
-func (w *world) finish(a *app) {
-	if a.stored != nil && a.stored.Status.UpdatedReplicas == 0 {
-		next := a.stored.DeepCopy()
-		next.Status = appsv1.DeploymentStatus{Replicas: 1, UpdatedReplicas: 1, AvailableReplicas: 1}
-		w.storeApp(a, next)
-		a.flying = false
-	}
-}
-
-func admit(handler http.Handler, old, next *appsv1.Deployment, manager string) *appsv1.Deployment {
+func admit(handler http.Handler, kind kind, old, next *object, manager string) *object {
 	request := &admissionv1.AdmissionRequest{
-		Kind:      metav1.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"},
+		Kind:      metav1.GroupVersionKind{Group: "apps", Version: "v1", Kind: string(kind)},
 		Namespace: home,
 		Operation: admissionv1.Create,
 		Object:    runtime.RawExtension{Raw: toJSON(next)},
@@ -136,5 +134,5 @@ func admit(handler http.Handler, old, next *appsv1.Deployment, manager string) *
 	if response.Patch == nil {
 		return next
 	}
-	return fromJSON[appsv1.Deployment](must(must(jsonpatch.DecodePatch(response.Patch)).Apply(request.Object.Raw)))
+	return fromJSON[object](must(must(jsonpatch.DecodePatch(response.Patch)).Apply(request.Object.Raw)))
 }

@@ -44,7 +44,7 @@ func TestPatchThatSeemsToFailKeepsItsSlot(t *testing.T) {
 				{"see the workloads again", func(w *world) {
 					w.logs["deployments"].delayed = false
 					w.pass(time.Minute)
-					if !w.apps[0].flying || w.apps[1].flying {
+					if !w.apps[0].rolling || w.apps[1].rolling {
 						w.failf("want only the first app in flight")
 					}
 				}},
@@ -64,7 +64,7 @@ func TestLostPatchThatIsMootGivesUpItsSlot(t *testing.T) {
 		{"let restamp find out", func(w *world) {
 			w.listsFail = false
 			w.pass(time.Minute)
-			if w.apps[0].flying || !w.apps[1].flying {
+			if w.apps[0].rolling || !w.apps[1].rolling {
 				w.failf("want only the second app in flight")
 			}
 		}},
@@ -79,10 +79,10 @@ func TestPatchOfUnknownFateKeepsItsSlotForAnHour(t *testing.T) {
 		{"create two apps", twoApps},
 		{"lose the first one's patch", loseForGood},
 		{"wait", func(w *world) {
-			if w.pass(59 * time.Minute); w.apps[1].flying {
+			if w.pass(59 * time.Minute); w.apps[1].rolling {
 				w.failf("the second app got the slot early")
 			}
-			if w.pass(3 * time.Minute); !w.apps[1].flying {
+			if w.pass(3 * time.Minute); !w.apps[1].rolling {
 				w.failf("the second app did not get the slot")
 			}
 		}},
@@ -109,10 +109,10 @@ func TestPatchThatConflictsHidesNoCompletion(t *testing.T) {
 			w.finish(w.apps[0])
 			w.pass(10 * time.Second)
 		}},
-		{"list anew, with no further write to prompt a review", func(w *world) {
+		{"list anew, with no further write to prompt a reconcile", func(w *world) {
 			w.logs["deployments"].expiries++
 			w.logs["deployments"].delayed = false
-			if w.pass(time.Minute); !w.apps[1].flying {
+			if w.pass(time.Minute); !w.apps[1].rolling {
 				w.failf("the second app did not get the slot")
 			}
 		}},

@@ -15,7 +15,7 @@ func TestPatchThatIsUndoneInAGapOfTheWatch(t *testing.T) {
 		}},
 		{"drop the record", func(w *world) { w.apply(w.apps[0], true) }},
 		{"change the source", func(w *world) { w.write(w.sources[0], consumedKey, "y") }},
-		{"list anew, with no further write to prompt a review", func(w *world) {
+		{"list anew, with no further write to prompt a reconcile", func(w *world) {
 			w.logs["deployments"].expiries++
 			w.logs["deployments"].delayed = false
 			w.pass(time.Minute)

@@ -71,7 +71,7 @@ func drawAppStep(r *rand.Rand) step {
 			w.apply(w.apps[a], yes)
 		}
 	}
-	switch r.IntN(9) {
+	switch r.IntN(12) {
 	case 0:
 		return drawApply(r, a)
 	case 1:
@@ -83,16 +83,18 @@ func drawAppStep(r *rand.Rand) step {
 	case 4:
 		return stepf(func(w *world) {
 			w.storeApp(w.apps[a], nil)
-			w.apps[a].flying = false
+			w.apps[a].health = health{}
 		}, "delete app%d", a)
+	case 5, 6, 7:
+		return stepf(func(w *world) { w.breakDown(w.apps[a]) }, "the pod of app%d goes down, or fails to come up", a)
 	default:
 		return stepf(func(w *world) { w.finish(w.apps[a]) }, "finish the rollout of app%d", a)
 	}
 }
 
 func drawFault(r *rand.Rand) step {
-	resource, yes := pick(r, "secrets", "configmaps", "deployments"), r.IntN(2) == 0
-	switch r.IntN(9) {
+	resource, yes := pick(r, "secrets", "configmaps", "deployments", "daemonsets"), r.IntN(2) == 0
+	switch r.IntN(12) {
 	case 0:
 		return stepf((*world).stop, "stop restamp")
 	case 1, 2:
@@ -104,6 +106,10 @@ func drawFault(r *rand.Rand) step {
 		return stepf(func(w *world) { w.mishap, w.listsFail = mishap, yes }, "the next patch %s; lists fail: %t", mishap, yes)
 	case 5:
 		return stepf(func(w *world) { w.logs[resource].expiries++ }, "expire the watch of %s, so that events repeat", resource)
+	case 7:
+		return stepf(func(w *world) { w.logs[resource].refused = yes }, "listings of %s fail: %t", resource, yes)
+	case 8:
+		return stepf(func(w *world) { w.logs[resource].refused = true; w.stop(); w.start() }, "restart restamp, and fail the listings of %s", resource)
 	case 6:
 		return stepf(func(w *world) { w.holdNamespace(yes) }, "namespace held: %t", yes)
 	default:
@@ -113,6 +119,9 @@ func drawFault(r *rand.Rand) step {
 
 func drawPause(r *rand.Rand) step {
 	d := pick(r, time.Second, 2*time.Second, 6*time.Second, 6*time.Second, 35*time.Second)
+	if r.IntN(25) == 0 {
+		d = deadline
+	}
 	return stepf(func(w *world) { w.pass(d) }, "wait %v", d)
 }
 
@@ -120,12 +129,25 @@ func drawHistory(seed int) []step {
 	r := rand.New(rand.NewPCG(uint64(seed), 0)) //nolint:gosec // A history must follow from its seed.
 	var history []step
 	for s := range sourceCount {
+		if r.IntN(2) == 0 {
+			history = append(history, stepf(func(w *world) { w.sources[s].limited = true }, "s%d has a limit of one", s))
+		}
 		if r.IntN(5) > 0 {
 			history = append(history, stepf(func(w *world) { w.write(w.sources[s], consumedKey, "x") }, "create s%d", s))
 		}
 	}
-	for a := range 1 + r.IntN(appCount) {
-		history = append(history, drawApply(r, a))
+	if r.IntN(2) == 0 {
+		history = append(history, step{"there is a slot for every app", func(w *world) { w.maxRollouts = appCount; w.stop(); w.start() }})
+	}
+	for a := range appCount {
+		if r.IntN(3) == 0 {
+			history = append(history, stepf(func(w *world) { w.apps[a].kind = daemonSet }, "app%d is a DaemonSet", a))
+		}
+	}
+	for a := range pick(r, 1, 2, 2, appCount, appCount) {
+		if history = append(history, drawApply(r, a)); r.IntN(4) > 0 {
+			history = append(history, stepf(func(w *world) { w.finish(w.apps[a]) }, "app%d comes up", a))
+		}
 	}
 	for range 5 + r.IntN(25) {
 		history = append(history, pick(r, drawSourceStep, drawSourceStep, drawSourceStep, drawAppStep, drawAppStep, drawFault, drawFault, drawPause, drawPause)(r))
@@ -148,7 +170,7 @@ func (w *world) rest() {
 	w.webhookDown, w.mishap, w.listsFail, w.afterRead = false, "", false, nil
 	w.holdNamespace(false)
 	for _, log := range w.logs {
-		log.delayed = false
+		log.delayed, log.refused = false, false
 	}
 	for _, a := range w.apps {
 		if a.stored != nil && a.held {

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-
 	"github.com/restamp/restamp/internal/api"
 )
 
@@ -22,12 +20,12 @@ type pods struct {
 	unknowable [sourceCount]bool
 }
 
-func recordOf(d *appsv1.Deployment) *api.Record {
+func recordOf(d *object) *api.Record {
 	r, _ := api.ParseRecord(d.Annotations[api.RecordAnnotation])
 	return r
 }
 
-func entryOf(d *appsv1.Deployment, c *config, use usage) (api.Entry, bool) {
+func entryOf(d *object, c *config, use usage) (api.Entry, bool) {
 	if r := recordOf(d); r != nil {
 		for _, e := range r.Entries {
 			if e.Ref == c.ref.From(home) && (e.Keys != "") == (use == byKey) {
@@ -94,7 +92,7 @@ func (w *world) noteLimits(a *app) {
 		_, compares := c.recordedIn(a.stored, use)
 		unguessed := !compares && (!c.now().watched() || !c.now().meta.ManagedFields[0].Time.After(a.stored.ManagedFields[0].Time.Time))
 		// The pods started on content that has been reverted to what the record has.
-		reverted := slices.ContainsFunc(a.bases(), func(basis *appsv1.Deployment) bool {
+		reverted := slices.ContainsFunc(a.bases(), func(basis *object) bool {
 			at, compares := c.recordedIn(basis, use)
 			then, _ := use.content(c.states[max(at, 0)])
 			return compares && at < a.pods.got[i] && then == now
@@ -104,16 +102,16 @@ func (w *world) noteLimits(a *app) {
 }
 
 // recordedIn indexes the state that the workload's record names, or is -1 for none. It reports whether restamp can compare with that.
-func (c *config) recordedIn(d *appsv1.Deployment, use usage) (at int, compares bool) {
+func (c *config) recordedIn(d *object, use usage) (at int, compares bool) {
 	entry, recorded := entryOf(d, c, use)
 	return c.indexOf(entry.ResourceVersion), recorded && (use == optional || entry.Digest != "")
 }
 
 // checkPatch judges a write of the watcher's, before it is stored.
-func (w *world) checkPatch(a *app, next *appsv1.Deployment) {
+func (w *world) checkPatch(a *app, next *object) {
 	before, after := recordOf(a.stored), recordOf(next)
 	rolls := a.stored.Spec.Template.Annotations[api.HashAnnotation] != next.Spec.Template.Annotations[api.HashAnnotation]
-	if (rolls || !after.Due.IsZero()) && !slices.ContainsFunc(a.bases(), func(d *appsv1.Deployment) bool { return w.hasCause(a, d) }) {
+	if (rolls || !after.Due.IsZero()) && !slices.ContainsFunc(a.bases(), func(d *object) bool { return w.hasCause(a, d) }) {
 		w.failf("%s rolls for no cause: %s -> %s", a.name, before, after)
 	}
 	if !rolls {
@@ -123,21 +121,15 @@ func (w *world) checkPatch(a *app, next *appsv1.Deployment) {
 	if a.stored.Annotations[api.HoldAnnotation] == "true" || !w.namespaceHeld.IsZero() && time.Since(w.namespaceHeld) >= time.Second {
 		w.failf("%s rolls in spite of a hold", a.name)
 	}
-	others := 0
-	for _, other := range w.apps {
-		if other != a && other.flying {
-			others++
-		}
-	}
-	if others >= maxRollouts && a.stored.Status.UpdatedReplicas == 1 {
-		w.failf("%s rolls beside %d others", a.name, others)
+	if a.healthy() {
+		w.checkLimits(a, next)
 	}
 }
 
 // noteSeen keeps the records that may be the last that the watcher saw: the one that a
 // write drops, and any that is replaced while events are delayed.
-func (w *world) noteSeen(a *app, next *appsv1.Deployment) {
-	switch delayed := w.logs["deployments"].delayed; {
+func (w *world) noteSeen(a *app, next *object) {
+	switch delayed := w.logs[a.kind.resource()].lags(); {
 	case a.stored == nil, !delayed && recordOf(next) != nil:
 		a.seen = nil
 	case recordOf(a.stored) != nil:
@@ -146,15 +138,15 @@ func (w *world) noteSeen(a *app, next *appsv1.Deployment) {
 }
 
 // bases are the versions whose record the watcher may go by.
-func (a *app) bases() []*appsv1.Deployment {
+func (a *app) bases() []*object {
 	if recordOf(a.stored) != nil {
-		return []*appsv1.Deployment{a.stored}
+		return []*object{a.stored}
 	}
 	return append(slices.Clone(a.seen), a.stored)
 }
 
 // hasCause reports whether a rollout was due, or a source, watched at some time since it was recorded, has had other content.
-func (w *world) hasCause(a *app, basis *appsv1.Deployment) bool {
+func (w *world) hasCause(a *app, basis *object) bool {
 	if r := recordOf(basis); r != nil && !r.Due.IsZero() {
 		return true
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,11 +40,12 @@ func (w *world) start() {
 	config := &rest.Config{Host: "http://in-memory.invalid", QPS: -1, Transport: w, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON}}
 	core, meta := must(kubernetes.NewForConfig(config)), must(metadata.NewForConfig(config))
 	log, m := slog.New(slog.DiscardHandler), metrics.New(prometheus.NewRegistry())
-	selector, kinds := must(labels.Parse(api.WatchLabel)), workload.Kinds()[:1]
+	selector, kinds := must(labels.Parse(api.WatchLabel)), slices.Delete(workload.Kinds(), 1, 2) // All but StatefulSets.
 	keys, sources := keyring.New(core.CoreV1().Secrets("own"), log), source.NewReader(core, meta, selector, 4, m.SourceReads)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
+	maxRollouts := w.maxRollouts
 	// No history changes the key, and polling it would be a tenth of the work.
 	loading, loaded := context.WithCancel(ctx)
 	defer loaded()

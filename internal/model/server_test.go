@@ -11,7 +11,6 @@ import (
 	"strconv"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -49,7 +48,9 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 		return reply(http.StatusOK, partial(metav1.ObjectMeta{Name: name, Annotations: hold})), nil
 	case r.Method == http.MethodPatch:
 		return w.patch(name, r, sent)
-	case name == "deployments":
+	case w.logs[name] != nil && w.logs[name].refused:
+		return failure(http.StatusInternalServerError, metav1.StatusReasonInternalError), nil
+	case w.logs[name] != nil:
 		return w.list(must(fields.ParseSelector(r.URL.Query().Get("fieldSelector")))), nil
 	}
 	i := slices.IndexFunc(w.sources[:], func(c *config) bool { return c.ref.Name == name })
@@ -84,7 +85,7 @@ func (w *world) list(selector fields.Selector) *http.Response {
 	if w.listsFail {
 		return failure(http.StatusInternalServerError, metav1.StatusReasonInternalError)
 	}
-	var list appsv1.DeploymentList
+	var list struct{ Items []object }
 	for _, a := range w.apps {
 		if a.stored != nil && selector.Matches(fields.Set{metav1.ObjectNameField: a.name}) {
 			list.Items = append(list.Items, *a.stored)
@@ -121,7 +122,7 @@ func (w *world) patch(name string, r *http.Request, patch []byte) (*http.Respons
 	if err != nil {
 		return failure(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid), nil
 	}
-	next := fromJSON[appsv1.Deployment](patched)
+	next := fromJSON[object](patched)
 	if dryRun && next.ResourceVersion == old.ResourceVersion {
 		return reply(http.StatusOK, next), nil
 	}
@@ -164,7 +165,11 @@ type eventLog struct {
 	// delayed holds events back, and each expiry drops those that were held.
 	delayed  bool
 	expiries int
+	// refused cuts every new listing short, and unlisted is whether the last one was.
+	refused, unlisted bool
 }
+
+func (l *eventLog) lags() bool { return l.delayed || l.unlisted }
 
 type event struct {
 	version int
@@ -172,7 +177,7 @@ type event struct {
 }
 
 func watchEvent(eventType string, object any) []byte {
-	return append(append([]byte(`{"type":"`+eventType+`","object":`), toJSON(object)...), '}')
+	return append(append([]byte(`{"type":"`+eventType+`","object":`), toJSON(object)...), '}', '\n')
 }
 
 func (w *world) publish(resource string, was, is bool, last, next any) {
@@ -218,9 +223,14 @@ func (w *world) watch(ctx context.Context, resource, version string) *stream {
 		}
 	}
 	for _, a := range w.apps {
-		if resource == "deployments" && a.stored != nil {
+		if resource == a.kind.resource() && a.stored != nil {
 			s.pending.Write(watchEvent("ADDED", a.stored))
 		}
+	}
+	if s.log.unlisted = s.log.refused; s.log.refused {
+		first, _ := s.pending.ReadBytes('\n')
+		s.pending = *bytes.NewBuffer(append(first, watchEvent("ERROR", metav1.Status{Code: http.StatusInternalServerError})...))
+		return s
 	}
 	s.version = w.version
 	s.pending.Write(watchEvent("BOOKMARK", partial(metav1.ObjectMeta{

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,7 +18,6 @@ const (
 	home         = "ns"
 	sourceCount  = 3
 	appCount     = 3
-	maxRollouts  = 1
 	consumedKey  = "k"
 	unrelatedKey = "other"
 )
@@ -38,6 +36,7 @@ type world struct {
 	logs          map[string]*eventLog
 
 	replica     *replica
+	maxRollouts int
 	webhookDown bool
 	// mishap befalls the next patch.
 	mishap mishap
@@ -50,13 +49,13 @@ type world struct {
 }
 
 func newWorld() *world {
-	w := &world{logs: map[string]*eventLog{"secrets": {}, "configmaps": {}, "deployments": {}}}
+	w := &world{maxRollouts: 1, logs: map[string]*eventLog{"secrets": {}, "configmaps": {}, "deployments": {}, "daemonsets": {}}}
 	w.wake = sync.NewCond(&w.mu)
 	for i := range w.sources {
 		w.sources[i] = &config{ref: api.Ref{Namespace: home, Kind: api.SourceKinds()[i%2], Name: "s" + strconv.Itoa(i)}, states: []state{{}}}
 	}
 	for i := range w.apps {
-		w.apps[i] = &app{name: "app" + strconv.Itoa(i)}
+		w.apps[i] = &app{name: "app" + strconv.Itoa(i), kind: deployment}
 	}
 	return w
 }
@@ -80,8 +79,10 @@ func (w *world) failf(format string, args ...any) {
 
 // A config is a source with every state that it has had.
 type config struct {
-	ref    api.Ref
-	states []state
+	ref api.Ref
+	// limited is whether its dependents are to roll one at a time.
+	limited bool
+	states  []state
 }
 
 // A state has no data while the source does not exist.
@@ -102,6 +103,9 @@ func (w *world) write(c *config, key, value string) {
 			Namespace: home, Name: c.ref.Name, UID: types.UID("uid" + w.nextVersion()), CreationTimestamp: metav1.Now(),
 			Labels: map[string]string{api.WatchLabel: "true"},
 		}}
+	}
+	if c.limited {
+		next.meta.Annotations = map[string]string{api.MaxRolloutsAnnotation: "1"}
 	}
 	next.data = maps.Clone(next.data)
 	if next.data[key] = value; value == "" {
@@ -173,19 +177,19 @@ type manifest struct {
 	held  bool
 }
 
-// An app is a Deployment, with the truth about its pods.
+// An app is a workload of one pod, with the truth about its pods.
 type app struct {
 	name string
+	kind kind
 	manifest
-	stored *appsv1.Deployment
+	stored *object
 	pods   pods
 	// seen holds the versions whose record a running watcher may go by, once a write has dropped it.
-	seen []*appsv1.Deployment
-	// flying is whether a rollout of the watcher's is unfinished.
-	flying bool
+	seen []*object
+	health
 }
 
-func (w *world) render(a *app) *appsv1.Deployment {
+func (w *world) render(a *app) *object {
 	container := corev1.Container{Name: "app", Image: strconv.Itoa(a.image)}
 	for i, use := range a.uses {
 		ref, isOptional := corev1.LocalObjectReference{Name: w.sources[i].ref.Name}, new(use == optional)
@@ -203,12 +207,14 @@ func (w *world) render(a *app) *appsv1.Deployment {
 			container.EnvFrom = append(container.EnvFrom, from)
 		}
 	}
-	d := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{
+	d := &object{ObjectMeta: metav1.ObjectMeta{
 		Namespace: home, Name: a.name,
 		Labels:      map[string]string{api.EnabledLabel: "true"},
 		Annotations: map[string]string{api.HoldAnnotation: strconv.FormatBool(a.held)},
 	}}
-	d.Spec.ProgressDeadlineSeconds = new(int32(600))
+	if a.kind == deployment {
+		d.Spec.ProgressDeadlineSeconds = new(int32(deadline.Seconds()))
+	}
 	d.Spec.Template.Spec.Containers = []corev1.Container{container}
 	return d
 }

@@ -29,7 +29,7 @@ func keysJob(ctx context.Context, s *session, job *report.Job) error {
 	window := time.Duration(float64(patchWindow) * s.Scale)
 	job.Work = fmt.Sprintf("One key of a Secret changes. Of its %d dependents, %d consume that key and the others another. "+
 		"restamp's delays are at their defaults, and the benchmark completes each rollout. "+
-		"Every patch request in the next %.0f s counts, of any resource and dry runs too. Then restamp restarts.",
+		"Every request to patch a workload in the next %.0f s counts, dry runs too. Then restamp restarts.",
 		len(consumers)+len(others), len(consumers), window.Seconds())
 
 	return s.with(ctx, restamp(restampConfig{delays: true}), func(ctx context.Context, in *instance) error {
@@ -45,8 +45,8 @@ func keysJob(ctx context.Context, s *session, job *report.Job) error {
 		}
 		rolled := in.rollouts.soFar().count
 		job.Row("Rollouts", report.Count).Add(in.name, float64(rolled)).Exactly(float64(len(consumers)))
-		job.Row("Patch requests", report.Count).Add(in.name, float64(len(patches))).AtMost(float64(patchLimit))
-		job.Row("Patch requests for a workload", report.Count).Add(in.name, countIf(patches, writesWorkload))
+		job.Row("Patch requests for a workload", report.Count).Add(in.name, countIf(patches, writesWorkload)).AtMost(float64(patchLimit))
+		job.Row("Patch requests for anything, such as the webhook's check of itself", report.Count).Add(in.name, float64(len(patches)))
 
 		requests, err := in.requestsOfRestart(ctx, witness[0])
 		if err != nil {

@@ -12,15 +12,15 @@ import (
 
 const consentKey = "restamp.io/allow-namespaces"
 
-// abroad is the source's name in other namespaces.
-func (s *source) abroad() string { return s.ns.name + "/" + s.ref() }
+// qualified is the source's name in other namespaces.
+func (s *source) qualified() string { return s.ns.name + "/" + s.ref() }
 
 func (s *source) allowing(ns *namespace) *source { return s.annotated(consentKey, ns.name) }
 
 // asker creates a Deployment that includes a source of another namespace.
 func (ns *namespace) asker(s *source) *workload {
 	ns.t.Helper()
-	return ns.deployment(s.name, annotation(includeKey, s.abroad())).create()
+	return ns.deployment(s.name, annotation(includeKey, s.qualified())).create()
 }
 
 // learned is all that restamp has told a workload's author, less the name that it shares with its source.
@@ -98,17 +98,17 @@ func TestDependencyOutsideTheScope(t *testing.T) {
 			ca.change()
 			flags.touch()
 			home.wantRollouts(rollouts{web: 1, api: 0})
-			web.wantChangeCause("restamp: " + ca.abroad() + " changed")
+			web.wantChangeCause("restamp: " + ca.qualified() + " changed")
 			local.wantIgnored()
 			// The two share one watch for each kind of source.
-			awaitSample(t, restamp.replica(), watchesPerArea+2, "restamp_watches")
+			awaitSample(t, restamp.replica(), watchesPerScope+2, "restamp_watches")
 
 			restamp.whileDown(func() { flags.change() })
 			home.wantRollouts(rollouts{web: 1, api: 1})
 
 			web.edit(noAnnotation(includeKey))
 			api.edit(noAnnotation(includeKey))
-			awaitSample(t, restamp.replica(), watchesPerArea, "restamp_watches")
+			awaitSample(t, restamp.replica(), watchesPerScope, "restamp_watches")
 		})
 	}
 }
@@ -202,8 +202,8 @@ func TestDependencyThatRestampMayNotRead(t *testing.T) {
 	suite.stripped.Store(restamp.User(), true)
 	ca, db := owner.secret("ca").allowing(home).save(), home.secret("db").save()
 
-	web := home.deployment("web", envFrom(db), annotation(includeKey, ca.abroad())).create()
-	web.wantWarning("missing", ca.abroad(), "allowed to read")
+	web := home.deployment("web", envFrom(db), annotation(includeKey, ca.qualified())).create()
+	web.wantWarning("missing", ca.qualified(), "allowed to read")
 	web.wantRolledBy(db)
 
 	// Pods that started after the last write have the content, so the grant rolls nothing.
@@ -211,8 +211,8 @@ func TestDependencyThatRestampMayNotRead(t *testing.T) {
 	web.edit(image("2"))
 	must(t, restamp.Upgrade(t.Context(), restamp.options(listed("namespaces", home), listed("dependencyNamespaces", owner))))
 	eventually(t, func() error {
-		if r := web.record(); !slices.ContainsFunc(r.Sources, func(e entry) bool { return e.Ref == ca.abroad() && e.Digest != "" }) {
-			return fmt.Errorf("%v has the record %+v, want a digest of %s", web, r, ca.abroad())
+		if r := web.record(); !slices.ContainsFunc(r.Sources, func(e entry) bool { return e.Ref == ca.qualified() && e.Digest != "" }) {
+			return fmt.Errorf("%v has the record %+v, want a digest of %s", web, r, ca.qualified())
 		}
 		return nil
 	})

@@ -131,5 +131,5 @@ func TestLosingTheLeaseStopsOnlyTheRolling(t *testing.T) {
 	restamp.giveLeaseTo("")
 	ns.wantRollouts(rollouts{web: 2, late: 0})
 	awaitSample(t, replica, 1, "restamp_leader")
-	awaitSample(t, replica, watchesPerArea, "restamp_watches")
+	awaitSample(t, replica, watchesPerScope, "restamp_watches")
 }

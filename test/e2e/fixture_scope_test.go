@@ -8,14 +8,15 @@ import (
 	"slices"
 	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/restamp/restamp/test/cluster"
 )
 
-// watchesPerArea is one for each kind of workload and of source.
-const watchesPerArea = 5
+// watchesPerScope is one for each kind of workload and of source.
+const watchesPerScope = 5
 
 // neighbour is a further namespace whose workloads are this release's to roll, if its scope allows.
 func (p *privateRelease) neighbour() *namespace {
@@ -82,8 +83,8 @@ func sourceWatches(namespace, fields string) []watchRequest {
 	}
 }
 
-// areaWatches are the watches of one namespace in scope, or of all.
-func areaWatches(namespace, workloadLabels, fields string) []watchRequest {
+// scopeWatches are the watches of one namespace in scope, or of all.
+func scopeWatches(namespace, workloadLabels, fields string) []watchRequest {
 	watches := sourceWatches(namespace, fields)
 	for _, kind := range workloadKinds() {
 		watches = append(watches, watchRequest{kind.resource().Resource, namespace, terms(workloadLabels), terms(fields)})
@@ -93,6 +94,31 @@ func areaWatches(namespace, workloadLabels, fields string) []watchRequest {
 
 // wantWatches asserts that the release's replicas have opened each of these watches once, and no other.
 func (p *privateRelease) wantWatches(groups ...[]watchRequest) {
+	p.ns.t.Helper()
+	p.awaitWatches(groups, func(got, want int) bool { return got == want })
+}
+
+// wantOnlyWatches is wantWatches for a release that may have had to list again.
+func (p *privateRelease) wantOnlyWatches(groups ...[]watchRequest) {
+	p.ns.t.Helper()
+	p.awaitWatches(groups, func(got, want int) bool { return got >= want })
+}
+
+// bindOnlyIn replaces the binding of the release's ClusterRole with one in each of the namespaces.
+func (p *privateRelease) bindOnlyIn(namespaces ...*namespace) {
+	t, rbac := p.ns.t, suite.cluster.Client.RbacV1()
+	t.Helper()
+	wide, err := rbac.ClusterRoleBindings().Get(t.Context(), p.name(), metav1.GetOptions{})
+	must(t, err)
+	for _, ns := range namespaces {
+		narrow := &rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "narrowed"}, RoleRef: wide.RoleRef, Subjects: wide.Subjects}
+		_, err := rbac.RoleBindings(ns.name).Create(t.Context(), narrow, metav1.CreateOptions{})
+		must(t, err)
+	}
+	must(t, rbac.ClusterRoleBindings().Delete(t.Context(), wide.Name, metav1.DeleteOptions{}))
+}
+
+func (p *privateRelease) awaitWatches(groups [][]watchRequest, enough func(got, want int) bool) {
 	t := p.ns.t
 	t.Helper()
 	want := map[watchRequest]int{}
@@ -109,7 +135,7 @@ func (p *privateRelease) wantWatches(groups ...[]watchRequest) {
 				got[watchRequest{e.Resource, e.Namespace, terms(query.Get("labelSelector")), terms(query.Get("fieldSelector"))}]++
 			}
 		}
-		if !maps.Equal(got, want) {
+		if !maps.EqualFunc(got, want, enough) {
 			return fmt.Errorf("the audit log shows the watches\n%v, want\n%v", got, want)
 		}
 		return nil

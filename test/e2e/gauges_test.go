@@ -11,7 +11,7 @@ func TestMetricsFollowTheWatcher(t *testing.T) {
 		awaitSample(t, replica, want, name, labels...)
 	}
 	await(1, "restamp_leader")
-	await(watchesPerArea, "restamp_watches")
+	await(watchesPerScope, "restamp_watches")
 	await(1, "restamp_watches", "resource", "secrets")
 
 	ns.secret("unused").save()

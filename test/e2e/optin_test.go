@@ -106,7 +106,7 @@ func TestModesCostOnlyTheirOwnWatches(t *testing.T) {
 			db := ns.secret("db").save()
 			ns.deployment("web", envFrom(db)).create().wantRolledBy(db)
 
-			ns.private.wantWatches(areaWatches(ns.name, tc.workloadLabels, ""))
+			ns.private.wantWatches(scopeWatches(ns.name, tc.workloadLabels, ""))
 			if slices.ContainsFunc(ns.private.requests(), func(e cluster.AuditEvent) bool {
 				return e.Resource == "namespaces" && e.Verb == "list"
 			}) {

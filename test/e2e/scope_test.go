@@ -51,7 +51,7 @@ func TestListedNamespacesNeedOnlyRoles(t *testing.T) {
 	}
 	ignored.wantIgnored()
 
-	restamp.wantWatches(areaWatches(first.name, enabledKey, ""), areaWatches(second.name, enabledKey, ""))
+	restamp.wantWatches(scopeWatches(first.name, enabledKey, ""), scopeWatches(second.name, enabledKey, ""))
 	for _, e := range restamp.requests() {
 		if !slices.Contains([]string{first.name, second.name, restamp.name()}, e.Namespace) {
 			t.Errorf("restamp reached beyond its namespaces: %s %s", e.Verb, e.URI)
@@ -84,7 +84,7 @@ func TestExclusionsAndWorkloadSelectorReachTheAPIServer(t *testing.T) {
 	excluded.wantIgnored()
 	unselected.wantIgnored()
 
-	restamp.wantWatches(areaWatches(metav1.NamespaceAll, enabledKey+","+restamp.selector(), fields))
+	restamp.wantWatches(scopeWatches(metav1.NamespaceAll, enabledKey+","+restamp.selector(), fields))
 }
 
 func TestNamespaceSelectorFollowsLabels(t *testing.T) {
@@ -106,13 +106,15 @@ func TestNamespaceSelectorFollowsLabels(t *testing.T) {
 	web.awaitRecorded(db)
 	web.wantRollouts(0)
 	web.wantRolledBy(db)
-	restamp.wantWatches(
+	// Namespaces come and go, and the watches stay one for each kind.
+	awaitSample(t, replica, 1+watchesPerScope, "restamp_watches")
+	_, inNamespaces := restamp.excluded("metadata.namespace", outside.name)
+	restamp.wantOnlyWatches(
 		[]watchRequest{{Resource: "namespaces", Labels: restamp.selector(), Fields: terms(fields)}},
-		areaWatches(steady.name, enabledKey, ""), areaWatches(moving.name, enabledKey, ""),
+		scopeWatches("", enabledKey, inNamespaces),
 	)
 
 	moving.setLabel(privateLabel, nil)
-	awaitSample(t, replica, 1+watchesPerArea, "restamp_watches")
 	// What remains is the witness.
 	awaitSample(t, replica, 1, "restamp_objects", "kind", "deployment")
 	db.change()
@@ -122,6 +124,29 @@ func TestNamespaceSelectorFollowsLabels(t *testing.T) {
 	moving.setLabel(privateLabel, &steady.name)
 	web.wantRollouts(2)
 	excluded.wantIgnored()
+}
+
+func TestNamespaceSelectorWorksWithARoleInEachNamespace(t *testing.T) {
+	defaultProfileOnly(t)
+	restamp := newNamespace(t).privateRelease()
+	steady, moving := restamp.ns, restamp.neighbour()
+	steady.setLabel(privateLabel, &steady.name)
+	moving.setLabel(privateLabel, &steady.name)
+	restamp.deploy(restamp.options("namespaceSelector: " + restamp.selector()))
+	restamp.bindOnlyIn(steady, moving)
+	restamp.start()
+
+	web, db := moving.consumer("web")
+	web.wantRolledBy(db)
+	awaitSample(t, restamp.replica(), 1+2*watchesPerScope, "restamp_watches")
+	moving.setLabel(privateLabel, nil)
+	awaitSample(t, restamp.replica(), 1+watchesPerScope, "restamp_watches")
+	db.change()
+	steady.awaitDecisions(defaultSettle)
+	web.wantRolloutsSoFar(1)
+
+	moving.setLabel(privateLabel, &steady.name)
+	web.wantRollouts(2)
 }
 
 func TestContradictoryScopeIsRefused(t *testing.T) {

@@ -45,28 +45,32 @@ func TestSlotsBoundRolloutsAcrossAFailover(t *testing.T) {
 func TestSlotsAreSharedBetweenNamespaces(t *testing.T) {
 	defaultProfileOnly(t)
 	busy := newNamespace(t)
-	quiet, restamp := busy.neighbour(), busy.privateRelease()
-	quiet.private = restamp
-	options := restamp.options(listed("namespaces", busy, quiet))
+	restamp := busy.privateRelease()
+	spare, quiet := restamp.neighbour(), restamp.neighbour()
+	options := restamp.options(listed("namespaces", busy, spare, quiet))
 	options.Set = []string{"maxRollouts=1"}
 	restamp.deploy(options).start()
 
-	busyGate, quietGate := busy.gate(), quiet.gate()
-	db, flags := busy.secret("db").save(), quiet.configMap("flags").save()
-	many, lone := busyGate.dependents(db, 3), quietGate.dependents(flags, 1)[0]
+	busyGate, spareGate, quietGate := busy.gate(), spare.gate(), quiet.gate()
+	db, token, flags := busy.secret("db").save(), spare.secret("token").save(), quiet.configMap("flags").save()
+	many, extra, lone := busyGate.dependents(db, 3), spareGate.dependents(token, 1)[0], quietGate.dependents(flags, 1)[0]
 	busyGate.shutBehind(many...)
+	spareGate.shutBehind(extra)
 	quietGate.shutBehind(lone)
 
 	db.change()
 	started, waiting := busy.wantStarted(many, 1, "slot")
+	token.change()
+	spareGate.awaitStuck(extra)
+	// Twice the limit is in flight, so even a namespace without a slot waits.
 	flags.change()
 	lone.wantWaiting("slot")
 
 	// It came last, and goes next.
-	busyGate.free(started[0])
+	spareGate.free(extra)
 	lone.awaitRollouts(1)
 	busy.wantStarted(waiting, 0, "slot")
-	quietGate.free(lone)
+	busyGate.free(started[0])
 	busy.wantStarted(waiting, 1, "slot")
 }
 

@@ -28,8 +28,8 @@ func TestForgedRecordTellsNothingOfAnotherNamespace(t *testing.T) {
 	key := lookout.record().Key
 	var askers []*workload
 	for _, s := range []*source{owner.secret("absent"), owner.secret("watched").save(), owner.secret("unwatched").unwatched().save()} {
-		w := home.deployment(s.name, annotation(includeKey, s.abroad()), optedOut()).create()
-		w.forge(fmt.Sprintf(`{"v":1,"key":%q,"sources":[{"ref":%q,"digest":"a","watch":"yes","uid":"u","rv":"1","seal":"a"}]}`, key, s.abroad()))
+		w := home.deployment(s.name, annotation(includeKey, s.qualified()), optedOut()).create()
+		w.forge(fmt.Sprintf(`{"v":1,"key":%q,"sources":[{"ref":%q,"digest":"a","watch":"yes","uid":"u","rv":"1","seal":"a"}]}`, key, s.qualified()))
 		askers = append(askers, w)
 	}
 	lookout.awaitDecisions()
@@ -56,19 +56,14 @@ func TestForgedRolloutsKeepNoOtherTenantWaiting(t *testing.T) {
 	web := honest.deployment("web", envFrom(db)).create()
 	gate := forger.gate()
 	gate.shutBehind()
-	claim := fmt.Sprintf(`{"v":1,"key":"k","rollout":{"at":%q,"for":[%q],"streak":1},"sources":[]}`, time.Now().UTC().Format(time.RFC3339), db.abroad())
-	var stuck []*workload
+	claim := fmt.Sprintf(`{"v":1,"key":"k","rollout":{"at":%q,"for":[%q],"streak":1},"sources":[]}`, time.Now().UTC().Format(time.RFC3339), db.qualified())
 	for i := range 3 {
-		w := gate.workload(deployment, fmt.Sprint("stuck-", i), annotation(includeKey, db.abroad()), optedOut())
+		w := gate.workload(deployment, fmt.Sprint("stuck-", i), annotation(includeKey, db.qualified()), optedOut())
 		w.forge(claim)
 		w.awaitKeyOtherThan("k")
-		stuck = append(stuck, w)
 	}
 	// The first has the one slot, as a true rollout would. None has a place under the source's limit.
 	restamp.awaitSample(1, "restamp_rollouts_in_flight")
 	db.change()
-	web.wantWaiting("slot")
-
-	gate.free(stuck[0])
-	web.awaitRollouts(1)
+	web.wantRollouts(1)
 }

@@ -1,0 +1,164 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/restamp/restamp/internal/api"
+)
+
+const (
+	deadline = 10 * time.Minute
+	// longestSlot is how long the manual lets a rollout keep its slot.
+	longestSlot = time.Hour
+)
+
+type kind string
+
+const deployment, daemonSet kind = "Deployment", "DaemonSet"
+
+func (k kind) resource() string { return strings.ToLower(string(k)) + "s" }
+
+// An object has the fields of both kinds. It is never modified once stored.
+type object struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              appsv1.DeploymentSpec `json:"spec"`
+	Status            status                `json:"status"`
+}
+
+type status struct {
+	appsv1.DeploymentStatus
+	Desired   int32 `json:"desiredNumberScheduled,omitempty"`
+	Updated   int32 `json:"updatedNumberScheduled,omitempty"`
+	Available int32 `json:"numberAvailable,omitempty"`
+}
+
+func (a *app) status(updated, available bool) status {
+	count := map[bool]int32{true: 1}
+	if a.kind == daemonSet {
+		return status{Desired: 1, Updated: count[updated], Available: count[available]}
+	}
+	return status{DeploymentStatus: appsv1.DeploymentStatus{Replicas: 1, UpdatedReplicas: count[updated], AvailableReplicas: count[available]}}
+}
+
+func progressing(reason string) []appsv1.DeploymentCondition {
+	return []appsv1.DeploymentCondition{{Type: appsv1.DeploymentProgressing, Reason: reason, LastUpdateTime: metav1.Now()}}
+}
+
+// health is the truth about a workload's rollouts. The zero value is that of one that is up.
+type health struct {
+	// unfinished is since when its pod has been replaced and not come up, or zero.
+	unfinished time.Time
+	// lostPod is whether it has come up, and gone down since.
+	lostPod bool
+	// exceeded is whether its controller has given up on it.
+	exceeded bool
+
+	// rolling is whether a rollout of the watcher's is unfinished, and started when the last of those began.
+	rolling bool
+	started time.Time
+	// wasBroken is whether that began on a workload that was already down.
+	wasBroken bool
+	// rollsFor marks the sources whose change met it healthy.
+	rollsFor [sourceCount]bool
+}
+
+func (a *app) healthy() bool { return a.unfinished.IsZero() && !a.lostPod }
+
+func (a *app) failed() bool {
+	return a.exceeded || a.kind == daemonSet && !a.unfinished.IsZero() && time.Since(a.unfinished) >= deadline
+}
+
+func (a *app) takesSlot() bool {
+	timedOut := time.Since(a.started) >= map[kind]time.Duration{deployment: longestSlot, daemonSet: deadline}[a.kind]
+	return a.rolling && !a.wasBroken && !a.exceeded && !timedOut
+}
+
+// noteRestart follows a change of the template, which the watcher made if it has causes.
+func (a *app) noteRestart(byWatcher bool, causes [sourceCount]bool) {
+	if byWatcher {
+		if a.healthy() {
+			a.rollsFor = causes
+		}
+		a.wasBroken = a.wasBroken || a.lostPod || a.failed()
+		a.rolling, a.started, a.exceeded = true, time.Now(), false
+	}
+	a.unfinished, a.lostPod = cmp.Or(a.unfinished, time.Now()), false
+}
+
+func (w *world) setStatus(a *app, s status) {
+	next := *a.stored
+	next.Status = s
+	w.storeApp(a, &next)
+}
+
+// finish brings the app's pod up.
+func (w *world) finish(a *app) {
+	if a.stored != nil && !a.healthy() {
+		s := a.status(true, true)
+		if a.kind == deployment {
+			s.Conditions = progressing("NewReplicaSetAvailable")
+		}
+		w.setStatus(a, s)
+		a.health = health{}
+	}
+}
+
+// breakDown takes down a pod that is up, and else has the new pod fail to come up.
+func (w *world) breakDown(a *app) {
+	if a.stored == nil || a.lostPod {
+		return
+	}
+	s := a.status(true, false)
+	if a.lostPod = a.healthy(); a.lostPod {
+		s.Conditions = a.stored.Status.Conditions
+	} else if a.kind == deployment {
+		s.Conditions, a.exceeded = progressing("ProgressDeadlineExceeded"), true
+	}
+	w.setStatus(a, s)
+}
+
+// causes marks the watched sources whose content the watcher's patch changes.
+func (w *world) causes(a *app, next *object) (causes [sourceCount]bool) {
+	for i, c := range w.sources {
+		entry, _ := entryOf(next, c, a.pods.uses[i])
+		// A required source that arrives is no change.
+		_, compares := c.recordedIn(a.stored, a.pods.uses[i])
+		causes[i] = compares && entry.Watch == api.Watched && slices.Contains(api.ChangedSources(recordOf(a.stored), recordOf(next)), entry.Ref)
+	}
+	return causes
+}
+
+// checkLimits judges the start of a rollout on a healthy workload by --max-rollouts and by each source's limit.
+func (w *world) checkLimits(a *app, next *object) {
+	slots := 0
+	for _, other := range w.apps {
+		if other == a || !other.rolling {
+			continue
+		}
+		if other.takesSlot() {
+			slots++
+		}
+		for i, isCause := range w.causes(a, next) {
+			c, use := w.sources[i], other.pods.uses[i]
+			if !isCause || !c.limited || !other.rollsFor[i] || use == unused {
+				continue
+			}
+			mine, _ := c.recordedIn(next, a.pods.uses[i])
+			theirs, _ := c.recordedIn(other.stored, use)
+			now, _ := use.content(c.states[max(mine, 0)])
+			then, _ := use.content(c.states[max(theirs, 0)])
+			if !other.failed() || now == then {
+				w.failf("%s rolls for %s beside %s, which has failed on it: %t", a.name, c.ref, other.name, other.failed())
+			}
+		}
+	}
+	if slots >= w.maxRollouts {
+		w.failf("%s rolls beside %d others", a.name, slots)
+	}
+}

@@ -1,0 +1,223 @@
+package scheduler
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/workload"
+)
+
+// A cluster drives a scheduler as the watcher does. Workloads are named NAMESPACE/NAME, and all consume a/configmap/flags.
+type cluster struct {
+	*testing.T
+	*Scheduler
+	kind   *workload.Kind
+	source source.State
+	views  map[string]*workload.View
+	now    time.Time
+	// woken has the workloads that the scheduler has asked to enqueue since they last tried.
+	woken sets.Set[workload.ID]
+}
+
+func newCluster(t *testing.T, maxRollouts, sourceLimit int) *cluster {
+	t.Helper()
+	return &cluster{
+		T: t, Scheduler: New(maxRollouts), kind: workload.Kinds()[0], views: map[string]*workload.View{}, now: epoch(), woken: sets.New[workload.ID](),
+		source: source.State{
+			Use:  source.Use{Ref: api.Ref{Namespace: "a", Kind: api.ConfigMap, Name: "flags"}},
+			Meta: source.Meta{Selected: true, MaxRollouts: sourceLimit},
+		},
+	}
+}
+
+func (c *cluster) view(name string) *workload.View {
+	if c.views[name] == nil {
+		namespace, short, _ := strings.Cut(name, "/")
+		c.views[name] = &workload.View{ID: workload.ID{Kind: c.kind, Namespace: namespace, Name: short}, UID: "uid", Uses: []source.Use{c.source.Use}}
+	}
+	return c.views[name]
+}
+
+// update changes a workload, and has the scheduler observe it.
+func (c *cluster) update(name string, change func(*workload.View)) {
+	next := *c.view(name)
+	change(&next)
+	c.views[name] = &next
+	o, wake := c.Observe(&next, c.now)
+	if c.woken.Insert(wake...); o.Result != "" {
+		next.Record = &api.Record{Rollout: &o.Rollout}
+	}
+}
+
+func (c *cluster) acquire(name string) (api.Rollout, decide.Delay) {
+	view := c.view(name)
+	c.now = c.now.Add(time.Second)
+	c.woken.Delete(view.ID)
+	started, delay, wake := c.Acquire(Request{Workload: view, Causes: names(c.source.Use.From(view.Namespace)), Sources: []source.State{c.source}, Now: c.now})
+	c.woken.Insert(wake...)
+	return started, delay
+}
+
+// try asserts why a rollout waits, or that it starts. One that starts is patched.
+func (c *cluster) try(name string, want api.Wait) decide.Delay {
+	c.Helper()
+	started, delay := c.acquire(name)
+	if delay.Wait != want {
+		c.Fatalf("%s waits for %q, want %q", name, delay.Wait, want)
+	}
+	if want == "" {
+		c.update(name, func(v *workload.View) {
+			v.Record, v.Progress = &api.Record{Rollout: &started}, workload.Progress{Phase: workload.Rolling, Unhealthy: true, SelfTimed: true}
+		})
+	}
+	return delay
+}
+
+// retry is try for a workload that has to have been woken.
+func (c *cluster) retry(name string, want api.Wait) decide.Delay {
+	c.Helper()
+	if !c.woken.Has(c.view(name).ID) {
+		c.Fatalf("%s was not woken", name)
+	}
+	return c.try(name, want)
+}
+
+func (c *cluster) set(name string, phase workload.Phase) {
+	c.update(name, func(v *workload.View) {
+		v.Progress = workload.Progress{Phase: phase, Unhealthy: phase == workload.Failed}
+	})
+}
+
+func (c *cluster) restart() {
+	c.Scheduler = New(c.slots.limit)
+	for _, view := range c.views {
+		c.Resume(view, c.now)
+	}
+}
+
+func (c *cluster) pass(d time.Duration) {
+	c.now = c.now.Add(d)
+	_, wake := c.ExpireSlots(c.now)
+	c.woken.Insert(wake...)
+}
+
+func TestSourceLimitAndHaltOutlastARestart(t *testing.T) {
+	c := newCluster(t, 0, 1)
+	c.try("a/first", "")
+	c.restart()
+	c.try("a/second", api.WaitSourceLimit)
+	c.set("a/first", workload.Failed)
+	if by := c.retry("a/second", api.WaitHalted).HaltedBy; by != "deployment/first" {
+		t.Errorf("halted by %q", by)
+	}
+	c.set("a/first", workload.Empty)
+	c.restart()
+	c.try("a/second", api.WaitHalted)
+	c.set("a/first", workload.Complete)
+	c.retry("a/second", "")
+}
+
+func TestUnhealthyDependentsKeepOnlyEachOtherWaiting(t *testing.T) {
+	c := newCluster(t, 0, 1)
+	c.set("a/broken", workload.Failed)
+	c.set("a/also-broken", workload.Failed)
+	c.try("a/broken", "")
+	c.try("a/also-broken", api.WaitSourceLimit)
+	c.try("a/healthy", "")
+	c.set("a/broken", workload.Failed)
+	c.set("a/healthy", workload.Complete)
+	c.retry("a/also-broken", "")
+}
+
+func TestDependentWithoutConsentTakesNoPlace(t *testing.T) {
+	c := newCluster(t, 0, 1)
+	c.try("b/stranger", "")
+	c.set("b/stranger", workload.Failed)
+	c.try("a/web", "")
+}
+
+func TestNoLimitIsJudgedBeforeTheListing(t *testing.T) {
+	for name, tc := range map[string]struct {
+		maxRollouts, sourceLimit int
+		unlisted                 string
+		want                     api.Wait
+	}{
+		"a source's limit":                 {0, 1, "", api.WaitListing},
+		"slots":                            {5, 0, "", api.WaitListing},
+		"slots, in the unlisted namespace": {5, 0, "a", api.WaitListing},
+		"no limit at all":                  {0, 0, "", ""},
+		"another namespace stalls no first rollout": {5, 1, "b", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t, tc.maxRollouts, tc.sourceLimit)
+			c.SetListed(tc.unlisted, false, c.now)
+			c.try("a/web", tc.want)
+			if c.woken.Insert(c.SetListed(tc.unlisted, true, c.now)...); tc.want != "" {
+				c.retry("a/web", "")
+			}
+		})
+	}
+}
+
+func TestPendingRolloutCountsUntilItIsReleased(t *testing.T) {
+	for wait, c := range map[api.Wait]*cluster{api.WaitSlot: newCluster(t, 1, 0), api.WaitSourceLimit: newCluster(t, 0, 1)} {
+		c.acquire("a/first")
+		c.try("a/second", wait)
+		c.woken.Insert(c.Release(c.view("a/first"), nil, c.now)...)
+		c.retry("a/second", "")
+	}
+}
+
+func TestSlotsGoRoundTheNamespaces(t *testing.T) {
+	c := newCluster(t, 2, 0)
+	c.try("a/1", "")
+	c.try("a/2", "")
+	c.try("a/3", api.WaitSlot)
+	c.try("a/4", api.WaitSlot)
+	// A namespace without a slot gets one, up to twice the limit.
+	c.try("b/1", "")
+	c.try("b/2", api.WaitSlot)
+	c.try("c/1", "")
+	c.try("d/1", api.WaitSlot)
+
+	c.set("c/1", workload.Complete)
+	c.retry("d/1", "")
+	c.set("d/1", workload.Complete)
+	c.set("a/1", workload.Complete)
+	c.try("a/3", api.WaitSlot)
+	c.set("b/1", workload.Complete)
+	c.retry("b/2", "")
+	c.set("a/2", workload.Complete)
+	c.retry("a/3", "")
+	c.try("a/4", api.WaitSlot)
+}
+
+func TestFurtherChangesKeepNoSlotForEver(t *testing.T) {
+	c := newCluster(t, 1, 0)
+	c.try("a/busy", "")
+	c.try("a/other", api.WaitSlot)
+	c.pass(longestHold / 2)
+	c.try("a/busy", "")
+	c.try("a/other", api.WaitSlot)
+	c.pass(longestHold / 2)
+	c.retry("a/other", "")
+}
+
+func TestNothingIsKeptOfWorkloadsThatHaveGone(t *testing.T) {
+	c := newCluster(t, 1, 1)
+	c.try("a/first", "")
+	c.try("a/second", api.WaitSourceLimit)
+	c.woken.Insert(c.Forget(c.view("a/first").ID, c.now)...)
+	c.retry("a/second", "")
+	c.Forget(c.view("a/second").ID, c.now)
+	if entries := slices.Collect(c.entries.Values()); len(entries)+len(c.waiters)+len(c.slots.shares)+c.slots.held > 0 {
+		t.Errorf("kept %v, %v and %+v", entries, c.waiters, c.slots)
+	}
+}

@@ -19,6 +19,8 @@ import (
 const (
 	// writeInterval is the first pause after a run of writes. It doubles, as for rollouts.
 	writeInterval = time.Second
+	// repeatInterval is the same for writes of one and the same record, which something else must have replaced.
+	repeatInterval = 30 * time.Second
 	// restoreInterval is the longest pause before a record that was dropped is put back.
 	restoreInterval = 5 * time.Second
 
@@ -31,8 +33,8 @@ const (
 
 // recordWrites is the recent history of a workload's writes of the record alone.
 type recordWrites struct {
-	streak decide.Streak
-	// last is the record as it was last stored, and contested whether something keeps replacing that.
+	streak, repeats decide.Streak
+	// last is the record of the last write, and contested whether an Event has said that it keeps being replaced.
 	last      workload.Checksum
 	contested bool
 	// nextRefresh is the earliest time to note new versions, and shared whether that was put off for a source with many dependents.
@@ -89,9 +91,11 @@ func (r *reconciler) record(ctx context.Context, p *plan) error {
 func (r *reconciler) nextWrite(p *plan) time.Time {
 	h, now := r.state.records, time.Now()
 	next := h.streak.Next(writeInterval)
-	if now.Before(next) && !h.contested && h.last == workload.RecordSum(p.Record.String()) {
-		h.contested = true
-		r.warn(advice.RecordContested())
+	if until := h.repeats.Next(repeatInterval); now.Before(until) && h.last == workload.RecordSum(p.Record.String()) {
+		if next = later(next, until); !h.contested {
+			h.contested = true
+			r.warn(advice.RecordContested())
+		}
 	}
 	switch p.Reason {
 	case decide.FirstRecord:
@@ -101,11 +105,13 @@ func (r *reconciler) nextWrite(p *plan) time.Time {
 			// The jitter spreads the writes of all those dependents.
 			h.shared, h.nextRefresh = true, now.Add(wait.Jitter(sharedRefresh, 1))
 		}
-		return slices.MaxFunc([]time.Time{next, h.nextRefresh}, time.Time.Compare)
+		return later(next, h.nextRefresh)
 	default:
 		return next
 	}
 }
+
+func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
 
 // onlySharedMoved reports whether every source with a new version has many dependents.
 func (r *reconciler) onlySharedMoved(p *plan) bool {
@@ -136,7 +142,13 @@ func (r *reconciler) writeRecord(ctx context.Context, p *plan) (written bool, er
 
 	now := time.Now()
 	h.streak, h.shared, h.mutates = h.streak.Add(writeInterval, now), false, patched.TemplateSum() != w.Template
-	h.last, h.contested = patched.RecordSum(), h.contested && h.streak.Count > 1
+	if written = r.state.lag != nil; written { // Only a stored patch begins a lag.
+		if h.last != patched.RecordSum() {
+			h.last, h.repeats = patched.RecordSum(), decide.Streak{}
+		}
+		h.repeats = h.repeats.Add(repeatInterval, now)
+		h.contested = h.contested && h.repeats.Count > 1
+	}
 	if h.nextRefresh = (time.Time{}); p.Reason == decide.VersionsMoved {
 		h.nextRefresh = now.Add(refreshInterval)
 	}
@@ -144,6 +156,5 @@ func (r *reconciler) writeRecord(ctx context.Context, p *plan) (written bool, er
 		h.mutates = false
 		r.warn(advice.TemplateMutated())
 	}
-	// Only a stored patch begins a lag.
-	return r.state.lag != nil, nil
+	return written, nil
 }

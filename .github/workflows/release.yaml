@@ -15,11 +15,15 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          # The upgrade test builds the last release from its commit.
+          fetch-depth: 0
       - uses: actions/setup-go@v5
         with:
           go-version: stable
           cache: false
       - run: .ci/run
+      - name: Allow the user namespace in which the image's files run
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: make test-packaging
 
   publish:

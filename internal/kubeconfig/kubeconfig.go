@@ -40,6 +40,10 @@ func (f *Flags) Load(userAgent string) (config *rest.Config, namespace string, e
 	if err != nil {
 		return nil, "", fmt.Errorf("kubeconfig: %w", err)
 	}
+	if as := f.overrides.AuthInfo; as.Impersonate != "" {
+		// clientcmd leaves these out when it falls back to the pod's account.
+		config.Impersonate.UserName, config.Impersonate.UID, config.Impersonate.Groups = as.Impersonate, as.ImpersonateUID, as.ImpersonateGroups
+	}
 	// restamp bounds its requests in flight, and the server's priority and fairness does the rest.
 	config.QPS = -1
 	config.UserAgent, config.WarningHandler = userAgent, rest.NoWarnings{}

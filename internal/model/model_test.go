@@ -186,7 +186,7 @@ func (w *world) rest() {
 			w.finish(a)
 		}
 		w.pass(quiet)
-		busy = w.version != before || slices.ContainsFunc(w.apps[:], func(a *app) bool {
+		busy = w.version != before || slices.ContainsFunc(w.apps, func(a *app) bool {
 			return a.stored != nil && recordOf(a.stored) != nil && recordOf(a.stored).Waits == "flapping"
 		})
 	}

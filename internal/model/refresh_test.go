@@ -1,9 +1,34 @@
 package model
 
 import (
+	"strconv"
 	"testing"
 	"time"
 )
+
+func TestVersionsOfAWidelySharedSourceAreRecordedAfterAnHour(t *testing.T) {
+	faults := play(t, []step{{do: func(w *world) {
+		db := w.sources[0]
+		w.write(db, consumedKey, "x")
+		w.apps = nil
+		for i := range 11 {
+			a := &app{name: "app" + strconv.Itoa(i), kind: deployment, manifest: manifest{uses: [sourceCount]usage{byKey}}}
+			w.apps = append(w.apps, a)
+			w.apply(a, false)
+		}
+		w.write(db, unrelatedKey, "y")
+		before := w.version
+		if w.pass(time.Hour - time.Second); w.version != before {
+			w.failf("%d writes within an hour, want none", w.version-before)
+		}
+		if w.pass(2 * time.Hour); w.version-before != len(w.apps) {
+			w.failf("%d writes in three hours, want one for each of the %d apps", w.version-before, len(w.apps))
+		}
+	}}})
+	if len(faults) > 0 {
+		t.Error(faults)
+	}
+}
 
 func TestVersionsAloneAreRecordedOnceInTenMinutes(t *testing.T) {
 	writes := func(w *world) int { return len(w.logs["deployments"].events) }

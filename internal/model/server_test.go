@@ -110,7 +110,7 @@ func (w *world) patch(name string, r *http.Request, patch []byte) (*http.Respons
 		w.mishap = ""
 		return nil, errors.New("the request was lost")
 	}
-	a := w.apps[slices.IndexFunc(w.apps[:], func(a *app) bool { return a.name == name })]
+	a := w.apps[slices.IndexFunc(w.apps, func(a *app) bool { return a.name == name })]
 	old := a.stored
 	if old == nil {
 		return failure(http.StatusNotFound, metav1.StatusReasonNotFound), nil

@@ -29,7 +29,7 @@ type world struct {
 	version int
 
 	sources [sourceCount]*config
-	apps    [appCount]*app
+	apps    []*app
 	// namespaceHeld is since when the workloads' namespace has had a hold, or zero.
 	namespaceHeld time.Time
 	key           *corev1.Secret
@@ -49,7 +49,7 @@ type world struct {
 }
 
 func newWorld() *world {
-	w := &world{maxRollouts: 1, logs: map[string]*eventLog{"secrets": {}, "configmaps": {}, "deployments": {}, "daemonsets": {}}}
+	w := &world{apps: make([]*app, appCount), maxRollouts: 1, logs: map[string]*eventLog{"secrets": {}, "configmaps": {}, "deployments": {}, "daemonsets": {}}}
 	w.wake = sync.NewCond(&w.mu)
 	for i := range w.sources {
 		w.sources[i] = &config{ref: api.Ref{Namespace: home, Kind: api.SourceKinds()[i%2], Name: "s" + strconv.Itoa(i)}, states: []state{{}}}

@@ -32,7 +32,9 @@ func TestWritingTheSameManifestRollsNothing(t *testing.T) {
 					t.Errorf("the stamp (-want +got):\n%s", diff)
 				}
 				web.wantRollouts(rolled)
-				web.wantRolledBy(db)
+				if web.wantRolledBy(db); tc.kind == daemonSet {
+					web.awaitResult("complete")
+				}
 			}
 		})
 	}

@@ -72,5 +72,5 @@ func TestWorkloadBeyondTheLimitsIsAdmitted(t *testing.T) {
 	}
 	db := ns.secret("db").save()
 	ns.deployment("web", envFrom(db)).create().wantRolledBy(db)
-	wantText(t, restamp.logs(), "32768 list items")
+	bulky.wantOneEvent(corev1.EventTypeWarning, "InvalidSetting", "32768 list items")
 }

@@ -63,7 +63,7 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: restamp keeps failing to review a workload.
+          summary: restamp keeps failing to reconcile a workload.
           description: It may be running on old config. The log names the workload and the error.
 
       - alert: RestampSourcesMissing
@@ -76,7 +76,7 @@ groups:
           description: A required one holds back its workload's rollouts. SourceMissing Events name them.
 
       - alert: RestampRolloutOverdue
-        expr: max by (namespace, job, reason) (restamp_oldest_due_seconds{job="restamp", reason!~"hold|window|dry-run"}) > 3600
+        expr: max by (namespace, job, reason) (restamp_oldest_due_seconds{job="restamp", reason!~"hold|window|dry-run|settling"}) > 3600
         for: 5m
         labels:
           severity: warning

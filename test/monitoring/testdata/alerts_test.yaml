@@ -158,7 +158,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: ops, job: restamp}
             exp_annotations:
-              summary: restamp keeps failing to review a workload.
+              summary: restamp keeps failing to reconcile a workload.
               description: It may be running on old config. The log names the workload and the error.
 
   - name: sources stay missing
@@ -194,6 +194,8 @@ tests:
         values: 600000+60x30
       - series: 'restamp_oldest_due_seconds{job="restamp", namespace="ops", pod="a", reason="dry-run"}'
         values: 700000+60x30
+      - series: 'restamp_oldest_due_seconds{job="restamp", namespace="ops", pod="a", reason="settling"}'
+        values: 7000+60x30
     alert_rule_test:
       - eval_time: 14m
         alertname: RestampRolloutOverdue

@@ -104,7 +104,7 @@ func (p *privateRelease) wantOnlyWatches(groups ...[]watchRequest) {
 	p.awaitWatches(groups, func(got, want int) bool { return got >= want })
 }
 
-// bindOnlyIn replaces the binding of the release's ClusterRole with one in each of the namespaces.
+// bindOnlyIn replaces the binding of the release's ClusterRole with one in each of the namespaces, and the right to follow namespaces.
 func (p *privateRelease) bindOnlyIn(namespaces ...*namespace) {
 	t, rbac := p.ns.t, suite.cluster.Client.RbacV1()
 	t.Helper()
@@ -115,6 +115,13 @@ func (p *privateRelease) bindOnlyIn(namespaces ...*namespace) {
 		_, err := rbac.RoleBindings(ns.name).Create(t.Context(), narrow, metav1.CreateOptions{})
 		must(t, err)
 	}
+	named := metav1.ObjectMeta{Name: wide.Name + "-narrowed"}
+	rules := []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get", "list", "watch"}}}
+	_, err = rbac.ClusterRoles().Create(t.Context(), &rbacv1.ClusterRole{ObjectMeta: named, Rules: rules}, metav1.CreateOptions{})
+	must(t, err)
+	role := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: named.Name}
+	_, err = rbac.ClusterRoleBindings().Create(t.Context(), &rbacv1.ClusterRoleBinding{ObjectMeta: named, RoleRef: role, Subjects: wide.Subjects}, metav1.CreateOptions{})
+	must(t, err)
 	must(t, rbac.ClusterRoleBindings().Delete(t.Context(), wide.Name, metav1.DeleteOptions{}))
 }
 

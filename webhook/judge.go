@@ -67,7 +67,7 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 	case !r.sameTemplate:
 		err = s.decide(ctx, decide.Start, r, view, &v)
 	case r.stored.Enrolment(terms) == workload.Out,
-		// Mending a misspelled opt-in is the opt-in, unless a record has outlived the typo.
+		// Correcting an unreadable opt-in counts as opting in, unless the workload still has its record.
 		r.stored.Enrolment(terms) == workload.Unclear && v.stamp.Record == "":
 		err = s.decide(ctx, decide.OptIn, r, view, &v)
 	default:

@@ -107,7 +107,7 @@ func (in *inspector) refuses(ctx context.Context, i *installation, o *workload.O
 	return ""
 }
 
-// terms adds the namespace's say to the modes.
+// terms adds to the modes whether the namespace's label opts its workloads in.
 func (in *inspector) terms(ctx context.Context, modes workload.Modes, namespace string) workload.Terms {
 	terms := workload.Terms{Modes: modes}
 	if modes.Namespace {

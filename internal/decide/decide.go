@@ -81,7 +81,7 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 		return states
 	}
 	var suspects []source.State
-	// A record that is there but unreadable is no sign of a missed admission.
+	// A record that is there but unreadable shows that the webhook did see the workload.
 	if f.Expected && (stored != nil || !f.Damaged) {
 		suspects = with(suspect)
 	}
@@ -101,7 +101,7 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 			d.standing.Waits = api.WaitBlocked
 		}
 		if d.Reason = Blocked; len(suspects) > 0 {
-			// Recording a suspect would clear it, so that waits too.
+			// Recording a source that may be newer than the pods would hide that, so the record waits too.
 			d.Record = stored
 		} else if d.upkeep(d.standing) != Current {
 			d.Outcome = Record

@@ -44,7 +44,7 @@ func (f *Facts) examine(s source.State, stored *api.Record) finding {
 		if seal := f.Key.Seal(s.Use.Ref, f.Namespace); s.Depth != source.Unseen && s.Presence == source.Present {
 			entry.Seal, blank.Seal = seal, seal
 		} else if entry.Seal != seal {
-			// What became of a made-up entry would tell whether the source exists.
+			// A tenant may have forged this entry, and how restamp treats it would tell whether the source exists.
 			entry = blank
 		}
 	}
@@ -75,7 +75,7 @@ func compareMetadata(s source.State, entry api.Entry) finding {
 	found := finding{State: s, standing: entry}
 	if s.Depth == source.Unseen {
 		if entry.Watch == api.Watched {
-			// Deleted, or only unlabelled?
+			// Only a read tells whether it was deleted or has lost its label.
 			found.verdict = unread
 		}
 		return found

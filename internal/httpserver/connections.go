@@ -56,7 +56,7 @@ func (c *connections) closeIdlest(newest net.Conn) {
 		c.log.Warn("too many connections; closing the idlest", "limit", c.limit, "address", newest.LocalAddr().String())
 	})
 	if secure, ok := idlest.(*tls.Conn); ok {
-		// Its own Close would wait to say goodbye.
+		// Closing the TLS connection would wait until its close alert is sent.
 		idlest = secure.NetConn()
 	}
 	_ = idlest.Close()

@@ -120,7 +120,7 @@ func (w *world) patch(name string, r *http.Request, patch []byte) (*http.Respons
 		patched, err = must(jsonpatch.DecodePatch(patch)).Apply(toJSON(old))
 	}
 	if err != nil {
-		return failure(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid), nil
+		return failure(http.StatusUnprocessableEntity, metav1.StatusReasonInvalid), nil //nolint:nilerr // The response carries it.
 	}
 	next := fromJSON[object](patched)
 	if dryRun && next.ResourceVersion == old.ResourceVersion {

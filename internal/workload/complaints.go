@@ -34,7 +34,7 @@ func (v *View) limited(key string, items []string) []string {
 	return items
 }
 
-// complaints are about what stands on the workload to no effect.
+// complaints are about the settings on the workload that have no effect.
 func (o *Object) complaints(modes Modes) []string {
 	var complaints []string
 	if text, found := o.enabled(modes); found {
@@ -50,7 +50,8 @@ func (o *Object) complaints(modes Modes) []string {
 		o.peerComplaints("wave", modes.Wave, isWave, o.waveComplaints))
 }
 
-// strayKeys lets copies be, since charts put their common labels and annotations on everything.
+// strayKeys reports unknown and misplaced keys. A misplaced one is fine if it is also in its right
+// place, since charts put their common labels and annotations on everything.
 func (o *Object) strayKeys(modes Modes) []string {
 	template := o.Spec.Template.Meta()
 	complaints := api.UnknownKeys(o.Metadata.Labels, o.Metadata.Annotations, template.Labels, template.Annotations)

@@ -72,7 +72,7 @@ type Checksum uint64
 func checksum(parts ...[]byte) Checksum {
 	sum := fnv.New64a()
 	for _, part := range parts {
-		sum.Write(part)
+		_, _ = sum.Write(part) // A hash never fails to take a write.
 	}
 	return Checksum(sum.Sum64())
 }

@@ -44,7 +44,7 @@ type Progress struct {
 	AllUpdated bool
 	// Unhealthy is whether the latest status was short of complete, even if it is about an earlier spec.
 	Unhealthy bool
-	// SelfTimed is whether to wait for the controller's word on failure. If not, Deadline applies.
+	// SelfTimed is whether the controller reports failure itself. If not, Deadline applies.
 	SelfTimed bool
 	Deadline  time.Duration
 	// Concluded is when the controller declared completion or failure, if it says.

@@ -79,8 +79,8 @@ func (o *Object) reloaderEnabled(autoReloadAll bool) bool {
 	})
 }
 
-// addReloader narrows and widens the uses to Reloader's choice. If everything,
-// the workload has opted in by other means too, and so only its exclusions narrow.
+// addReloader makes the uses trigger as Reloader's annotations say. With everything set, the
+// workload has opted in by other means too, so every use triggers but those that it excludes.
 func (v *View) addReloader(o *Object, autoReloadAll, everything bool) {
 	for _, kind := range api.SourceKinds() {
 		c := o.reloaderChoice(kind, autoReloadAll)

@@ -50,7 +50,7 @@ func (c *Cache) watchSelected(ctx context.Context) {
 		case c.clusterWide:
 			c.relist(namespace)
 		default:
-			ctx, stop := context.WithCancel(ctx)
+			ctx, stop := context.WithCancel(ctx) //nolint:gosec // It is called when the namespace stops matching.
 			stops[namespace], opened[namespace] = stop, c.watchNamespace(ctx, namespace)
 		}
 	}

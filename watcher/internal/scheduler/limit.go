@@ -18,10 +18,26 @@ func (s *Scheduler) sourceDelay(asker *entry, next rollout, src source.State) de
 		}
 	}
 
-	home := asker.view.Namespace
-	unhealthy := slices.Contains(next.Excused, src.Use.From(home))
-	var onCurrent, onEarlier int
-	var culprits []string
+	unhealthy := slices.Contains(next.Excused, src.Use.From(asker.view.Namespace))
+	switch others, limit := s.othersOn(src, asker, unhealthy), src.Meta.MaxRollouts; {
+	case asker.hasPlace(src, unhealthy) && others.onCurrent < limit:
+	case len(others.culprits) > 0:
+		return decide.Delay{Wait: api.WaitHalted, Source: src.Use.Ref, HaltedBy: slices.Min(others.culprits)}
+	case others.onCurrent+others.onEarlier >= limit && !next.idle:
+		return decide.Delay{Wait: api.WaitSourceLimit, Source: src.Use.Ref}
+	}
+	return decide.Delay{}
+}
+
+// A tally is what a source's other dependents are doing with it.
+type tally struct {
+	// onCurrent and onEarlier count the places that are taken, by the content that each rollout has.
+	onCurrent, onEarlier int
+	// culprits have failed on the current content.
+	culprits []string
+}
+
+func (s *Scheduler) othersOn(src source.State, asker *entry, unhealthy bool) (t tally) {
 	for other := range s.entries.Values() {
 		if other == asker || other.rollout.state == finished || !admits(src, other.view.Namespace) {
 			continue
@@ -29,27 +45,18 @@ func (s *Scheduler) sourceDelay(asker *entry, next rollout, src source.State) de
 		uses, outdated := other.consumes(src)
 		current := !outdated || other.rollout.state == pending
 		if uses && current && slices.Contains(other.rollout.Halts, src.Use.From(other.view.Namespace)) {
-			culprits = append(culprits, other.view.From(home))
+			t.culprits = append(t.culprits, other.view.From(asker.view.Namespace))
 		}
 		switch {
 		case !uses || !other.hasPlace(src, unhealthy):
 		case current:
-			onCurrent++
+			t.onCurrent++
 		case other.rollout.state != failed || !slices.Contains(other.declined, src.Meta.Version):
 			// One that failed on earlier content keeps its place until it has had the chance to try the new.
-			onEarlier++
+			t.onEarlier++
 		}
 	}
-
-	limit := src.Meta.MaxRollouts
-	switch {
-	case asker.hasPlace(src, unhealthy) && onCurrent < limit:
-	case len(culprits) > 0:
-		return decide.Delay{Wait: api.WaitHalted, Source: src.Use.Ref, HaltedBy: slices.Min(culprits)}
-	case onCurrent+onEarlier >= limit && !next.idle:
-		return decide.Delay{Wait: api.WaitSourceLimit, Source: src.Use.Ref}
-	}
-	return decide.Delay{}
+	return t
 }
 
 // Limits reports whether the source limits a rollout for these causes, by a workload in home.

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,13 +22,14 @@ func (in *instance) deployAndComplete(ctx context.Context, all []app) error {
 
 // completeRollouts stands in for the controllers and the node, for workloads of one replica.
 func (p *plane) completeRollouts(ctx context.Context) error {
-	const status = `{"status":{"observedGeneration":%d,"replicas":1,"updatedReplicas":1,"readyReplicas":1,"availableReplicas":1}}`
+	const status = `{"status":{"observedGeneration":%d,"replicas":1,"updatedReplicas":1,"readyReplicas":1,"availableReplicas":1,
+		"conditions":[{"type":"Progressing","status":"True","reason":"NewReplicaSetAvailable","lastUpdateTime":%q}]}}`
 	return watchDeployments(ctx, p.client, namespace, func(d *appsv1.Deployment) error {
 		if d.Status.ObservedGeneration == d.Generation {
 			return nil
 		}
-		_, err := p.client.AppsV1().Deployments(namespace).
-			Patch(ctx, d.Name, types.MergePatchType, fmt.Appendf(nil, status, d.Generation), metav1.PatchOptions{}, "status")
+		patch := fmt.Appendf(nil, status, d.Generation, time.Now().Format(time.RFC3339))
+		_, err := p.client.AppsV1().Deployments(namespace).Patch(ctx, d.Name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
 		return err
 	})
 }

@@ -15,7 +15,7 @@ func TestThreatModelNamesTestsThatExist(t *testing.T) {
 		t.Fatal(err)
 	}
 	var declared strings.Builder
-	for _, pattern := range []string{"../../*/*_test.go", "../../*/*/*_test.go"} {
+	for _, pattern := range []string{"../../*/*_test.go", "../../*/*/*_test.go", "../../watcher/internal/*/*_test.go"} {
 		files, _ := filepath.Glob(pattern) // Only a malformed pattern fails.
 		for _, file := range files {
 			code, err := os.ReadFile(file)

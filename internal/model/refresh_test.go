@@ -16,6 +16,7 @@ func TestVersionsOfAWidelySharedSourceAreRecordedAfterAnHour(t *testing.T) {
 			w.apps = append(w.apps, a)
 			w.apply(a, false)
 		}
+		w.pass(time.Second) // The watcher must know of all the dependents.
 		w.write(db, unrelatedKey, "y")
 		before := w.version
 		if w.pass(time.Hour - time.Second); w.version != before {

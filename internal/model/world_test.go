@@ -140,8 +140,9 @@ func (w *world) store(c *config, next state) {
 	}
 }
 
+// managed has the time in whole seconds, as the API server stores it.
 func managed(manager, fields string) metav1.ManagedFieldsEntry {
-	return metav1.ManagedFieldsEntry{Manager: manager, Time: new(metav1.NewTime(time.Now())), FieldsV1: metav1.NewFieldsV1(fields)}
+	return metav1.ManagedFieldsEntry{Manager: manager, Time: new(metav1.Now().Rfc3339Copy()), FieldsV1: metav1.NewFieldsV1(fields)}
 }
 
 func tail[T any](items []T) []T { return items[min(1, len(items)):] }

@@ -218,7 +218,9 @@ func (r *reconciler) schedule(ctx context.Context, d decide.Decision, sources []
 			return plan{Decision: d}, nil
 		}
 	}
-	rollout, delay, wake := r.scheduler.Acquire(scheduler.Request{Workload: r.workload.View, Causes: d.Causes, Sources: sources, Now: in.Now})
+	// The start is rounded up, so that no deadline that counts from it passes early.
+	start := decide.Instant(time.Now().Add(time.Millisecond - 1))
+	rollout, delay, wake := r.scheduler.Acquire(scheduler.Request{Workload: r.workload.View, Causes: d.Causes, Sources: sources, Now: start})
 	r.Enqueue(wake...)
 	if delay.Wait != "" {
 		return plan{Decision: d.Postponed(delay, in.Now), delay: delay, scheduled: true}, nil

@@ -106,7 +106,7 @@ func (r *reconciler) announceDelay(p *plan) {
 	case delay.Wait == api.WaitFlapping:
 		say(corev1.EventTypeWarning, "SourceFlapping", "this workload has rolled too often, so the next rollout waits until %s", until)
 	case delay.Wait == api.WaitHalted:
-		say(corev1.EventTypeWarning, "RolloutHalted", "%s, another dependent of %s, has failed on it; the rollout waits until that recovers or the source changes again", delay.HaltedBy, limiting)
+		say(corev1.EventTypeWarning, "RolloutHalted", "%s, another dependent of %s, has failed on it or was rolled back; the rollout waits until that recovers or the source changes again", delay.HaltedBy, limiting)
 	}
 }
 

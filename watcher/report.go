@@ -22,6 +22,9 @@ const longFailure = 10 * time.Second
 // Event for as long as a problem lasts. It leaves the rest of what it found for the gauges.
 func (r *reconciler) report(p *plan) {
 	w := r.workload
+	if p.Record.RolledBack() {
+		p.notices = append(p.notices, advice.RolledBack(p.Record.Rollout.For))
+	}
 	var problems []string
 	for _, notice := range slices.Concat(advice.Complaints(w.Complaints), p.notices, advice.Troubles(p.Troubles, w.Namespace, r.ConfigSelector)) {
 		if problems = append(problems, notice.Problem); !slices.Contains(r.state.told, notice.Problem) {

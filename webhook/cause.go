@@ -39,16 +39,17 @@ func restamped(r *request) stamp {
 			// There was no record, or the change was reverted while the rollout waited.
 			changed = []string{"config"}
 		}
-		next.cause = causeOf(changed)
+		next.cause = causePrefix + advice.Names(changed) + " changed"
 	}
 	return next
 }
 
-func causeOf(changed []string) string {
+// causeOfRelease is for a template that someone else has changed, so that the history does not put the rollout down to restamp.
+func causeOfRelease(changed []string) string {
 	if len(changed) == 0 {
 		return ""
 	}
-	return causePrefix + advice.Names(changed) + " changed"
+	return causePrefix + "a new pod template, which also picks up changes to " + advice.Names(changed)
 }
 
 // recordOf takes a record that cannot be read for none.

@@ -3,6 +3,7 @@ package webhook
 import (
 	"context"
 	"errors"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -64,6 +65,8 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 	switch {
 	case enrolment == workload.Unclear:
 		v.reason = decide.NotOptedIn
+	case r.undo != nil:
+		err = s.decide(ctx, decide.Undo, r, view, &v)
 	case !r.sameTemplate:
 		err = s.decide(ctx, decide.Start, r, view, &v)
 	case r.stored.Enrolment(terms) == workload.Out,
@@ -95,10 +98,14 @@ func (s *stamper) decide(ctx context.Context, occasion decide.Occasion, r *reque
 		Occasion:  occasion,
 		Namespace: view.Namespace,
 		Key:       key.Key,
-		Hash:      v.stamp.Hash,
+		Hash:      r.base().Stamp().Hash,
 		Record:    recordOf(r.base()),
 		DryRun:    s.DryRun,
+		Now:       time.Now(),
 		Sources:   states,
+	}
+	if r.undo != nil {
+		facts.Revision = *r.undo
 	}
 	if r.stored != nil {
 		// The incoming object already counts this request as a write.
@@ -109,7 +116,7 @@ func (s *stamper) decide(ctx context.Context, occasion decide.Occasion, r *reque
 
 	next := workload.Stamp{Hash: d.Hash, Record: d.Record.String()}
 	if occasion == decide.Start && r.stored != nil {
-		v.stamp.cause = causeOf(api.ChangedSources(facts.Record, d.Record))
+		v.stamp.cause = causeOfRelease(api.ChangedSources(facts.Record, d.Record))
 	}
 	v.stamp.Stamp, v.record, v.outcome, v.reason = next, d.Record, d.Outcome, d.Reason
 	v.warn(advice.Troubles(d.Troubles, view.Namespace, s.ConfigSelector))

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -20,6 +21,8 @@ type request struct {
 	stored       *workload.Object
 	sameTemplate bool
 	fromWatcher  bool
+	// undo is the revision that the write brings back, or nil.
+	undo *decide.Revision
 }
 
 func (s *stamper) parse(req *admissionv1.AdmissionRequest) (*request, error) {
@@ -48,6 +51,9 @@ func (s *stamper) parse(req *admissionv1.AdmissionRequest) (*request, error) {
 	r.sameTemplate = r.stored.TemplateSum() == r.incoming.TemplateSum()
 	var options metav1.UpdateOptions
 	r.fromWatcher = json.Unmarshal(req.Options.Raw, &options) == nil && options.FieldManager == api.FieldManager
+	if options.FieldManager == "" {
+		r.undo = undoOf(r.stored, r.incoming)
+	}
 	return r, nil
 }
 
@@ -57,6 +63,9 @@ func (r *request) base() *workload.Object { return cmp.Or(r.stored, r.incoming) 
 
 // fallback is the stamp when there is nothing new to say.
 func (r *request) fallback() stamp {
+	if r.undo != nil {
+		return r.undoneStamp()
+	}
 	kept := stampOf(r.base())
 	if r.incoming.LacksTemplate() {
 		// There is nowhere to put it.

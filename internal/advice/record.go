@@ -25,3 +25,12 @@ func RecordContested() Notice {
 		Remedy:  "run kubectl restamp doctor, and narrow the scope of one of them",
 	}
 }
+
+// RolledBack is for a workload that has gone back to a revision from before the sources' live content.
+func RolledBack(sources []string) Notice {
+	return Notice{
+		Topic:   "RolledBack",
+		Problem: "an undo went back to a revision from before the live content of " + Names(sources) + "; its running pods stay, but any pod that starts gets the live content",
+		Remedy:  "restore the config, which rolls the workload once",
+	}
+}

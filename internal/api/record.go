@@ -30,7 +30,9 @@ type Record struct {
 	HaltedBy string `json:"haltedBy,omitempty"`
 	// Reported fingerprints the change that a dry run has reported.
 	Reported string `json:"reported,omitempty"`
-	// Rollout is the last that the watcher started.
+	// Unhashed is whether some revision has had no hash, as after opting in a running workload.
+	Unhashed bool `json:"unhashed,omitempty"`
+	// Rollout is the last that the watcher started, or an undo since.
 	Rollout *Rollout `json:"rollout,omitempty"`
 	Entries []Entry  `json:"sources"`
 }
@@ -52,6 +54,9 @@ type Rollout struct {
 	Unavailable int32    `json:"unavailable,omitempty"`
 	// Broken is whether the workload had failed or lost pods before, so that the rollout takes no slot.
 	Broken bool `json:"broken,omitempty"`
+
+	// Left is the hash that an undo went back from, if that revision had the declined content.
+	Left Hash `json:"left,omitempty"`
 }
 
 // A Result is how a rollout ended. One that has failed may still complete.
@@ -61,6 +66,9 @@ type Result string
 const (
 	ResultComplete Result = "complete"
 	ResultFailed   Result = "failed"
+	// ResultUndone means that someone went back to an earlier revision. The entries then
+	// have the content that was live, so that it starts no rollout, and For names the sources that differ.
+	ResultUndone Result = "undone"
 )
 
 // A Wait is what keeps a rollout from starting.
@@ -130,6 +138,9 @@ func (r *Record) LastRollout() Rollout {
 	}
 	return *r.Rollout
 }
+
+// RolledBack reports whether the pods are of an earlier revision, and lack the recorded content.
+func (r *Record) RolledBack() bool { return r.LastRollout().Result == ResultUndone }
 
 // Find returns the entry for the same keys of the same source.
 func (r *Record) Find(like Entry) (Entry, bool) {

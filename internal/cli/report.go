@@ -74,7 +74,8 @@ const (
 	Blocked    State = "blocked"      // a required source or key is missing
 	Failed     State = "failed"
 	Due        State = "due"
-	Stale      State = "stale" // the template is new, and its controller replaces no pod
+	RolledBack State = "rolled-back" // an undo went back to pods from before the live config
+	Stale      State = "stale"       // the template is new, and its controller replaces no pod
 	Rolling    State = "rolling"
 	Pending    State = "pending" // a source was written, and the record has yet to follow
 	Current    State = "current"

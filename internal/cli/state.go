@@ -14,7 +14,7 @@ import (
 
 // addState reads the record and the workload's status.
 func (in *inspector) addState(ctx context.Context, d *description) {
-	if last := d.stored.Rollout; last != nil {
+	if last := d.stored.Rollout; last != nil && !d.stored.RolledBack() {
 		d.LastRollout = &Rollout{At: last.At, For: sourceNames(last.For, d.Namespace)}
 	}
 	if r := d.stored; !r.Due.IsZero() || r.Waits != "" {
@@ -31,11 +31,15 @@ func (in *inspector) addState(ctx context.Context, d *description) {
 	switch {
 	case len(d.lacking) > 0:
 		d.State, d.Detail = Blocked, "missing, or short of a key: "+advice.Names(slices.Compact(d.lacking))
-	case phase == workload.Failed:
+	case phase == workload.Failed && !d.stored.RolledBack():
 		d.State, d.Detail = Failed, "its new pods were not ready in time"
 		d.trouble("RolloutFailed", d.Detail+": find out why, and mend the config, which rolls it again", kubectl(d.Name, "describe"))
 	case d.Due != nil:
 		d.State, d.Detail = Due, d.Due.describe(d.Namespace)
+	case d.stored.RolledBack():
+		notice := advice.RolledBack(d.stored.Rollout.For)
+		d.State, d.Detail = RolledBack, "an undo declined the live content of "+advice.Names(d.stored.Rollout.For)
+		d.trouble(string(notice.Topic), notice.String(), "")
 	case stale != "":
 		d.State, d.Detail = Stale, stale
 	case phase == workload.Rolling:
@@ -98,7 +102,7 @@ func (in *inspector) addDelay(ctx context.Context, d *description) {
 		if by := d.Due.HaltedBy; by != nil {
 			culprit, command = by.from(d.Namespace), kubectl(*by, "describe")
 		}
-		d.trouble("RolloutHalted", culprit+" failed on this config: mend the source, or the one that failed", command)
+		d.trouble("RolloutHalted", culprit+" failed on this config, or was rolled back: mend the source, or the one that failed", command)
 	case d.Due.Waits == api.WaitDryRun:
 		d.trouble(waiting, "restamp only reports rollouts: set the chart's dryRun to false, or restart it", d.restartCommand())
 	default:

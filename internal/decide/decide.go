@@ -8,8 +8,8 @@ import (
 	"github.com/restamp/restamp/internal/source"
 )
 
-// Decide compares the stored record with the sources as they are now. For Start
-// and OptIn, every source must have been read.
+// Decide compares the stored record with the sources as they are now. Except for
+// Reconcile, every source must have been read.
 func Decide(f Facts) Decision {
 	stored := cmp.Or(f.Remembered, f.Record)
 	basis := stored
@@ -40,6 +40,9 @@ func Decide(f Facts) Decision {
 	switch f.Occasion {
 	case Start:
 		f.start(&d, stored)
+	case Undo:
+		d.Outcome, d.Reason, d.Hash = Record, Undone, f.Revision.Hash
+		d.Record.Rollout = f.Revision.Restored(f.Hash, stored, d.Record, f.Now)
 	case OptIn:
 		d.Outcome, d.Reason = Record, OptedIn
 		for _, found := range findings {
@@ -57,7 +60,7 @@ func Decide(f Facts) Decision {
 // yet drop the field that made the template differ.
 func (f *Facts) start(d *Decision, stored *api.Record) {
 	d.Outcome, d.Reason = Record, PodsStart
-	same := stored != nil && stored.Due.IsZero() && len(api.ChangedSources(stored, d.Record)) == 0
+	same := stored != nil && stored.Due.IsZero() && !stored.RolledBack() && len(api.ChangedSources(stored, d.Record)) == 0
 	for i, entry := range d.Record.Entries {
 		_, recorded := stored.Find(entry)
 		same = same && (recorded || f.Sources[i].Use.Via == source.Include)
@@ -65,6 +68,8 @@ func (f *Facts) start(d *Decision, stored *api.Record) {
 	if last := stored.LastRollout(); last.Result == api.ResultFailed || last.Result == "" && stored != nil && f.Unfinished {
 		// Otherwise restarting a failed workload would lift the halt that it caused.
 		d.Record.Rollout = stored.Rollout
+	} else if stored.RolledBack() {
+		d.Record.Rollout = retried(last, f.Now)
 	}
 	if !same && !f.DryRun {
 		d.Outcome, d.Hash = Roll, f.Key.Next(f.Hash, d.Record.Digests())
@@ -161,5 +166,7 @@ func (d Decision) upkeep(next *api.Record) Reason {
 }
 
 func (f *Facts) newRecord(entries int) *api.Record {
-	return &api.Record{Format: api.RecordFormat, Key: f.Key.ID(), Entries: make([]api.Entry, 0, entries)}
+	stored, exists := cmp.Or(f.Remembered, f.Record), !f.SpecWritten.IsZero()
+	unhashed := stored != nil && stored.Unhashed || exists && f.Hash == ""
+	return &api.Record{Format: api.RecordFormat, Key: f.Key.ID(), Unhashed: unhashed, Entries: make([]api.Entry, 0, entries)}
 }

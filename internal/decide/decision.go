@@ -34,6 +34,7 @@ const (
 	WaitMoved       Reason = "wait-moved"       // what the record says of a waiting rollout is out of date
 	RolloutEnded    Reason = "rollout-ended"    // the record has yet to note the result
 	PodsStart       Reason = "pods-start"       // the template is new anyway
+	Undone          Reason = "undone"           // an earlier revision is back
 	OptedIn         Reason = "opted-in"
 	NotOptedIn      Reason = "not-opted-in"
 )

@@ -22,6 +22,8 @@ const (
 	Start
 	// OptIn is a running workload joining.
 	OptIn
+	// Undo is a write that brings back an earlier revision.
+	Undo
 )
 
 // Facts are all that a decision depends on.
@@ -46,6 +48,10 @@ type Facts struct {
 	// Unfinished is whether the stored template is still rolling out, or has failed to.
 	Unfinished bool
 	// DryRun keeps a Start from making a new hash.
-	DryRun  bool
+	DryRun bool
+	// Revision is the one that an Undo brings back.
+	Revision Revision
+	// Now is for a Start or an Undo.
+	Now     time.Time
 	Sources []source.State
 }

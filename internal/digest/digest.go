@@ -67,6 +67,12 @@ func (k *Key) Next(previous api.Hash, digests []api.Digest) api.Hash {
 	return api.Hash(hex.EncodeToString(m.sum()))
 }
 
+// IsHash reports whether Next could have made the value.
+func IsHash(value api.Hash) bool {
+	sum, err := hex.DecodeString(string(value))
+	return err == nil && len(sum) == sumSize
+}
+
 // Seal attests that a source has consented to workloads in the namespace.
 func (k *Key) Seal(ref api.Ref, namespace string) api.Seal {
 	return api.Seal(base64.RawURLEncoding.EncodeToString(k.begin("seal", ref.String(), namespace).sum()[:sealSize]))

@@ -1,12 +1,10 @@
 package workload
 
 import (
-	"bytes"
 	"encoding/json"
 	"hash/fnv"
 	"maps"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -117,20 +115,4 @@ func (o *Object) Record() (*api.Record, error) {
 		})
 	}
 	return o.record()
-}
-
-// SpecWritten is when a manager of the pod template, other than restamp, last
-// wrote. Times are kept per manager and not per field, so it may be too late.
-func (o *Object) SpecWritten() time.Time {
-	written := o.Metadata.CreationTimestamp.Time
-	template := []byte(`"f:` + o.Kind.TemplatePath[len(o.Kind.TemplatePath)-1] + `"`)
-	for _, write := range o.Metadata.ManagedFields {
-		if write.Manager == api.FieldManager || write.Subresource != "" || write.Time == nil || write.FieldsV1 == nil {
-			continue
-		}
-		if write.Time.After(written) && bytes.Contains(write.FieldsV1.GetRawBytes(), template) {
-			written = write.Time.Time
-		}
-	}
-	return written
 }

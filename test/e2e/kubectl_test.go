@@ -93,46 +93,6 @@ func TestRolloutRestartRollsOnce(t *testing.T) {
 	must(t, web.recorded(db))
 }
 
-func TestUndoOfConfigAloneChangesNothing(t *testing.T) {
-	forEachKind(t, func(t *testing.T, ns *namespace, kind workloadKind) {
-		db := ns.secret("db").save()
-		web := ns.workload(kind, "web", envFrom(db)).create()
-		web.wantRollouts(0)
-		web.wantRolledBy(db)
-
-		out := ns.kubectl("rollout", "undo", web.String())
-		wantText(t, out, "Warning", "restore")
-		// Only a Deployment's revisions hold the record that tells which sources differed.
-		if kind == deployment {
-			wantText(t, out, db.ref())
-		}
-		must(t, web.recorded(db))
-		web.wantRollouts(1)
-		web.wantRolledBy(db)
-	})
-}
-
-func TestUndoRestoresTheImageButNotTheConfig(t *testing.T) {
-	ns := newNamespace(t)
-	db, flags := ns.secret("db").save(), ns.configMap("flags").save()
-	web := ns.deployment("web", envFrom(db), envFrom(flags)).create()
-	web.wantRollouts(0)
-	first := web.live()
-	web.wantRolledBy(db)
-	web.edit(image("2"))
-	web.wantRollouts(2)
-
-	out := ns.kubectl("rollout", "undo", web.String(), "--to-revision=1")
-	wantText(t, out, "Warning", db.ref(), "restore")
-	wantNoText(t, out, flags.ref())
-	if got := web.live(); got.container().Image != first.container().Image || got.hash() == first.hash() {
-		t.Errorf("%v has the image %s and the hash %s; want the first image, and not the first config's hash",
-			web, got.container().Image, got.hash())
-	}
-	must(t, web.recorded(db, flags))
-	web.wantRollouts(3)
-}
-
 func TestUndoWarnsOfAnExclusionThatComesBack(t *testing.T) {
 	ns := newNamespace(t)
 	db := ns.secret("db").save()

@@ -17,6 +17,7 @@ import (
 //	                                                     finished ◄──┘
 //
 // Only completion or another rollout ends a failure, and only another rollout ends finished.
+// An undo counts as a failure that completion does not end.
 type state uint8
 
 const (
@@ -42,7 +43,7 @@ func recorded(r api.Rollout) rollout {
 	switch {
 	case r.At.IsZero(), r.Result == api.ResultComplete:
 		return rollout{Rollout: r}
-	case r.Result == api.ResultFailed:
+	case r.Result == api.ResultFailed, r.Result == api.ResultUndone:
 		return rollout{Rollout: r, state: failed}
 	default:
 		return rollout{Rollout: r, state: rolling}
@@ -80,6 +81,8 @@ func (r rollout) observe(view *workload.View, now time.Time) (rollout, api.Resul
 	progress := view.Progress.After(r.At)
 	switch phase := progress.Since(r.At, now); {
 	case r.state == finished:
+	case r.Result == api.ResultUndone && (view.Record == nil || view.Record.RolledBack()):
+		// The earlier revision's health says nothing about the content that was declined.
 	case phase == workload.Complete:
 		return r.finish(progress), api.ResultComplete
 	case r.state == failed:

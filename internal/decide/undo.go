@@ -1,0 +1,61 @@
+package decide
+
+import (
+	"time"
+
+	"github.com/restamp/restamp/internal/api"
+)
+
+// A Revision is what an undo brings back.
+type Revision struct {
+	Hash api.Hash
+	// Record is nil unless the revision has kept its own, as only a Deployment's do.
+	Record *api.Record
+}
+
+// Restored is the rollout to record when a workload goes back to the revision from the
+// hash left. The stored record may be nil, and live has the sources as they are now.
+func (r Revision) Restored(left api.Hash, stored, live *api.Record, now time.Time) *api.Rollout {
+	last := stored.LastRollout()
+	pending := api.ChangedSources(stored, live)
+	if stored != nil {
+		pending = api.Union(pending, stored.DueFor)
+	}
+
+	var declined []string
+	switch {
+	case r.Record != nil:
+		declined = api.Union(api.ChangedSources(r.Record, live), r.Record.DueFor)
+		if r.Record.RolledBack() {
+			declined = api.Union(declined, r.Record.Rollout.For)
+		}
+	case last.Left != "" && last.Left == r.Hash:
+		// This takes the last undo back.
+		declined = pending
+	case len(last.For) > 0:
+		declined = api.Union(last.For, pending)
+	default:
+		// Nothing says which sources differed, so any may have.
+		for _, entry := range live.Entries {
+			declined = api.Union(declined, []string{entry.Ref})
+		}
+	}
+	if len(declined) == 0 {
+		return retried(last, now)
+	}
+
+	// Whoever goes back has found the content bad, so it halts a limited source's other dependents.
+	undo := &api.Rollout{At: Instant(now), For: declined, Halts: declined, Streak: last.Streak, Result: api.ResultUndone}
+	if len(pending) == 0 && !stored.RolledBack() {
+		undo.Left = left
+	}
+	return undo
+}
+
+// retried follows the pods as they start on content that had halted others, so that the halts last until they are up.
+func retried(last api.Rollout, now time.Time) *api.Rollout {
+	if len(last.Halts) == 0 {
+		return nil
+	}
+	return &api.Rollout{At: Instant(now), For: last.For, Halts: last.Halts, Streak: last.Streak}
+}

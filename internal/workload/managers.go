@@ -1,0 +1,37 @@
+package workload
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/restamp/restamp/internal/api"
+)
+
+// SpecWritten is when a manager of the pod template, other than restamp, last
+// wrote. Times are kept per manager and not per field, so it may be too late.
+func (o *Object) SpecWritten() time.Time {
+	written := o.Metadata.CreationTimestamp.Time
+	for _, write := range o.Metadata.ManagedFields {
+		if write.Manager != api.FieldManager && write.Time != nil && write.Time.After(written) && owns(write, o.Kind.TemplatePath[len(o.Kind.TemplatePath)-1]) {
+			written = write.Time.Time
+		}
+	}
+	return written
+}
+
+// AuthorNamesItself reports whether the containers come from a tool that names its
+// field manager in each write. A write that names none is then someone else's.
+func (o *Object) AuthorNamesItself() bool {
+	return slices.ContainsFunc(o.Metadata.ManagedFields, func(write metav1.ManagedFieldsEntry) bool {
+		known := strings.HasPrefix(write.Manager, "kubectl-") || write.Manager == "helm" || write.Manager == "argocd-controller"
+		return (known || write.Operation == metav1.ManagedFieldsOperationApply) && owns(write, "containers")
+	})
+}
+
+func owns(write metav1.ManagedFieldsEntry, field string) bool {
+	return write.Subresource == "" && write.FieldsV1 != nil && bytes.Contains(write.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`))
+}

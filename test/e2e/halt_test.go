@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,6 +38,16 @@ func TestHaltKeepsABadValueFromMostDependents(t *testing.T) {
 	flags.with(mainKey, "mended").save()
 	want := totalOfEach(spared, 1)
 	maps.Copy(want, totalOfEach(reached, 2))
+	// They roll two at a time, so each has a wait of its own.
+	for n := range all {
+		eventually(t, func() error {
+			left := slices.DeleteFunc(slices.Clone(all), func(w *workload) bool { return w.history.latest() >= want[w] })
+			if len(left) >= len(all)-n {
+				return fmt.Errorf("none of %v has rolled", left)
+			}
+			return nil
+		})
+	}
 	ns.wantRollouts(want)
 	for _, w := range all {
 		must(t, w.recorded(flags))

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -15,172 +15,161 @@ import (
 const maxLength = 512
 
 var (
-	errForm = errors.New(`write days, times and a zone, such as "Mon-Fri 02:00-04:00 Europe/Berlin"`)
+	errForm    = errors.New(`write days, times on the 24-hour clock and a zone, such as "Mon-Fri 02:00-04:00 Europe/Berlin"`)
+	errCron    = fmt.Errorf("this is no cron schedule; %w", errForm)
+	errPairing = errors.New(`it is unclear which times belong to which days: write days and then times, with ";" between the ranges, such as "Sat,Sun; daily 22:00-06:00"`)
+	errZones   = errors.New(`it is unclear which zone belongs to which times: give each range its own, with ";" between the ranges`)
 
-	dash  = regexp.MustCompile(`(?i)[ \t]*[-–—][ \t]*|[ \t]+to[ \t]+`)
-	clock = regexp.MustCompile(`^(\d{1,2})(?:[:.](\d\d))?(am|pm)?$`)
-	noon  = regexp.MustCompile(`(?i)(\d) +([ap]m)\b`)
+	dash = regexp.MustCompile(`(?i)[ \t]*[-–—][ \t]*|[ \t]+to[ \t]+`)
+	noon = regexp.MustCompile(`(?i)(\d) +([ap]m)\b`)
+	word = regexp.MustCompile(`,|[^\s\pZ,"'()]+`)
 )
 
 // Parse reads a window. Days default to all, times to the whole day, and the zone to UTC.
+// The days, times and zone of a range may come in any order. Text with two readings is refused.
 func Parse(text string) (Window, error) {
 	if len(text) > maxLength {
 		return nil, fmt.Errorf("write at most %d characters", maxLength)
 	}
-	var p parser
-	text = dash.ReplaceAllString(noon.ReplaceAllString(text, "$1$2"), "-")
-	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ';' || r == '\n' }) {
-		for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,"'()`, r) }) {
-			if err := p.take(word); err != nil {
+	if strings.Count(text, "*") > 1 && !strings.ContainsFunc(text, unicode.IsLetter) {
+		return nil, errCron
+	}
+	var w Window
+	var zones []*time.Location
+	for part := range strings.SplitSeq(dash.ReplaceAllString(noon.ReplaceAllString(text, "$1$2"), "-"), ";") {
+		ranges, err := splitRanges(part)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range ranges {
+			clauses, err := r.clauses()
+			if err != nil {
 				return nil, err
 			}
+			if w = append(w, clauses...); r.zone != nil && !slices.ContainsFunc(zones, func(z *time.Location) bool { return z.String() == r.zone.String() }) {
+				zones = append(zones, r.zone)
+			}
 		}
-		p.endClause()
 	}
-	if len(p.window) == 0 {
+	return w.withDefaults(zones)
+}
+
+// withDefaults fills in what the clauses leave out, given all the zones that are named.
+func (w Window) withDefaults(zones []*time.Location) (Window, error) {
+	lacksDays, lacksTimes := func(c clause) bool { return c.days == 0 }, func(c clause) bool { return len(c.spans) == 0 }
+	switch {
+	case len(w) == 0:
 		return nil, errForm
+	case slices.ContainsFunc(w, lacksDays) && slices.ContainsFunc(w, lacksTimes):
+		return nil, errPairing
+	case len(zones) > 1 && slices.ContainsFunc(w, func(c clause) bool { return c.zone == nil }):
+		return nil, errZones
 	}
-	p.assignZone(cmp.Or(p.zone, time.UTC))
-	return p.window, nil
-}
-
-type parser struct {
-	window Window
-	open   clause
-	// timesFirst is whether the open clause began with its times.
-	timesFirst bool
-	// zone is the last one named.
-	zone *time.Location
-}
-
-func (p *parser) take(word string) error {
-	lower := strings.ToLower(word)
-	if d, ok := parseDays(lower); ok {
-		if len(p.open.spans) > 0 && !p.timesFirst {
-			p.endClause()
-		}
-		p.open.days |= d
-		return nil
-	}
-	if s, ok := parseSpan(lower); ok {
-		if p.timesFirst && p.open.days != 0 {
-			return errors.New(`it is unclear which times belong to which days: put ";" between the ranges`)
-		}
-		p.timesFirst = p.open.days == 0
-		p.open.spans = append(p.open.spans, s)
-		return nil
-	}
-	if zone, ok := parseZone(word); ok {
-		p.endClause()
-		p.assignZone(zone)
-		return nil
-	}
-	return fmt.Errorf("%.40q is no day, time span or IANA zone; %w", word, errForm)
-}
-
-func (p *parser) endClause() {
-	c := p.open
-	if c.days != 0 || len(c.spans) > 0 {
-		if len(c.spans) == 0 {
-			c.spans = []span{{0, minutesPerDay}}
-		}
-		c.days = cmp.Or(c.days, everyDay)
-		p.window = append(p.window, c)
-	}
-	p.open, p.timesFirst = clause{}, false
-}
-
-// assignZone gives the zone to the clauses so far that have none.
-func (p *parser) assignZone(zone *time.Location) {
-	p.zone = zone
-	for i := range p.window {
-		p.window[i].zone = cmp.Or(p.window[i].zone, zone)
-	}
-}
-
-func parseDays(word string) (days, bool) {
-	switch word {
-	case "always", "daily", "*":
-		return everyDay, true
-	case "weekday", "weekdays":
-		word = "mon-fri"
-	case "weekend", "weekends":
-		word = "sat-sun"
-	}
-	first, last, isRange := strings.Cut(word, "-")
-	if !isRange {
-		last = first
-	}
-	from, fromOK := parseDay(first)
-	to, toOK := parseDay(last)
-	set := days(1) << to
-	for day := from; day != to; day = (day + 1) % 7 {
-		set |= 1 << day
-	}
-	return set, fromOK && toOK
-}
-
-func parseDay(word string) (time.Weekday, bool) {
-	for day := time.Sunday; day <= time.Saturday; day++ {
-		if len(word) >= 2 && strings.HasPrefix(strings.ToLower(day.String())+"s", word) {
-			return day, true
+	for i, c := range w {
+		w[i].days, w[i].zone = cmp.Or(c.days, everyDay), cmp.Or(c.zone, cmp.Or(zones...), time.UTC)
+		if lacksTimes(c) {
+			w[i].spans = []span{{0, minutesPerDay}}
 		}
 	}
-	return 0, false
+	return w, nil
 }
 
-func parseSpan(word string) (span, bool) {
-	first, last, _ := strings.Cut(word, "-")
-	from, fromOK := parseClock(first)
-	to, toOK := parseClock(last)
-	// "2-4pm" would silently start at two in the morning.
-	alike := strings.HasSuffix(first, "m") == strings.HasSuffix(last, "m")
-	if !fromOK || !toOK || !alike || from == to || from == minutesPerDay {
-		return span{}, false
-	}
-	if to < from {
-		to += minutesPerDay
-	}
-	return span{from, to}, true
+// A group is a run of days, or a run of times.
+type group struct {
+	clause
+	afterComma bool
 }
 
-func parseClock(word string) (minutes int, ok bool) {
-	match := clock.FindStringSubmatch(word)
-	if match == nil {
-		return 0, false
-	}
-	hour, _ := strconv.Atoi(match[1])
-	minute, _ := strconv.Atoi(cmp.Or(match[2], "0"))
-	if half := match[3]; half != "" {
-		if hour < 1 || hour > 12 {
-			return 0, false
-		}
-		if hour %= 12; half == "pm" {
-			hour += 12
-		}
-	}
-	minutes = hour*60 + minute
-	return minutes, minute < 60 && minutes <= minutesPerDay
+func (g group) isDays() bool { return g.days != 0 }
+
+// A timeRange is groups of days and of times in turn, with at most one zone.
+type timeRange struct {
+	groups []group
+	zone   *time.Location
 }
 
-func parseZone(word string) (*time.Location, bool) {
-	for _, name := range []string{word, titleCase(word), strings.ToUpper(word)} {
-		// The pod's own zone is nothing that a user can know.
-		if zone, err := time.LoadLocation(name); err == nil && !strings.HasPrefix(strings.ToLower(name), "local") {
-			return zone, true
+// splitRanges takes each line for a range if any has both days and times. Otherwise the lines are the parts of one.
+func splitRanges(text string) ([]timeRange, error) {
+	var ranges []timeRange
+	for line := range strings.Lines(text) {
+		more, err := scan(line)
+		if err != nil {
+			return nil, err
 		}
+		ranges = append(ranges, more...)
 	}
-	return nil, false
+	if slices.ContainsFunc(ranges, func(r timeRange) bool { return len(r.groups) > 1 }) {
+		return ranges, nil
+	}
+	return scan(text)
 }
 
-func titleCase(name string) string {
-	startsWord := true
-	return strings.Map(func(r rune) rune {
-		convert := unicode.ToLower
-		if startsWord {
-			convert = unicode.ToUpper
+// scan groups the words. Where there are several zones, each ends a range.
+func scan(text string) ([]timeRange, error) {
+	var ranges []timeRange
+	var open timeRange
+	words := word.FindAllString(text, -1)
+	for i, word := range words {
+		lower, next := strings.ToLower(word), group{afterComma: i > 0 && words[i-1] == ","}
+		if d, ok := parseDays(lower); ok {
+			next.days = d
+			open.add(next)
+		} else if s, ok := parseSpan(lower); ok {
+			next.spans = []span{s}
+			open.add(next)
+		} else if zone, ok := parseZone(word); ok {
+			open.zone = zone
+			ranges, open = append(ranges, open), timeRange{}
+		} else if word != "," {
+			return nil, fmt.Errorf("%.40q is no day, clear time span or IANA zone; %w", word, errForm)
 		}
-		startsWord = !unicode.IsLetter(r)
-		return convert(r)
-	}, name)
+	}
+	switch {
+	case len(ranges) == 1:
+		for _, g := range open.groups {
+			ranges[0].add(g)
+		}
+		return ranges, nil
+	case len(ranges) > 1 && slices.ContainsFunc(ranges, func(r timeRange) bool { return len(r.groups) == 0 }):
+		return nil, errZones
+	}
+	return append(ranges, open), nil
+}
+
+func (r *timeRange) add(next group) {
+	if len(r.groups) == 0 || r.groups[len(r.groups)-1].isDays() != next.isDays() {
+		r.groups = append(r.groups, next)
+		return
+	}
+	last := &r.groups[len(r.groups)-1]
+	if last.spans = append(last.spans, next.spans...); last.days == everyDay || next.days == everyDay {
+		// "Mon-Fri daily" means each of those days.
+		last.days &= next.days
+	} else {
+		last.days |= next.days
+	}
+}
+
+// clauses pairs the days with their times.
+func (r timeRange) clauses() (clauses []clause, err error) {
+	groups := r.groups
+	if len(groups) > 2 && !groups[0].isDays() {
+		return nil, errPairing
+	}
+	if n := len(groups); n > 2 && n%2 == 1 && !groups[n-1].afterComma {
+		// In "Fri 22:00-02:00 Sat", the last day only says when the night ends.
+		days, spans := groups[n-3].days, groups[n-2].spans
+		if spans[len(spans)-1].to <= minutesPerDay || groups[n-1].days != (days<<1|days>>6)&everyDay {
+			return nil, errPairing
+		}
+		groups = groups[:n-1]
+	}
+	for pair := range slices.Chunk(groups, 2) {
+		c := clause{zone: r.zone}
+		for _, g := range pair {
+			c.days, c.spans = c.days|g.days, append(c.spans, g.spans...)
+		}
+		clauses = append(clauses, c)
+	}
+	return clauses, nil
 }

@@ -2,7 +2,9 @@
 package window
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -32,6 +34,27 @@ func (d days) has(day time.Weekday) bool { return d&(1<<(day%7)) != 0 }
 // A span is in minutes since midnight. One that runs over midnight ends beyond
 // minutesPerDay, and belongs to the day on which it starts.
 type span struct{ from, to int }
+
+// String spells the window out, in a form that Parse reads alike.
+func (w Window) String() string {
+	var ranges []string
+	for _, c := range w {
+		var names, times []string
+		for day := time.Monday; day < time.Monday+7; day++ {
+			if c.days.has(day) {
+				names = append(names, (day % 7).String()[:3])
+			}
+		}
+		for _, s := range c.spans {
+			if s.to > minutesPerDay {
+				s.to -= minutesPerDay
+			}
+			times = append(times, fmt.Sprintf("%02d:%02d-%02d:%02d", s.from/60, s.from%60, s.to/60, s.to%60))
+		}
+		ranges = append(ranges, strings.Join(names, ",")+" "+strings.Join(times, ",")+" "+c.zone.String())
+	}
+	return strings.Join(ranges, "; ")
+}
 
 // Open reports whether a rollout may start at t.
 func (w Window) Open(t time.Time) bool {

@@ -45,12 +45,7 @@ func (r *reconciler) announce(p *plan) {
 	cause, next, previous := causeOf(p.Causes), p.Record, p.Previous
 	switch {
 	case p.Outcome == decide.Roll:
-		r.Metrics.Rollouts.WithLabelValues(r.workload.Kind.String()).Inc()
-		r.tell(notify.Started, p.Causes)
-		r.event(corev1.EventTypeNormal, "RolloutStarted", "%s changed", cause)
-		if r.workload.Progress.Phase == workload.OnDelete {
-			r.event(corev1.EventTypeWarning, "PodsStale", "the update strategy is OnDelete, so the pods keep the old %s until you delete them", cause)
-		}
+		r.announceStart(p.Causes)
 	case p.Reason != decide.Reason(next.Waits), usuallyShort(next.Waits):
 	case previous != nil && previous.Waits == next.Waits && previous.Reported == next.Reported:
 	case next.Waits == api.WaitDryRun:
@@ -59,6 +54,15 @@ func (r *reconciler) announce(p *plan) {
 		r.event(corev1.EventTypeNormal, "RolloutDryRun", "%s changed; without --dry-run, a rollout would start", cause)
 	default:
 		r.announceDelay(p)
+	}
+}
+
+func (r *reconciler) announceStart(causes []string) {
+	r.Metrics.Rollouts.WithLabelValues(r.workload.Kind.String()).Inc()
+	r.tell(notify.Started, causes)
+	r.event(corev1.EventTypeNormal, "RolloutStarted", "%s changed", causeOf(causes))
+	if r.workload.Progress.Phase == workload.OnDelete {
+		r.event(corev1.EventTypeWarning, "PodsStale", "the update strategy is OnDelete, so the pods keep the old %s until you delete them", causeOf(causes))
 	}
 }
 

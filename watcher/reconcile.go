@@ -86,6 +86,9 @@ func (r *reconciler) observe() *api.Rollout {
 	o, wake := r.scheduler.Observe(r.workload.View, time.Now())
 	r.Enqueue(wake...)
 	r.requeueAt(o.Deadline)
+	if o.Began {
+		r.announceStart(o.For)
+	}
 	if o.Ended != "" {
 		r.announceResult(o)
 	}

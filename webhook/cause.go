@@ -39,10 +39,12 @@ func restamped(r *request) stamp {
 			// There was no record, or the change was reverted while the rollout waited.
 			changed = []string{"config"}
 		}
-		next.cause = causePrefix + advice.Names(changed) + " changed"
+		next.cause = causeOf(changed)
 	}
 	return next
 }
+
+func causeOf(changed []string) string { return causePrefix + advice.Names(changed) + " changed" }
 
 // causeOfRelease is for a template that someone else has changed, so that the history does not put the rollout down to restamp.
 func causeOfRelease(changed []string) string {

@@ -75,24 +75,26 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 		err = s.decide(ctx, decide.OptIn, r, view, &v)
 	default:
 		v.reason = sameTemplate
+		err = s.reconcile(ctx, r, view, &v)
 	}
 	v.warnings = append(v.warnings, undoWarnings(r, v)...)
 	return v, err
 }
 
-func (s *stamper) decide(ctx context.Context, occasion decide.Occasion, r *request, view *workload.View, v *verdict) error {
+// gather reads the workload's sources.
+func (s *stamper) gather(ctx context.Context, occasion decide.Occasion, r *request, view *workload.View) (decide.Facts, error) {
 	key := s.Key()
 	if key == nil {
-		return errors.New("the digest key is not loaded yet")
+		return decide.Facts{}, errors.New("the digest key is not loaded yet")
 	}
 	matching, err := s.Reader.Matching(ctx, view.Namespace, view)
 	if err != nil {
-		return err
+		return decide.Facts{}, err
 	}
 	view = view.Including(matching)
 	states, err := s.readAll(ctx, key.Key, view)
 	if err != nil {
-		return err
+		return decide.Facts{}, err
 	}
 	facts := decide.Facts{
 		Occasion:  occasion,
@@ -111,6 +113,14 @@ func (s *stamper) decide(ctx context.Context, occasion decide.Occasion, r *reque
 		// The incoming object already counts this request as a write.
 		facts.SpecWritten = r.stored.SpecWritten()
 		facts.Unfinished = r.stored.Progress().Unfinished()
+	}
+	return facts, nil
+}
+
+func (s *stamper) decide(ctx context.Context, occasion decide.Occasion, r *request, view *workload.View, v *verdict) error {
+	facts, err := s.gather(ctx, occasion, r, view)
+	if err != nil {
+		return err
 	}
 	d := decide.Decide(facts)
 

@@ -8,6 +8,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
@@ -21,6 +22,8 @@ type request struct {
 	stored       *workload.Object
 	sameTemplate bool
 	fromWatcher  bool
+	// reapplied is whether the manager that applies the containers writes again, and checks whether the request only asks how the workload stands.
+	reapplied, checks bool
 	// undo is the revision that the write brings back, or nil.
 	undo *decide.Revision
 }
@@ -51,6 +54,8 @@ func (s *stamper) parse(req *admissionv1.AdmissionRequest) (*request, error) {
 	r.sameTemplate = r.stored.TemplateSum() == r.incoming.TemplateSum()
 	var options metav1.UpdateOptions
 	r.fromWatcher = json.Unmarshal(req.Options.Raw, &options) == nil && options.FieldManager == api.FieldManager
+	r.reapplied = r.stored.AppliedBy(options.FieldManager)
+	r.checks = options.FieldManager == api.CheckManager && ptr.Deref(req.DryRun, false)
 	if options.FieldManager == "" {
 		r.undo = undoOf(r.stored, r.incoming)
 	}

@@ -23,7 +23,7 @@ func undoOf(stored, incoming *workload.Object) *decide.Revision {
 		revision.Record = recordOf(incoming)
 	}
 	// An operator that replaces the template drops the hash too, so going back to a revision without one takes more evidence.
-	if digest.IsHash(is.Hash) || is.Hash == "" && (revision.Record != nil || record.Unhashed && stored.AuthorNamesItself()) {
+	if digest.IsHash(is.Hash) || is.Hash == "" && record.Unhashed && (revision.Record != nil || stored.AuthorNamesItself()) {
 		return revision
 	}
 	return nil

@@ -29,12 +29,15 @@ type Config struct {
 	Modes          workload.Modes
 	Scope          scope.Scope
 	ConfigSelector labels.Selector
-	DryRun         bool
-	Key            func() *keyring.Key
-	Reader         *source.Reader
-	Metadata       metadata.Interface
-	Metrics        *metrics.Metrics
-	Log            *slog.Logger
+	// OwnNamespace is the one whose hold and window apply everywhere.
+	OwnNamespace string
+	MinInterval  time.Duration
+	DryRun       bool
+	Key          func() *keyring.Key
+	Reader       *source.Reader
+	Metadata     metadata.Interface
+	Metrics      *metrics.Metrics
+	Log          *slog.Logger
 }
 
 type stamper struct{ Config }

@@ -124,6 +124,23 @@ func TestAPanicKeepsTheStoredStamp(t *testing.T) {
 	}
 }
 
+func TestAnUndoGoesThroughWhenNoSourceCanBeRead(t *testing.T) {
+	const earlier, record = "0123456789abcdef0123456789abcdef", `{"v":1,"key":"k","sources":[{"ref":"secret/db","digest":"d","watch":"yes"}]}`
+	withHash := func(hash string) string {
+		return deployment(fmt.Sprintf(`{"restamp.io/sources":%q}`, record),
+			`{"metadata":{"annotations":{"restamp.io/hash":"`+hash+`"}},"spec":{"containers":[{"envFrom":[{"secretRef":{"name":"db"}}]}]}}`)
+	}
+	result, _ := admitted(t, withHash("later"), withHash(earlier))
+	if got := stampIn(t, result); got.Hash != earlier || !strings.Contains(got.Record, `"result":"undone"`) {
+		t.Errorf("got %+v, want the earlier hash, recorded as an undo", got)
+	}
+	for _, noUndo := range []string{"", "made-up"} {
+		if result, _ := admitted(t, withHash("later"), withHash(noUndo)); stampIn(t, result).Hash != "later" {
+			t.Errorf("the hash %q was let through: %s", noUndo, result)
+		}
+	}
+}
+
 type silence struct{}
 
 func (silence) RoundTrip(r *http.Request) (*http.Response, error) {

@@ -136,6 +136,8 @@ func (r *replica) webhookConfig() webhook.Config {
 		Modes:          r.modes,
 		Scope:          r.scope,
 		ConfigSelector: r.configSelector,
+		OwnNamespace:   r.cluster.namespace,
+		MinInterval:    r.minInterval,
 		DryRun:         r.dryRun,
 		Key:            r.keys.Key,
 		Metadata:       r.cluster.metadata,

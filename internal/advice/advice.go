@@ -132,7 +132,7 @@ func howToWatch(states []source.State, selector labels.Selector) string {
 	if len(fields) > 0 {
 		how += " (through " + strings.Join(fields, ", ") + ")"
 	}
-	return how + ", or set " + api.WatchLabel + "=false if that is intended"
+	return how + ", which restarts the pods if the content has changed since they started, or set " + api.WatchLabel + "=false if that is intended"
 }
 
 // labelField is where a producer takes its Secret's labels from.

@@ -41,6 +41,9 @@ const (
 // FieldManager marks the watcher's writes.
 const FieldManager = "restamp"
 
+// CheckManager marks a dry run that asks the webhook to compare the record with the live sources.
+const CheckManager = "restamp-check"
+
 // WorkloadAnnotations lists what users may set on a workload.
 func WorkloadAnnotations() []string {
 	return []string{IncludeAnnotation, ExcludeAnnotation, SettleAnnotation, StrategyAnnotation, HoldAnnotation, WindowAnnotation}

@@ -30,9 +30,11 @@ type Record struct {
 	HaltedBy string `json:"haltedBy,omitempty"`
 	// Reported fingerprints the change that a dry run has reported.
 	Reported string `json:"reported,omitempty"`
+	// Checked marks the answer to a dry run by CheckManager. It is never stored.
+	Checked bool `json:"checked,omitempty"`
 	// Unhashed is whether some revision has had no hash, as after opting in a running workload.
 	Unhashed bool `json:"unhashed,omitempty"`
-	// Rollout is the last that the watcher started, or an undo since.
+	// Rollout is the last that restamp started, or an undo since.
 	Rollout *Rollout `json:"rollout,omitempty"`
 	Entries []Entry  `json:"sources"`
 }
@@ -55,6 +57,8 @@ type Rollout struct {
 	// Broken is whether the workload had failed or lost pods before, so that the rollout takes no slot.
 	Broken bool `json:"broken,omitempty"`
 
+	// Applied is whether the webhook started it, in a server-side apply.
+	Applied bool `json:"applied,omitempty"`
 	// Left is the hash that an undo went back from, if that revision had the declined content.
 	Left Hash `json:"left,omitempty"`
 }

@@ -97,3 +97,8 @@ func Unreadable(key, value string, remedy error) string {
 func Ineffective(key, why string) string {
 	return fmt.Sprintf("%.100q has no effect: %s", key, why)
 }
+
+// Without returns the names that are not in drop.
+func Without(names, drop []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(drop, name) })
+}

@@ -16,9 +16,9 @@ type Program struct {
 	ParseArgs func(args []string) (Settings, error)
 }
 
-// Commands returns status, explain and doctor.
+// Commands returns the commands for people.
 func Commands(program Program) []*cobra.Command {
-	return []*cobra.Command{newStatusCommand(program), newExplainCommand(program), newDoctorCommand(program)}
+	return []*cobra.Command{newStatusCommand(program), newExplainCommand(program), newWaitCommand(program), newDoctorCommand(program)}
 }
 
 func newStatusCommand(program Program) *cobra.Command {

@@ -25,6 +25,8 @@ type description struct {
 	stored *api.Record
 	// lacking are the sources that block it, and written those that are newer than its record.
 	lacking, written []string
+	// unfollowed are those that are newer too, and unwatched.
+	unfollowed []string
 }
 
 func (d *description) trouble(reason, message, command string) {
@@ -79,6 +81,7 @@ func (in *inspector) describe(ctx context.Context, s standing) Workload {
 		in.addState(ctx, d)
 	}
 	d.addComplaints()
+	d.changing = len(d.written) > 0
 	return d.Workload
 }
 

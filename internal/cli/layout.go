@@ -68,6 +68,11 @@ func (e *Explanation) layOut(p *page) {
 	if w.Due != nil && !w.Due.Since.IsZero() {
 		p.row("Due since:", w.Due.Since.Format(time.RFC3339))
 	}
+	if window := w.Window; window != nil && window.Opens.IsZero() {
+		p.row("Window:", window.Times+"; it is open")
+	} else if window != nil {
+		p.row("Window:", window.Times+"; it opens at "+window.Opens.Format(time.RFC3339))
+	}
 	if last := w.LastRollout; last != nil {
 		p.row("Last rollout:", last.At.Format(time.RFC3339)+", for "+cmp.Or(joinNames(last.For, w.Namespace), none))
 	}

@@ -61,6 +61,17 @@ type Workload struct {
 	ChangeCause  string    `json:"changeCause,omitempty"`
 	Sources      []Source  `json:"sources"`
 	Troubles     []Trouble `json:"troubles"`
+	Window       *Window   `json:"window,omitempty"`
+
+	// changing is whether a watched source is newer than the record, whatever the state.
+	changing bool
+}
+
+// A Window is the one that applies to a workload, as restamp understands it.
+type Window struct {
+	Times string `json:"times"`
+	// Opens is absent while it is open.
+	Opens time.Time `json:"opens,omitzero"`
 }
 
 // A State is the most pressing fact about a workload.
@@ -75,7 +86,7 @@ const (
 	Failed     State = "failed"
 	Due        State = "due"
 	RolledBack State = "rolled-back" // an undo went back to pods from before the live config
-	Stale      State = "stale"       // the template is new, and its controller replaces no pod
+	Stale      State = "stale"       // some pods may have old config, and nothing is about to replace them
 	Rolling    State = "rolling"
 	Pending    State = "pending" // a source was written, and the record has yet to follow
 	Current    State = "current"

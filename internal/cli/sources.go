@@ -32,10 +32,13 @@ func (in *inspector) addSource(ctx context.Context, d *description, use source.U
 		a = decide.AssessMetadata(state, d.Namespace, d.stored)
 	}
 
-	if a.Blocks {
+	switch {
+	case a.Blocks:
 		d.lacking = append(d.lacking, use.From(d.Namespace))
-	} else if a.Written {
+	case a.Written:
 		d.written = append(d.written, use.From(d.Namespace))
+	case a.Unfollowed:
+		d.unfollowed = append(d.unfollowed, use.From(d.Namespace))
 	}
 	s := Source{
 		Name: sourceName(use.Ref), Via: ways(use.Via), Keys: use.Keys.List(), Required: use.Required,

@@ -42,10 +42,12 @@ func (in *inspector) addState(ctx context.Context, d *description) {
 		d.trouble(string(notice.Topic), notice.String(), "")
 	case stale != "":
 		d.State, d.Detail = Stale, stale
-	case phase == workload.Rolling:
+	case phase == workload.Rolling, phase != workload.Empty && int64(d.standing.Status.ObservedGeneration) < d.standing.Metadata.Generation:
 		d.State = Rolling
 	case len(d.written) > 0:
 		d.State, d.Detail = Pending, "written since the record, perhaps with the same content: "+advice.Names(slices.Compact(d.written))
+	case len(d.unfollowed) > 0:
+		d.State, d.Detail = Stale, "not watched, and written since the pods started: "+advice.Names(slices.Compact(d.unfollowed))
 	default:
 		d.State = Current
 	}
@@ -64,6 +66,11 @@ func (d *description) addStaleness() (reason string) {
 	case workload.OnDelete:
 		reason = "its update strategy is OnDelete"
 		d.trouble("PodsStale", "its pods have an earlier template, since "+reason, shell("kubectl", "-n", d.Namespace, "delete", "pod", "POD"))
+	case workload.Complete:
+		if rolling := d.standing.Spec.UpdateStrategy.RollingUpdate; rolling != nil && rolling.Partition > 0 {
+			reason = fmt.Sprintf("its partition is %d", rolling.Partition)
+			d.trouble("PodsStale", "some of its pods have an earlier template, since "+reason+": lowering that restarts them", kubectl(d.Name, "edit"))
+		}
 	default:
 	}
 	return reason
@@ -80,6 +87,7 @@ func (in *inspector) addDelay(ctx context.Context, d *description) {
 			places, policies = append(places, Name{Kind: "namespace", Name: namespace}), append(policies, api.PolicyOf(meta.Annotations))
 		}
 	}
+	d.Window = windowOf(policies, in.now)
 	delay := decide.Gate(decide.GateInput{Now: in.now, Policies: policies, Last: d.stored.LastRollout(), MinInterval: d.settings.MinInterval})
 	place := places[delay.Policy]
 	if delay.Complaint != "" && delay.Policy > 0 {
@@ -110,6 +118,21 @@ func (in *inspector) addDelay(ctx context.Context, d *description) {
 	}
 }
 
+// windowOf is the nearest window, or nil if there is none or it cannot be read.
+func windowOf(policies []api.Policy, now time.Time) *Window {
+	for _, policy := range policies {
+		switch w, complaint := policy.ParsedWindow(); {
+		case complaint != "":
+			return nil
+		case w.Open(now):
+			return &Window{Times: w.String()}
+		case w != nil:
+			return &Window{Times: w.String(), Opens: w.Next(now).UTC()}
+		}
+	}
+	return nil
+}
+
 // restartCommand is empty for the kinds that kubectl cannot restart.
 func (d *description) restartCommand() string {
 	if !hasKind(workload.Kinds(), d.view.Kind) {
@@ -129,6 +152,7 @@ func (o *Owed) describe(home string) string {
 		api.WaitListing:     "waiting until restamp has listed all workloads",
 		api.WaitBlocked:     "a source is missing",
 		api.WaitDryRun:      "dry run",
+		api.WaitSettling:    "settling",
 	}[o.Waits]
 	if text == "" {
 		text = "waiting"

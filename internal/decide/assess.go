@@ -15,6 +15,8 @@ type Assessment struct {
 	Blocks bool
 	// Written is whether the watcher has yet to compare a new version with the record.
 	Written bool
+	// Unfollowed is whether it has a new version that nobody will compare, since it is unwatched.
+	Unfollowed bool
 }
 
 // Presence is whether a source exists.
@@ -92,6 +94,7 @@ func AssessMetadata(s source.State, home string, record *api.Record) Assessment 
 		a.Trigger = Excluded
 	} else {
 		a.Written = recorded && !a.Blocks && compareMetadata(s, entry).verdict == unread
+		a.Unfollowed = recorded && !a.Blocks && a.Trigger == Unwatched && s.Meta.Version != entry.Version && !IsRootCA(s.Use.Ref)
 	}
 	return a
 }

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"time"
@@ -76,3 +77,13 @@ func (d Decision) instead(next *api.Record) Decision {
 
 // Instant is a time as the record keeps it.
 func Instant(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
+
+// Checked is the record for someone who asks how the workload stands. It has the live version of
+// each source whose content the pods have, and waits to settle if the watcher has yet to act on a change.
+func (d Decision) Checked() *api.Record {
+	next := *d.standing
+	if next.Checked = true; d.Outcome == Roll {
+		next.DueFor, next.Waits, next.HaltedBy = d.Causes, cmp.Or(d.Previous.Waits, api.WaitSettling), d.Previous.HaltedBy
+	}
+	return &next
+}

@@ -32,6 +32,13 @@ func (o *Object) AuthorNamesItself() bool {
 	})
 }
 
+// AppliedBy reports whether the manager applies the workload's containers server-side.
+func (o *Object) AppliedBy(manager string) bool {
+	return slices.ContainsFunc(o.Metadata.ManagedFields, func(write metav1.ManagedFieldsEntry) bool {
+		return write.Manager == manager && write.Operation == metav1.ManagedFieldsOperationApply && owns(write, "containers")
+	})
+}
+
 func owns(write metav1.ManagedFieldsEntry, field string) bool {
 	return write.Subresource == "" && write.FieldsV1 != nil && bytes.Contains(write.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`))
 }

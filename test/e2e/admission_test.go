@@ -217,7 +217,7 @@ func TestOwnChangeCauseFollowsTheConfig(t *testing.T) {
 		flags.change()
 		web.edit(image("2"))
 	})
-	web.wantChangeCause(causeOf(flags))
+	web.wantChangeCause("restamp: a new pod template, which also picks up changes to " + flags.ref())
 	web.wantRollouts(2)
 }
 

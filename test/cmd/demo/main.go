@@ -52,14 +52,14 @@ func script() []step {
 
 		say("3. Change the Secret. Once it has settled, api rolls and web does not."),
 		kubectl("patch", "secret/db", "-p", `{"stringData":{"PASSWORD":"second"}}`),
-		awaitRollout("api"),
+		kubectl("restamp", "wait", "secret/db"),
 		kubectl("get", "pods"),
 		expectRollouts(rollouts{"api": 1, "web": 0}),
 
 		say("4. Edit a label on the Secret. That rolls nothing, though a later change to web's config does."),
 		kubectl("label", "secret/db", "team=payments"),
 		kubectl("patch", "configmap/theme", "-p", `{"data":{"COLOR":"green"}}`),
-		awaitRollout("web"),
+		kubectl("restamp", "wait", "deployment/web"),
 		kubectl("get", "pods"),
 		expectRollouts(rollouts{"api": 1, "web": 1}),
 
@@ -72,5 +72,16 @@ func script() []step {
 		kubectl("patch", "secret/db", "-p", `{"stringData":{"PASSWORD":"third"}}`),
 		expectStatus("deployment/api due secret/db held", "deployment/web current configmap/theme"),
 		expectRollouts(rollouts{"api": 1, "web": 1}),
+
+		say("7. Undo web's rollout. Its first revision returns, and restamp does not roll it forward."),
+		kubectl("rollout", "undo", "deployment/web"),
+		kubectl("rollout", "status", "deployment/web"),
+		expectStatus("deployment/web rolled-back configmap/theme"),
+		expectRollouts(rollouts{"api": 1, "web": 1}),
+
+		say("8. Restore its config. That rolls it once."),
+		kubectl("patch", "configmap/theme", "-p", `{"data":{"COLOR":"blue"}}`),
+		kubectl("restamp", "wait", "deployment/web"),
+		expectRollouts(rollouts{"api": 1, "web": 2}),
 	}
 }

@@ -45,26 +45,6 @@ func kubectl(args ...string) step {
 	}
 }
 
-// awaitRollout waits for a Deployment's first rollout to start, and then to end.
-func awaitRollout(name string) step {
-	return func(ctx context.Context, s stage) error {
-		waiting, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		err := process.Await(waiting, func(ctx context.Context) error {
-			got, err := s.rollouts(ctx)
-			if err == nil && got[name] < 1 {
-				return errors.New(name + " has not rolled")
-			}
-			return err
-		})
-		if err != nil {
-			return fmt.Errorf("%w; restamp's log:\n%s", err, s.Restamp.Logs())
-		}
-		_, err = s.kubectl(ctx, "rollout", "status", "deployment/"+name)
-		return err
-	}
-}
-
 func expectRollouts(want rollouts) step {
 	return func(ctx context.Context, s stage) error {
 		got, err := s.rollouts(ctx)

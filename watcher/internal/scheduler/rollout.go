@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"slices"
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
@@ -57,9 +56,9 @@ func (r rollout) start(view *workload.View, causes []string, now time.Time) roll
 	if r.state != finished {
 		taken = r.Rollout
 	}
-	next := api.Rollout{At: now, For: api.Union(taken.For, causes), Halts: without(taken.Halts, causes), Excused: taken.Excused, Unavailable: taken.Unavailable}
+	next := api.Rollout{At: now, For: api.Union(taken.For, causes), Halts: api.Without(taken.Halts, causes), Excused: taken.Excused, Unavailable: taken.Unavailable}
 	if view.Progress.Unhealthy {
-		next.Excused = api.Union(taken.Excused, without(causes, taken.For))
+		next.Excused = api.Union(taken.Excused, api.Without(causes, taken.For))
 		next.Broken = taken.Broken || r.state == failed || view.Phase(now) == workload.Failed || view.Phase(now) == workload.Complete
 		if len(taken.Excused) == 0 && len(next.Excused) > 0 {
 			next.Unavailable = view.Unavailable
@@ -93,7 +92,7 @@ func (r rollout) observe(view *workload.View, now time.Time) (rollout, api.Resul
 		if view.Unavailable > r.Unavailable {
 			r.Excused = nil
 		}
-		r.state, r.Result, r.Halts = failed, api.ResultFailed, api.Union(r.Halts, without(r.For, r.Excused))
+		r.state, r.Result, r.Halts = failed, api.ResultFailed, api.Union(r.Halts, api.Without(r.For, r.Excused))
 		return r, api.ResultFailed
 	case phase == workload.Rolling:
 		r.state = rolling
@@ -130,8 +129,4 @@ func (r rollout) deadline(view *workload.View) time.Time {
 		return r.At.Add(progress.Deadline)
 	}
 	return time.Time{}
-}
-
-func without(names, drop []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(drop, name) })
 }

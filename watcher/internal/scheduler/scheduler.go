@@ -65,6 +65,8 @@ func (s *Scheduler) Resume(view *workload.View, now time.Time) []workload.ID {
 type Observation struct {
 	// Rollout has a result if the record should have it too.
 	api.Rollout
+	// Began is set the one time that a rollout is found which the webhook has started.
+	Began bool
 	// Ended is set the one time that the rollout is found to have completed or failed.
 	Ended api.Result
 	// Deadline is when to observe it again if nothing else happens, or zero.
@@ -77,7 +79,7 @@ func (s *Scheduler) Observe(view *workload.View, now time.Time) (o Observation, 
 	wake = s.update(view, now, func(e *entry) {
 		r := e.rollout.abort()
 		if stored := view.Record.LastRollout(); !stored.At.IsZero() && !stored.At.Equal(r.At) {
-			r = recorded(stored)
+			r, o.Began = recorded(stored), stored.Applied && stored.Result == ""
 		}
 		e.rollout, o.Ended = r.observe(view, now)
 		o.Rollout, o.Deadline = e.rollout.Rollout, e.rollout.deadline(view)

@@ -4,3 +4,6 @@ password: first
 changeCause: ""
 sourceLabels: {}
 optIn: {}
+# Longer than Helm takes between two objects, even on a busy machine.
+settle: 3s
+gate: ""

@@ -23,8 +23,9 @@ metadata:
     {{- range $key, $value := .Values.optIn.annotations }}
     {{ $key }}: {{ quote $value }}
     {{- end }}
-    # Longer than Helm takes between two objects, even on a busy machine.
-    restamp.io/settle: 3s
+    {{- with .Values.settle }}
+    restamp.io/settle: {{ . }}
+    {{- end }}
     {{- with .Values.changeCause }}
     kubernetes.io/change-cause: {{ quote . }}
     {{- end }}
@@ -37,6 +38,9 @@ spec:
       labels:
         app: web
     spec:
+      {{- with .Values.gate }}
+      schedulingGates: [{name: {{ quote . }}}]
+      {{- end }}
       containers:
         - name: app
           image: {{ printf "app:%v" .Values.tag | quote }}

@@ -6,6 +6,10 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TESTFLAGS ?=
 # What image and dist build for.
 PLATFORMS ?= linux/amd64 linux/arm64
+# More platforms for dist, where only the kubectl plugin runs, such as darwin/arm64.
+PLUGIN_PLATFORMS ?=
+# Where dist's files will be published, for the krew manifest.
+DOWNLOADS ?= https://github.com/restamp/restamp/releases/download/$(VERSION)
 # The repository that image pushes to and that dist's manifests name. Without
 # one, image writes IMAGE_FILE.
 IMAGE ?=
@@ -16,7 +20,8 @@ MODULES  := . packaging test
 PROFILES := default not-helm everything annotation namespace reloader wave
 BIN      := .cache/bin
 # One OS/ARCH=BINARY for each platform.
-BINARIES := $(foreach platform,$(PLATFORMS),$(platform)=bin/$(platform)/restamp)
+binaries = $(foreach platform,$(1),$(platform)=bin/$(platform)/restamp)
+PROGRAMS := $(patsubst %,bin/%/restamp,$(PLATFORMS) $(PLUGIN_PLATFORMS))
 
 # test/toolbox builds with the same settings, so each package compiles once with
 # the race detector and once without.
@@ -42,18 +47,18 @@ help: ## List the targets
 build: ## Build bin/restamp
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/restamp ./cmd/restamp
 
-.PHONY: $(PLATFORMS:%=bin/%/restamp)
-$(PLATFORMS:%=bin/%/restamp): bin/%/restamp:
+.PHONY: $(PROGRAMS)
+$(PROGRAMS): bin/%/restamp:
 	GOOS=$(*D) GOARCH=$(*F) go build -ldflags '-s -w -X main.version=$(VERSION)' -o $@ ./cmd/restamp
 
 .PHONY: image
 image: $(PLATFORMS:%=bin/%/restamp) ## Build the image into a file; IMAGE=REPOSITORY pushes it instead
 	go -C packaging build -o ../$(BIN)/image ./image
-	$(BIN)/image -name '$(or $(IMAGE),restamp):$(VERSION)' $(if $(IMAGE),,-output '$(IMAGE_FILE)') $(BINARIES)
+	$(BIN)/image -name '$(or $(IMAGE),restamp):$(VERSION)' $(if $(IMAGE),,-output '$(IMAGE_FILE)') $(call binaries,$(PLATFORMS))
 
 .PHONY: dist
-dist: $(PLATFORMS:%=bin/%/restamp) helm ## Pack binaries, the chart, the plain YAML and checksums
-	PATH="$$PWD/$(BIN):$$PATH" packaging/dist.sh '$(DIST)' '$(VERSION)' '$(IMAGE)' $(BINARIES)
+dist: $(PROGRAMS) helm ## Pack binaries, the chart, the plain YAML, the krew manifest and checksums
+	PATH="$$PWD/$(BIN):$$PATH" packaging/dist.sh '$(DIST)' '$(VERSION)' '$(IMAGE)' '$(DOWNLOADS)' $(call binaries,$(PLATFORMS) $(PLUGIN_PLATFORMS))
 
 .PHONY: demo
 demo: $(BIN)/demo ## Show restamp at work on a local cluster
@@ -92,13 +97,18 @@ test: tools ## Run the unit and end-to-end tests, with the race detector
 test-packaging: tools ## Test the dist archive, the image and go install, for this platform
 	cd test && $(GO_TEST) ./packaging $(TESTFLAGS)
 
+.PHONY: test-integrations
+test-integrations: tools ## Test beside Argo Rollouts' controller and Flux's apply engine
+	@$(TOOLBOX) argo-rollouts flux
+	cd test && $(GO_TEST) -tags=integrations -run '^TestReal' ./e2e $(TESTFLAGS)
+
 .PHONY: test-faults
 test-faults: $(BIN)/faults ## Inject each fault once
 	@$< -rounds=1
 
 .PHONY: test-all
 test-all: export RESTAMP_E2E_PROFILE := default
-test-all: test test-packaging test-faults $(addprefix test-e2e-,$(filter-out default,$(PROFILES))) ## Also test the packaging, each fault, and end to end under each other config selector and way to opt in
+test-all: test test-integrations test-packaging test-faults $(addprefix test-e2e-,$(filter-out default,$(PROFILES))) ## Also test the integrations, the packaging, each fault, and end to end under each other config selector and way to opt in
 
 .PHONY: $(PROFILES:%=test-e2e-%)
 $(PROFILES:%=test-e2e-%): test-e2e-%: tools
@@ -122,7 +132,7 @@ lint: golangci-lint ## Run golangci-lint and actionlint
 
 .PHONY: vet
 vet: ## Compile and vet every package
-	for module in $(MODULES); do go -C $$module build -o /dev/null ./... && go -C $$module vet ./... || exit; done
+	for module in $(MODULES); do go -C $$module build -o /dev/null ./... && go -C $$module vet -tags=integrations ./... || exit; done
 
 .PHONY: helm golangci-lint
 helm golangci-lint:

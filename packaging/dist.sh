@@ -2,12 +2,12 @@
 # Packs a release into the folder OUT, with the helm on PATH. `make dist` calls it.
 set -eu
 
-if [ $# -lt 4 ]; then
-	echo "usage: $0 OUT VERSION IMAGE OS/ARCH=BINARY..." >&2
+if [ $# -lt 5 ]; then
+	echo "usage: $0 OUT VERSION IMAGE DOWNLOADS OS/ARCH=BINARY..." >&2
 	exit 2
 fi
-out=$1 version=$2 image=$3
-shift 3
+out=$1 version=$2 image=$3 downloads=$4
+shift 4
 
 # A chart's version must be SemVer, which an untagged commit's is not.
 chart_version=${version#v}
@@ -18,12 +18,36 @@ trap 'rm -rf "$work"' EXIT
 files=$work/files
 mkdir "$files"
 
+krew=$files/restamp-krew.yaml
+cat >"$krew" <<EOT
+apiVersion: krew.googlecontainertools.github.com/v1alpha2
+kind: Plugin
+metadata:
+  name: restamp
+spec:
+  version: v$chart_version
+  homepage: ${downloads%/releases/*}
+  shortDescription: See and steer rollouts for config changes
+  description: |
+    restamp rolls a workload when the ConfigMaps and Secrets that it consumes change.
+    This plugin shows where each workload stands, waits for rollouts, and holds them.
+  platforms:
+EOT
+
 for binary; do
 	platform=$(echo "${binary%%=*}" | tr / -)
 	mkdir "$work/$platform"
 	cp "${binary#*=}" "$work/$platform/restamp"
+	archive=restamp-$version-$platform.tar.gz
 	tar --create --gzip --owner=0 --group=0 --numeric-owner \
-		--file "$files/restamp-$version-$platform.tar.gz" --directory "$work/$platform" restamp
+		--file "$files/$archive" --directory "$work/$platform" restamp
+	cat >>"$krew" <<EOT
+    - selector:
+        matchLabels: {os: ${platform%-*}, arch: ${platform#*-}}
+      uri: $downloads/$archive
+      sha256: $(sha256sum <"$files/$archive" | cut -d ' ' -f 1)
+      bin: restamp
+EOT
 done
 
 # The packed chart, and the YAML made from it, name this release's image.

@@ -20,17 +20,19 @@ import (
 const longWait = 30 * time.Second
 
 func (r *reconciler) event(eventType, reason, format string, args ...any) {
-	r.events.send(r.workload.View, eventType, reason, fmt.Sprintf(format, args...))
+	for _, about := range append([]*workload.View{r.workload.View}, r.workload.Referrers()...) {
+		r.events.send(about, eventType, reason, fmt.Sprintf(format, args...))
+	}
 }
 
 func (r *reconciler) warn(notice advice.Notice) {
 	r.event(corev1.EventTypeWarning, string(notice.Topic), "%s", notice)
 }
 
-func (r *reconciler) tell(event notify.Event, sources []string) {
+func (r *reconciler) tell(event notify.Event, sources []string, changes []api.Change) {
 	w := r.workload
 	r.Log.Info("rollout "+string(event), "workload", w.String(), "sources", causeOf(sources))
-	r.Notify(notify.Message{Event: event, Time: time.Now().UTC(), Namespace: w.Namespace, Kind: w.Kind.Kind, Name: w.Name, Sources: sources})
+	r.Notify(notify.Message{Event: event, Time: time.Now().UTC(), Namespace: w.Namespace, Kind: w.Kind.Kind, Name: w.Name, Sources: sources, Changes: changes})
 }
 
 func causeOf(sources []string) string {
@@ -40,27 +42,51 @@ func causeOf(sources []string) string {
 	return advice.Names(sources)
 }
 
+// aside words what is known of the changes, to end a sentence.
+func aside(changes []api.Change) string {
+	if text := api.DescribeChanges(changes); text != "" {
+		return fmt.Sprintf(" (%.600s)", text)
+	}
+	return ""
+}
+
 // announce tells what is new in the plan's record.
 func (r *reconciler) announce(p *plan) {
 	cause, next, previous := causeOf(p.Causes), p.Record, p.Previous
 	switch {
 	case p.Outcome == decide.Roll:
-		r.announceStart(p.Causes)
+		r.announceStart(p.Causes, next.Changes, "")
 	case p.Reason != decide.Reason(next.Waits), usuallyShort(next.Waits):
 	case previous != nil && previous.Waits == next.Waits && previous.Reported == next.Reported:
 	case next.Waits == api.WaitDryRun:
 		r.Log.Info("dry run: would start a rollout", "workload", r.workload.String(), "sources", cause)
 		r.Metrics.DryRunRollouts.Inc()
-		r.event(corev1.EventTypeNormal, "RolloutDryRun", "%s changed; without --dry-run, a rollout would start", cause)
+		r.event(corev1.EventTypeNormal, "RolloutDryRun", "%s changed; without --dry-run, a rollout would start%s", cause, aside(next.Changes))
 	default:
 		r.announceDelay(p)
 	}
 }
 
-func (r *reconciler) announceStart(causes []string) {
+// announceObserved tells what the scheduler has found. The record may be nil.
+func (r *reconciler) announceObserved(o scheduler.Observation, record *api.Record) {
+	var changes []api.Change
+	if record != nil && record.Due.IsZero() {
+		changes = record.Changes
+	}
+	if o.Began && r.workload.Record.LastRollout().Forced {
+		r.announceStart(o.For, changes, ", and someone has started the rollout with restamp roll")
+	} else if o.Began {
+		r.announceStart(o.For, changes, "")
+	}
+	if o.Ended != "" {
+		r.announceResult(o, changes)
+	}
+}
+
+func (r *reconciler) announceStart(causes []string, changes []api.Change, how string) {
 	r.Metrics.Rollouts.WithLabelValues(r.workload.Kind.String()).Inc()
-	r.tell(notify.Started, causes)
-	r.event(corev1.EventTypeNormal, "RolloutStarted", "%s changed", causeOf(causes))
+	r.tell(notify.Started, causes, changes)
+	r.event(corev1.EventTypeNormal, "RolloutStarted", "%s changed%s%s", causeOf(causes), how, aside(changes))
 	if r.workload.Progress.Phase == workload.OnDelete {
 		r.event(corev1.EventTypeWarning, "PodsStale", "the update strategy is OnDelete, so the pods keep the old %s until you delete them", causeOf(causes))
 	}
@@ -84,19 +110,27 @@ func (r *reconciler) announceLongWait(p *plan) {
 
 func (r *reconciler) announceDelay(p *plan) {
 	delay, where := p.delay, "this workload"
-	if delay.Policy > 0 {
-		where = "namespace " + r.cache.PolicyNamespaces(r.workload.ID)[delay.Policy-1]
+	switch rule, home := delay.Rule, r.workload.Namespace; {
+	case rule == nil, rule.From(home) == r.workload.From(home):
+	case rule.Kind == api.NamespaceKind:
+		where = "namespace " + rule.Name
+	default:
+		where = rule.From(home)
+	}
+	var changes []api.Change
+	if delay.Wait != api.WaitSettling {
+		changes = p.Record.Changes
 	}
 	until, limiting := delay.Until.UTC().Format(time.RFC3339), delay.Source.From(r.workload.Namespace)
 	say := func(eventType, reason, format string, args ...any) {
-		r.event(eventType, reason, "%s changed, but %s", causeOf(p.Causes), fmt.Sprintf(format, args...))
+		r.event(eventType, reason, "%s changed, but %s%s", causeOf(p.Causes), fmt.Sprintf(format, args...), aside(changes))
 	}
 	const waiting = "RolloutWaiting"
 	switch {
 	case delay.Complaint != "":
 		say(corev1.EventTypeWarning, waiting, "the rollout waits for a setting of %s to be mended: %s", where, delay.Complaint)
 	case delay.Wait == api.WaitHold:
-		say(corev1.EventTypeNormal, waiting, "the rollout waits while %s has %s", where, api.HoldAnnotation)
+		say(corev1.EventTypeNormal, waiting, "the rollout waits while %s has %s%s", where, api.HoldAnnotation, delay.Rule.Hold.Terms())
 	case delay.Wait == api.WaitWindow:
 		say(corev1.EventTypeNormal, waiting, "the rollout waits for the window of %s, which opens at %s", where, until)
 	case delay.Wait == api.WaitSettling:
@@ -114,13 +148,13 @@ func (r *reconciler) announceDelay(p *plan) {
 	}
 }
 
-func (r *reconciler) announceResult(o scheduler.Observation) {
+func (r *reconciler) announceResult(o scheduler.Observation, changes []api.Change) {
 	w, event := r.workload, notify.Completed
 	if o.Ended == api.ResultFailed {
 		event = notify.Failed
 	}
 	r.Metrics.RolloutsFinished.WithLabelValues(w.Kind.String(), string(event)).Inc()
-	r.tell(event, o.For)
+	r.tell(event, o.For, changes)
 	if event == notify.Completed {
 		r.event(corev1.EventTypeNormal, "RolloutCompleted", "the rollout for %s is complete", causeOf(o.For))
 		return
@@ -134,10 +168,17 @@ func (r *reconciler) announceResult(o scheduler.Observation) {
 	}
 	var more string
 	if halted = slices.Compact(halted); len(halted) > 0 {
-		r.tell(notify.Halted, halted)
+		r.tell(notify.Halted, halted, changes)
 		more = "; by " + api.MaxRolloutsAnnotation + ", that halts the other dependents of " + advice.Names(halted)
 	} else if len(o.Excused) > 0 {
 		more = "; the workload was already unhealthy before " + advice.Names(o.Excused) + " changed"
 	}
-	r.event(corev1.EventTypeWarning, "RolloutFailed", "the rollout for %s has passed its deadline%s", causeOf(o.For), more)
+	how := "has passed its deadline"
+	if w.Progress.Aborted {
+		how = "was aborted"
+	}
+	if w.Kind.IsStatefulSet() {
+		more += "; a StatefulSet does not replace a pod that is not ready, so delete that pod once the config is mended (kubectl restamp explain names it)"
+	}
+	r.event(corev1.EventTypeWarning, "RolloutFailed", "the rollout for %s %s%s", causeOf(o.For), how, more)
 }

@@ -105,22 +105,19 @@ func (r *reconciler) send(ctx context.Context, patchType types.PatchType, body [
 	return w.Kind.Unmarshal(reply)
 }
 
+// An object is part of a merge patch.
+type object = map[string]any
+
 func mergePatch(view *workload.View, hash api.Hash, record string) []byte {
-	type object = map[string]any
 	body := object{}
-	switch {
-	case hash == view.Hash:
-	case view.Restart:
-		// Argo restarts the pods that are older than this, which it takes in whole seconds.
-		body["spec"] = object{"restartAt": metav1.NewTime(time.Now().Add(time.Second))}
-	default:
+	if hash != view.Hash {
 		body["metadata"] = object{"annotations": object{api.HashAnnotation: hash}}
 		for _, field := range slices.Backward(view.Kind.TemplatePath) {
 			body = object{field: body}
 		}
 	}
 	body["metadata"] = object{"resourceVersion": view.ResourceVersion, "annotations": object{api.RecordAnnotation: record}}
-	text, _ := json.Marshal(body) // Strings and a time always encode.
+	text, _ := json.Marshal(body) // Strings always encode.
 	return text
 }
 

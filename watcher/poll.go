@@ -2,6 +2,7 @@ package watcher
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
@@ -10,35 +11,39 @@ import (
 // policyPoll is how often a namespace is read while it keeps a rollout waiting.
 const policyPoll = 3 * time.Second
 
-// policiesToPoll returns those of the namespaces' policies whose change could end the plan's wait.
-func (r *reconciler) policiesToPoll(p *plan) (policies map[string]api.Policy) {
-	for i, namespace := range r.cache.PolicyNamespaces(r.workload.ID) {
+// rulesToPoll returns those of the namespaces' rules whose change could end the plan's wait.
+func (p *plan) rulesToPoll() (rules []api.Rule) {
+	if p.delay.Rule == nil {
+		return nil
+	}
+	for _, rule := range p.rules {
 		// Only lifting the hold ends a hold, while any nearer window replaces a window.
-		if p.delay.Wait == api.WaitHold && i+1 == p.delay.Policy || p.delay.Wait == api.WaitWindow && i+1 <= p.delay.Policy {
-			if policies == nil {
-				policies = map[string]api.Policy{}
-			}
-			policies[namespace] = p.policies[i+1]
+		delays := rule.From("") == p.delay.Rule.From("")
+		if rule.Kind == api.NamespaceKind && (delays || p.delay.Wait == api.WaitWindow) {
+			rules = append(rules, rule)
+		}
+		if delays {
+			break
 		}
 	}
-	return policies
+	return rules
 }
 
-// pollPolicies enqueues each waiting workload once such a policy has changed.
+// pollPolicies enqueues each waiting workload once such a rule has changed.
 func (w *watcher) pollPolicies(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	waiting := map[string][]*status{}
 	for _, s := range w.states.statuses() {
-		for namespace := range s.policies {
-			waiting[namespace] = append(waiting[namespace], s)
+		for _, rule := range s.rules {
+			waiting[rule.Name] = append(waiting[rule.Name], s)
 		}
 	}
 	for namespace, statuses := range waiting {
 		// After an error, the next poll tries again.
-		policy, err := w.cache.Policy(ctx, namespace, 0)
+		now, err := w.cache.NamespaceRule(ctx, namespace, 0)
 		for _, s := range statuses {
-			if err == nil && policy != s.policies[namespace] {
+			if err == nil && slices.ContainsFunc(s.rules, func(then api.Rule) bool { return then.Name == namespace && !then.Equal(now.Policy) }) {
 				w.Enqueue(s.id)
 			}
 		}

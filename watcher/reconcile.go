@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
-
-	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
@@ -20,7 +17,6 @@ import (
 	"github.com/restamp/restamp/watcher/internal/scheduler"
 )
 
-// A missing source may be unwatched, so it is looked for again at growing intervals.
 const firstRecheck, lastRecheck = 2 * time.Second, time.Minute
 
 // A reconciler is one pass over one workload.
@@ -30,14 +26,16 @@ type reconciler struct {
 	state    *state
 	// requeue is when to reconcile again if nothing happens, or zero.
 	requeue time.Time
+	// rechecks is whether that is to look for something that is missing.
+	rechecks bool
 }
 
 // A plan is a decision with its timing worked in.
 type plan struct {
 	decide.Decision
 	delay decide.Delay
-	// policies are those that the delay went by.
-	policies []api.Policy
+	// rules are those that the gate went by, if it was asked.
+	rules []api.Rule
 	// scheduled is whether the scheduler has answered, and so has a place or a wait noted for the workload.
 	scheduled bool
 	// notices are those that only the watcher can give.
@@ -57,7 +55,12 @@ func (r *reconciler) reconcile(ctx context.Context) error {
 	if err := r.checkLag(ctx); err != nil {
 		return err
 	}
-	p, err := r.plan(ctx, r.observe())
+	if err := r.followArgo(ctx); err != nil {
+		return err
+	}
+	o, ended := r.observe()
+	p, err := r.plan(ctx, ended)
+	r.announceObserved(o, p.Standing())
 	switch {
 	case err != nil:
 	case p.Outcome == decide.Roll:
@@ -75,27 +78,30 @@ func (r *reconciler) reconcile(ctx context.Context) error {
 		return err
 	}
 
+	if !r.rechecks {
+		r.state.recheck = 0
+	}
 	r.report(&p)
 	r.Metrics.Decisions.WithLabelValues(string(p.Outcome), string(p.Reason)).Inc()
 	r.Log.Debug("decided", "workload", r.workload.String(), "outcome", p.Outcome, "reason", p.Reason)
 	return nil
 }
 
-// observe follows the last rollout, and returns it if the record should have its result.
-func (r *reconciler) observe() *api.Rollout {
+// observe follows the last rollout, and returns that too if the record should have its result.
+func (r *reconciler) observe() (o scheduler.Observation, ended *api.Rollout) {
 	o, wake := r.scheduler.Observe(r.workload.View, time.Now())
 	r.Enqueue(wake...)
 	r.requeueAt(o.Deadline)
-	if o.Began {
-		r.announceStart(o.For)
-	}
-	if o.Ended != "" {
-		r.announceResult(o)
-	}
 	if o.Result == api.ResultFailed || o.Result != "" && o.At.Equal(r.workload.Record.LastRollout().At) {
-		return &o.Rollout
+		ended = new(o.Rollout)
 	}
-	return nil
+	return o, ended
+}
+
+// recheck looks again at growing intervals, for what no watch reports.
+func (r *reconciler) recheck() {
+	r.rechecks, r.state.recheck = true, min(max(2*r.state.recheck, firstRecheck), lastRecheck)
+	r.requeueAt(time.Now().Add(r.state.recheck))
 }
 
 func (r *reconciler) release(sources []source.State) {
@@ -107,7 +113,7 @@ func (r *reconciler) plan(ctx context.Context, ended *api.Rollout) (plan, error)
 	w := r.workload
 	if w.Enrolment != workload.In {
 		r.release(nil)
-		return r.planNothing(), nil
+		return r.planNothing(ctx)
 	}
 	key := r.Keys.Key()
 	sources, err := r.cache.Resolve(ctx, w, key.Key)
@@ -124,7 +130,9 @@ func (r *reconciler) plan(ctx context.Context, ended *api.Rollout) (plan, error)
 		Remembered:  cmp.Or(r.unwritten(), w.LostRecord),
 		Ended:       ended,
 		SpecWritten: w.SpecWritten,
-		Expected:    !w.ByNamespace && !w.Created.Before(key.Created) && (w.ByLabel || !w.Created.Before(r.ModesSince)),
+		NameKeys:    true,
+		Referrer:    w.Referrer(),
+		Expected:    !w.ByNamespace && !w.ByRollout && !w.Created.Before(key.Created) && (w.ByLabel || !w.Created.Before(r.ModesSince)),
 		Sources:     sources.States,
 	}
 	for {
@@ -152,7 +160,7 @@ func (r *reconciler) read(ctx context.Context, sources *cache.Resolver, p *plan)
 		// A rollout would follow at once, so the namespaces are read meanwhile. It meets any error again.
 		var prefetch sync.WaitGroup
 		defer prefetch.Wait()
-		prefetch.Go(func() { _, _ = r.cache.Policies(ctx, r.workload) })
+		prefetch.Go(func() { _, _ = r.cache.NamespaceRules(ctx, r.workload) })
 	}
 	for _, ref := range p.Unread {
 		if err := sources.Read(ctx, ref); err != nil {
@@ -174,24 +182,18 @@ func (r *reconciler) conclude(p *plan, sources []source.State) {
 	}
 	r.requeueAt(p.delay.Until)
 	if p.Reason == decide.Blocked {
-		r.state.recheck = min(max(2*r.state.recheck, firstRecheck), lastRecheck)
-		r.requeueAt(time.Now().Add(r.state.recheck))
-	} else {
-		r.state.recheck = 0
+		// The missing source may be unwatched.
+		r.recheck()
 	}
 }
 
-// planNothing is for a workload whose opt-in restamp cannot act on.
-func (r *reconciler) planNothing() plan {
-	p := plan{Decision: decide.Decision{Outcome: decide.Keep, Reason: decide.NotOptedIn}}
-	holder := r.workload.TemplateFrom
-	optedIn := func(kind *workload.Kind) bool {
-		return kind.Is(appsv1.GroupName, "Deployment") && r.cache.Get(workload.ID{Kind: kind, Namespace: r.workload.Namespace, Name: holder}) != nil
+// planNothing is for a workload that gets no stamp.
+func (r *reconciler) planNothing(ctx context.Context) (p plan, err error) {
+	p.Outcome, p.Reason = decide.Keep, decide.NotOptedIn
+	if r.workload.Enrolment == workload.Refers {
+		p.notices, err = r.passOptIn(ctx)
 	}
-	if holder != "" && !slices.ContainsFunc(r.Kinds, optedIn) {
-		p.notices = advice.Complaints([]string{fmt.Sprintf("this Rollout's template is in deployment/%.253s, so opt that in: restamp stamps it, and Argo rolls", holder)})
-	}
-	return p
+	return p, err
 }
 
 // schedule says what becomes of a decision to roll: it settles, waits or starts, or a dry run reports it.
@@ -200,25 +202,32 @@ func (r *reconciler) schedule(ctx context.Context, d decide.Decision, sources []
 	if left := r.state.settling.remaining(d, r.settleTime(), r.workload.Pause, now); left > 0 {
 		return plan{Decision: d.Settling(), delay: decide.Delay{Wait: api.WaitSettling, Until: now.Add(left)}}, nil
 	}
-	policies, err := r.cache.Policies(ctx, r.workload)
+	rules, err := r.cache.NamespaceRules(ctx, r.workload)
 	if err != nil {
 		return plan{}, err
 	}
-	in := decide.GateInput{Now: decide.Instant(time.Now()), Policies: policies, Last: d.Previous.LastRollout(), MinInterval: r.MinInterval}
+	rules = slices.Concat(r.workload.Rules(), decide.SourceRules(sources, d.Causes, r.workload.Namespace), rules)
+	p := r.gate(d, sources, decide.GateInput{Now: decide.Instant(time.Now()), Rules: rules, Last: d.Previous.LastRollout(), MinInterval: r.MinInterval})
+	p.rules = rules
+	return p, nil
+}
+
+// gate is for a change that has settled.
+func (r *reconciler) gate(d decide.Decision, sources []source.State, in decide.GateInput) plan {
 	delay := decide.Gate(in)
 	r.state.settling.idle = delay.Wait == api.WaitHold || delay.Wait == api.WaitWindow || delay.Wait == "" && r.DryRun
 	switch {
 	case delay.Wait != "":
-		return plan{Decision: d.Postponed(delay, in.Now), delay: delay, policies: policies}, nil
+		return plan{Decision: d.Postponed(delay, in.Now), delay: delay}
 	case r.DryRun:
-		return plan{Decision: d.DryRun(in.Now)}, nil
+		return plan{Decision: d.DryRun(in.Now)}
 	}
 
 	for _, s := range sources {
 		// Only the content tells whether a dependent that has failed did so on today's.
 		if s.Depth != source.Read && scheduler.Limits(s, d.Causes, r.workload.Namespace) {
 			d.Unread = []api.Ref{s.Use.Ref}
-			return plan{Decision: d}, nil
+			return plan{Decision: d}
 		}
 	}
 	// The start is rounded up, so that no deadline that counts from it passes early.
@@ -226,9 +235,9 @@ func (r *reconciler) schedule(ctx context.Context, d decide.Decision, sources []
 	rollout, delay, wake := r.scheduler.Acquire(scheduler.Request{Workload: r.workload.View, Causes: d.Causes, Sources: sources, Now: start})
 	r.Enqueue(wake...)
 	if delay.Wait != "" {
-		return plan{Decision: d.Postponed(delay, in.Now), delay: delay, scheduled: true}, nil
+		return plan{Decision: d.Postponed(delay, in.Now), delay: delay, scheduled: true}
 	}
-	return plan{Decision: d.Started(rollout, in), scheduled: true}, nil
+	return plan{Decision: d.Started(rollout, in), scheduled: true}
 }
 
 func (r *reconciler) roll(ctx context.Context, p *plan) error {

@@ -117,7 +117,7 @@ func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, 
 func (r *reconciler) onlySharedMoved(p *plan) bool {
 	for i, use := range r.workload.Uses {
 		stored, _ := r.workload.Record.Find(p.Record.Entries[i])
-		if _, dependents := r.cache.Source(use.Ref); stored != p.Record.Entries[i] && dependents <= manyDependents {
+		if _, dependents := r.cache.Source(use.Ref); stored.Version != p.Record.Entries[i].Version && dependents <= manyDependents {
 			return false
 		}
 	}

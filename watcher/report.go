@@ -25,6 +25,13 @@ func (r *reconciler) report(p *plan) {
 	if p.Record.RolledBack() {
 		p.notices = append(p.notices, advice.RolledBack(p.Record.Rollout.For))
 	}
+	for _, rule := range p.rules {
+		if rule.Kind == api.NamespaceKind {
+			for _, complaint := range append(rule.Complaints(), rule.Stray...) {
+				p.notices = append(p.notices, advice.Notice{Topic: advice.InvalidSetting, Problem: rule.From("") + ": " + complaint})
+			}
+		}
+	}
 	var problems []string
 	for _, notice := range slices.Concat(advice.Complaints(w.Complaints), p.notices, advice.Troubles(p.Troubles, w.Namespace, r.ConfigSelector)) {
 		if problems = append(problems, notice.Problem); !slices.Contains(r.state.told, notice.Problem) {
@@ -34,16 +41,32 @@ func (r *reconciler) report(p *plan) {
 	r.state.told, r.state.failing = problems, episode{}
 	r.announceLongWait(p)
 
-	s := &status{id: w.ID, missing: countSources(p.Troubles.Missing), unwatched: countSources(p.Troubles.Unwatched), policies: r.policiesToPoll(p)}
+	s := &status{id: w.ID, missing: countSources(p.Troubles.Missing), unwatched: countSources(p.Troubles.Unwatched), rules: p.rulesToPoll(), fragile: r.followFragileHolds(p)}
 	switch {
 	case p.Record != nil && !p.Record.Due.IsZero():
 		s.due, s.waits = p.Record.Due, p.Record.Waits
 	case p.delay.Wait == api.WaitSettling:
 		s.due, s.waits = r.state.settling.first, api.WaitSettling
-	case s.missing+s.unwatched == 0:
+	case s.missing+s.unwatched+len(s.fragile) == 0:
 		s = nil
 	}
 	r.state.status.Store(s)
+}
+
+// followFragileHolds warns of each such hold that has gone, and returns those that have not.
+// Flux takes a field over before it removes it, so a hold that was fragile once stays so.
+func (r *reconciler) followFragileHolds(p *plan) (fragile []string) {
+	before := cmp.Or(r.state.status.Load(), &status{}).fragile
+	for _, rule := range append(r.workload.Rules(), p.rules...) {
+		switch where := rule.From(r.workload.Namespace); {
+		case rule.Hold != nil && (rule.Hold.Fragile || slices.Contains(before, where)):
+			fragile = api.Union(fragile, []string{where})
+		case slices.Contains(before, where):
+			r.warn(advice.HoldLost(where))
+			before = api.Without(before, []string{where})
+		}
+	}
+	return fragile
 }
 
 // countSources relies on the uses of one source being adjacent.

@@ -42,8 +42,10 @@ type status struct {
 	// due is since when a rollout waits, and failing since when reconciles fail.
 	due, failing time.Time
 	waits        api.Wait
-	// policies are those whose change could end the wait, by namespace.
-	policies map[string]api.Policy
+	// rules are the namespaces' whose change could end the wait.
+	rules []api.Rule
+	// fragile names the objects whose hold Flux is likely to remove.
+	fragile []string
 }
 
 // An episode is a condition that is reported once, if it lasts.
@@ -71,7 +73,7 @@ func (s *state) setTimer(at time.Time, fire func()) {
 	}
 }
 
-// states has the state of every workload that has been reconciled.
+// states has the state of every workload for which it is not idle.
 type states struct {
 	mu   sync.Mutex
 	byID compact.Map[workload.ID, *state]
@@ -90,6 +92,12 @@ func (all *states) of(view *workload.View) *state {
 	s = &state{uid: view.UID}
 	all.byID.Set(view.ID, s)
 	return s
+}
+
+// idle reports whether a new state would do as well.
+func (s *state) idle() bool {
+	return s.timer == nil && s.settling == settling{} && s.lag == nil && s.records == nil && s.recheck == 0 &&
+		len(s.told) == 0 && s.waiting == episode{} && s.failing == episode{} && s.status.Load() == nil
 }
 
 func (all *states) drop(id workload.ID) {

@@ -162,6 +162,8 @@ func (w *watcher) process(ctx context.Context, id workload.ID) {
 		w.queue.AddRateLimited(id)
 	default:
 		w.queue.Forget(id)
-		r.state.setTimer(r.requeue, func() { w.Enqueue(id) })
+		if r.state.setTimer(r.requeue, func() { w.Enqueue(id) }); r.state.idle() {
+			w.states.drop(id)
+		}
 	}
 }

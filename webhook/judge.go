@@ -63,7 +63,7 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 	}
 	v.warn(advice.Complaints(view.Complaints))
 	switch {
-	case enrolment == workload.Unclear:
+	case enrolment != workload.In:
 		v.reason = decide.NotOptedIn
 	case r.undo != nil:
 		err = s.decide(ctx, decide.Undo, r, view, &v)
@@ -71,7 +71,7 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 		err = s.decide(ctx, decide.Start, r, view, &v)
 	case r.stored.Enrolment(terms) == workload.Out,
 		// Correcting an unreadable opt-in counts as opting in, unless the workload still has its record.
-		r.stored.Enrolment(terms) == workload.Unclear && v.stamp.Record == "":
+		r.stored.Enrolment(terms) != workload.In && v.stamp.Record == "":
 		err = s.decide(ctx, decide.OptIn, r, view, &v)
 	default:
 		v.reason = sameTemplate
@@ -103,8 +103,12 @@ func (s *stamper) gather(ctx context.Context, occasion decide.Occasion, r *reque
 		Hash:      r.base().Stamp().Hash,
 		Record:    recordOf(r.base()),
 		DryRun:    s.DryRun,
+		Manager:   r.manager,
 		Now:       time.Now(),
 		Sources:   states,
+	}
+	if facts.Record != nil {
+		facts.Referrer = facts.Record.Referrer
 	}
 	if r.undo != nil {
 		facts.Revision = *r.undo
@@ -112,7 +116,8 @@ func (s *stamper) gather(ctx context.Context, occasion decide.Occasion, r *reque
 	if r.stored != nil {
 		// The incoming object already counts this request as a write.
 		facts.SpecWritten = r.stored.SpecWritten()
-		facts.Unfinished = r.stored.Progress().Unfinished()
+		// Of a Rollout that runs this template, the webhook knows only what the record says.
+		facts.Unfinished = r.stored.Progress().Unfinished() || facts.Referrer != ""
 	}
 	return facts, nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -22,8 +23,14 @@ type request struct {
 	stored       *workload.Object
 	sameTemplate bool
 	fromWatcher  bool
-	// reapplied is whether the manager that applies the containers writes again, and checks whether the request only asks how the workload stands.
-	reapplied, checks bool
+	// manager is empty unless the client names one.
+	manager string
+	// reapplied is whether the manager that applies the containers writes again.
+	reapplied bool
+	// checks is whether the request only asks how the workload stands, and rolls whether it asks for the rollout that waits.
+	checks, rolls bool
+	// restored are the operations that lead from the client's object to incoming.
+	restored []jsonpatch.Operation
 	// undo is the revision that the write brings back, or nil.
 	undo *decide.Revision
 }
@@ -56,7 +63,8 @@ func (s *stamper) parse(req *admissionv1.AdmissionRequest) (*request, error) {
 	r.fromWatcher = json.Unmarshal(req.Options.Raw, &options) == nil && options.FieldManager == api.FieldManager
 	r.reapplied = r.stored.AppliedBy(options.FieldManager)
 	r.checks = options.FieldManager == api.CheckManager && ptr.Deref(req.DryRun, false)
-	if options.FieldManager == "" {
+	r.manager, r.rolls = options.FieldManager, options.FieldManager == api.RollManager
+	if r.restored = r.keepOptIn(); options.FieldManager == "" {
 		r.undo = undoOf(r.stored, r.incoming)
 	}
 	return r, nil

@@ -32,7 +32,7 @@ func undoOf(stored, incoming *workload.Object) *decide.Revision {
 // undoneStamp lets an undo through without a read, taking the stored record to have the live content.
 func (r *request) undoneStamp() stamp {
 	stored := recordOf(r.stored)
-	next := api.Record{Format: stored.Format, Key: stored.Key, Unhashed: stored.Unhashed, Entries: stored.Entries}
+	next := api.Record{Format: stored.Format, Key: stored.Key, Unhashed: stored.Unhashed, Referrer: stored.Referrer, Entries: stored.Entries}
 	next.Rollout = r.undo.Restored(r.stored.Stamp().Hash, stored, stored, time.Now())
 	undone := stamp{Stamp: workload.Stamp{Hash: r.undo.Hash, Record: next.String()}}
 	if r.undo.Record != nil {

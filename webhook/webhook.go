@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -15,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/metadata"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
@@ -75,10 +78,11 @@ func (s *stamper) review(ctx context.Context, req *admissionv1.AdmissionRequest)
 	var out reply
 	if r != nil {
 		v.fit(r)
-		out.patch = patch(r.incoming, v.stamp)
+		out.patch = slices.Concat(r.restored, patch(r.incoming, v.stamp), keepRestart(r.incoming, v.stamp))
 	}
 	for _, warning := range v.warnings {
-		out.warnings = append(out.warnings, "restamp: "+warning)
+		// A release of many workloads prints all their warnings together.
+		out.warnings = append(out.warnings, fmt.Sprintf("restamp: %s/%s: %s", api.Word(strings.ToLower(req.Kind.Kind)), api.Word(req.Name), warning))
 	}
 
 	s.Log.Debug("admitted", "namespace", req.Namespace, "kind", req.Kind.Kind, "name", req.Name, "outcome", v.outcome, "reason", v.reason)

@@ -115,7 +115,7 @@ func TestPatchAppliesWhateverIsAbsent(t *testing.T) {
 
 func TestAPanicKeepsTheStoredStamp(t *testing.T) {
 	stored, _ := admitted(t, "", deployment("null", `{"spec":{}}`))
-	result, warnings := admitted(t, stored, deployment("null", `{"spec":{"volumes":[{"secret":{"secretName":"db"}}]}}`))
+	result, warnings := admitted(t, stored, deployment("null", `{"spec":{"containers":[{"volumeMounts":[{"name":"v"}]}],"volumes":[{"name":"v","secret":{"secretName":"db"}}]}}`))
 	if got, want := stampIn(t, result), stampIn(t, stored); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
@@ -157,7 +157,7 @@ func TestAReadThatHangsKeepsTheStoredStamp(t *testing.T) {
 		stored, _ := admitted(t, "", deployment("null", `{"spec":{}}`))
 		// The clock is simulated.
 		timeout := time.Now().Add(5 * time.Second)
-		result, warnings := admittedWith(t, client, stored, deployment("null", `{"spec":{"volumes":[{"secret":{"secretName":"db"}}]}}`))
+		result, warnings := admittedWith(t, client, stored, deployment("null", `{"spec":{"containers":[{"volumeMounts":[{"name":"v"}]}],"volumes":[{"name":"v","secret":{"secretName":"db"}}]}}`))
 		if stampIn(t, result) != stampIn(t, stored) || len(warnings) != 1 || !strings.Contains(warnings[0], "secret/db") || !time.Now().Before(timeout) {
 			t.Errorf("got %s and the warnings %q, %v before the timeout", result, warnings, time.Until(timeout))
 		}

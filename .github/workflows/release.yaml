@@ -48,7 +48,8 @@ jobs:
           TOKEN: ${{ github.token }}
         run: |
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
-          make dist image IMAGE="ghcr.io/${GITHUB_REPOSITORY,,}"
+          make dist image IMAGE="ghcr.io/${GITHUB_REPOSITORY,,}" PLUGIN_PLATFORMS="darwin/amd64 darwin/arm64" \
+            DOWNLOADS="$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$VERSION"
       - name: Publish the release
         env:
           GH_TOKEN: ${{ github.token }}

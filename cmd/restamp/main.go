@@ -20,14 +20,14 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process without draining.
 	context.AfterFunc(ctx, stop)
-	if err := newRootCommand(os.Args[0]).ExecuteContext(ctx); err != nil {
+	if err := newRootCommand(os.Args[0], os.Args[1:]...).ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "restamp:", cli.Plain(strings.Join(strings.Fields(err.Error()), " ")))
 		os.Exit(1)
 	}
 }
 
 // newRootCommand is a kubectl plugin if the program's file is named like one.
-func newRootCommand(file string) *cobra.Command {
+func newRootCommand(file string, args ...string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "restamp",
 		Short: "Roll workloads when the config that they consume changes",
@@ -42,7 +42,11 @@ Install it with its Helm chart, then label both ends:
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	if strings.HasPrefix(filepath.Base(file), "kubectl-") {
+	if strings.HasPrefix(filepath.Base(file), "kubectl_complete-") {
+		// kubectl runs a program of this name to complete a plugin's command line.
+		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, args...))
+	}
+	if strings.HasPrefix(filepath.Base(file), "kubectl") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl restamp"}
 		root.CompletionOptions.DisableDefaultCmd = true
 	} else {

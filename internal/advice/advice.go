@@ -97,7 +97,7 @@ func Troubles(t decide.Troubles, home string, selector labels.Selector) []Notice
 		notices = append(notices, Notice{
 			Topic:   SourceNewer,
 			Problem: "written after this workload's spec, so its pods may be stale: " + Sources(t.Newer, home),
-			Remedy:  "run kubectl rollout restart once to be sure",
+			Remedy:  "run kubectl rollout restart once to be sure (under Flux, with --field-manager=" + api.FluxManager + ")",
 		})
 	}
 	return notices
@@ -111,6 +111,9 @@ func missing(states []source.State, home string) Notice {
 				home, api.AllowNamespacesAnnotation)
 		}
 		if s.Presence == source.Present && s.Content.Lacks != "" {
+			if s.Use.NeedsText != "" && !strings.Contains(remedy, "binaryData") {
+				remedy += "; a variable cannot take a key from binaryData"
+			}
 			return fmt.Sprintf("key %.100q of %s", s.Content.Lacks, s.Use.From(home))
 		}
 		return s.Use.From(home)

@@ -34,3 +34,12 @@ func RolledBack(sources []string) Notice {
 		Remedy:  "restore the config, which rolls the workload once",
 	}
 }
+
+// HoldLost is for a hold that kubectl had set on an object that Flux applies.
+func HoldLost(where string) Notice {
+	return Notice{
+		Topic:   "HoldLost",
+		Problem: "the hold that kubectl had set on " + where + " is gone; unless someone has lifted it, Flux has removed it",
+		Remedy:  "a hold from kubectl restamp hold, or from Git, stays",
+	}
+}

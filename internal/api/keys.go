@@ -19,10 +19,14 @@ const (
 	StrategyAnnotation = Prefix + "strategy"
 )
 
-// Annotations that users write on a workload or a namespace.
+// WindowAnnotation goes on a workload or a namespace.
+const WindowAnnotation = Prefix + "window"
+
+// Annotations that users write on a workload, a source or a namespace.
 const (
-	HoldAnnotation   = Prefix + "hold"
-	WindowAnnotation = Prefix + "window"
+	HoldAnnotation       = Prefix + "hold"
+	HoldReasonAnnotation = Prefix + "hold-reason"
+	HoldUntilAnnotation  = Prefix + "hold-until"
 )
 
 // Annotations that users write on a source.
@@ -36,19 +40,55 @@ const (
 	HashAnnotation        = Prefix + "hash"    // on the pod template
 	RecordAnnotation      = Prefix + "sources" // on the workload
 	ChangeCauseAnnotation = "kubernetes.io/change-cause"
+	// EnabledByAnnotation names the Argo Rollout for which restamp has opted a Deployment in.
+	EnabledByAnnotation = Prefix + "enabled-by"
 )
 
-// FieldManager marks the watcher's writes.
-const FieldManager = "restamp"
+// The field managers by which the webhook knows restamp's own writes.
+const (
+	// FieldManager is the watcher's.
+	FieldManager = "restamp"
+	// CheckManager marks a dry run that asks the webhook to compare the record with the live sources.
+	CheckManager = "restamp-check"
+	// RollManager marks a write that asks the webhook to start the rollout that waits.
+	RollManager = "restamp-roll"
+)
 
-// CheckManager marks a dry run that asks the webhook to compare the record with the live sources.
-const CheckManager = "restamp-check"
+// A Place is a kind of object that takes restamp's keys.
+type Place string
 
-// WorkloadAnnotations lists what users may set on a workload.
-func WorkloadAnnotations() []string {
-	return []string{IncludeAnnotation, ExcludeAnnotation, SettleAnnotation, StrategyAnnotation, HoldAnnotation, WindowAnnotation}
+// The places.
+const (
+	OnWorkload  Place = "a workload"
+	OnSource    Place = "a ConfigMap or Secret"
+	OnNamespace Place = "a namespace"
+)
+
+func places() []Place { return []Place{OnWorkload, OnSource, OnNamespace} }
+
+// Annotations lists what users may set there.
+func (p Place) Annotations() []string {
+	hold := []string{HoldAnnotation, HoldReasonAnnotation, HoldUntilAnnotation}
+	switch p {
+	case OnWorkload:
+		return append(hold, IncludeAnnotation, ExcludeAnnotation, SettleAnnotation, StrategyAnnotation, WindowAnnotation)
+	case OnSource:
+		return append(hold, AllowNamespacesAnnotation, MaxRolloutsAnnotation)
+	default:
+		return append(hold, WindowAnnotation)
+	}
 }
 
-func userKeys() []string {
-	return append(WorkloadAnnotations(), EnabledLabel, WatchLabel, AllowNamespacesAnnotation, MaxRolloutsAnnotation)
+func (p Place) label() string {
+	if p == OnSource {
+		return WatchLabel
+	}
+	return EnabledLabel
+}
+
+func userKeys() (keys []string) {
+	for _, p := range places() {
+		keys = Union(keys, append(p.Annotations(), p.label()))
+	}
+	return keys
 }

@@ -34,46 +34,14 @@ type Record struct {
 	Checked bool `json:"checked,omitempty"`
 	// Unhashed is whether some revision has had no hash, as after opting in a running workload.
 	Unhashed bool `json:"unhashed,omitempty"`
+	// Referrer is the strategy of the Argo Rollout that takes this Deployment's template, if one does.
+	Referrer Strategy `json:"referrer,omitempty"`
 	// Rollout is the last that restamp started, or an undo since.
 	Rollout *Rollout `json:"rollout,omitempty"`
+	// Changes are those behind the rollout that waits, or else behind the last one.
+	Changes []Change `json:"changes,omitempty"`
 	Entries []Entry  `json:"sources"`
 }
-
-// A Rollout is what a new leader needs to know of one.
-type Rollout struct {
-	At  time.Time `json:"at"`
-	For []string  `json:"for,omitempty"`
-	// Streak counts the rollouts in quick succession, this one included.
-	Streak int `json:"streak"`
-	// Result is empty until it has ended, and stays so if the workload's status shows the completion for good.
-	Result Result `json:"result,omitempty"`
-	// Halts names the sources whose other dependents wait because this workload failed on their content.
-	Halts []string `json:"halts,omitempty"`
-
-	// Excused names those of For that changed while the workload was unhealthy.
-	// A failure is not their fault, unless more pods than Unavailable then are.
-	Excused     []string `json:"excused,omitempty"`
-	Unavailable int32    `json:"unavailable,omitempty"`
-	// Broken is whether the workload had failed or lost pods before, so that the rollout takes no slot.
-	Broken bool `json:"broken,omitempty"`
-
-	// Applied is whether the webhook started it, in a server-side apply.
-	Applied bool `json:"applied,omitempty"`
-	// Left is the hash that an undo went back from, if that revision had the declined content.
-	Left Hash `json:"left,omitempty"`
-}
-
-// A Result is how a rollout ended. One that has failed may still complete.
-type Result string
-
-// The results.
-const (
-	ResultComplete Result = "complete"
-	ResultFailed   Result = "failed"
-	// ResultUndone means that someone went back to an earlier revision. The entries then
-	// have the content that was live, so that it starts no rollout, and For names the sources that differ.
-	ResultUndone Result = "undone"
-)
 
 // A Wait is what keeps a rollout from starting.
 type Wait string
@@ -117,6 +85,7 @@ func ParseRecord(text string) (*Record, error) {
 	if last := r.LastRollout(); slices.ContainsFunc(slices.Concat(r.DueFor, last.For, last.Halts, last.Excused), isNoRef) || strings.Trim(r.HaltedBy, nameCharacters) != "" {
 		return nil, errors.New("the record is damaged: a cause is not the name of a source")
 	}
+	r.Changes = slices.DeleteFunc(r.Changes[:min(len(r.Changes), MaxChanges)], Change.forged)
 	return &r, nil
 }
 
@@ -156,6 +125,18 @@ func (r *Record) Find(like Entry) (Entry, bool) {
 		}
 	}
 	return Entry{}, false
+}
+
+// Add appends an entry, without its tags if the record has no room for them.
+func (r *Record) Add(entry Entry) {
+	tags := entry.Tags.Count()
+	for _, e := range r.Entries {
+		tags += e.Tags.Count()
+	}
+	if tags > MaxTags {
+		entry.Tags = ""
+	}
+	r.Entries = append(r.Entries, entry)
 }
 
 // Digests lists each entry's digest.

@@ -49,7 +49,7 @@ func TestList(t *testing.T) {
 }
 
 func TestUnknown(t *testing.T) {
-	got := UnknownKeys(
+	got := OnWorkload.StrayKeys(
 		map[string]string{"restamp.io/enable": "", "restamp.io/Include": "", WatchLabel: "", "other.io/x": ""},
 		map[string]string{"restamp.io/enable": "", HashAnnotation: "", RecordAnnotation: ""},
 	)

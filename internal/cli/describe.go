@@ -11,6 +11,7 @@ import (
 
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -27,6 +28,10 @@ type description struct {
 	lacking, written []string
 	// unfollowed are those that are newer too, and unwatched.
 	unfollowed []string
+	// states are those of its sources whose metadata the caller may read.
+	states []source.State
+	// unknown is why there is no telling whether its pods have its template.
+	unknown string
 }
 
 func (d *description) trouble(reason, message, command string) {
@@ -36,11 +41,15 @@ func (d *description) trouble(reason, message, command string) {
 }
 
 func (in *inspector) describe(ctx context.Context, s standing) Workload {
+	if s.TemplateFrom() != "" && len(s.refusals) == 0 {
+		return in.describeReferrer(ctx, s)
+	}
 	d := &description{standing: s, settings: in.defaults, Workload: Workload{
 		Name:        nameOf(s.Object),
 		ChangeCause: s.Metadata.Annotations[api.ChangeCauseAnnotation],
 		Sources:     []Source{},
 		Troubles:    []Trouble{},
+		since:       s.SpecWritten(),
 	}}
 	if s.installation != nil {
 		d.settings, d.Installation = s.installation.Settings, s.installation.String()
@@ -59,6 +68,8 @@ func (in *inspector) describe(ctx context.Context, s standing) Workload {
 		// A record that nobody keeps up says nothing about today.
 		d.stored = view.Record
 	}
+
+	in.addReferrers(ctx, d)
 
 	switch {
 	case len(s.refusals) > 0:
@@ -95,12 +106,8 @@ func (in *inspector) skipSettings() {
 
 // explainAbsence says why the workload has not opted in.
 func (in *inspector) explainAbsence(ctx context.Context, d *description) {
-	s, command := d.standing, kubectl(d.Name, "label", api.EnabledLabel+"=true", "--overwrite")
+	s, command := d.standing, edit(d.Name, &d.standing.Metadata, "label", api.EnabledLabel+"=true", "--overwrite")
 	switch {
-	case d.view.TemplateFrom != "":
-		holder := Name{Namespace: d.Namespace, Kind: "deployment", Name: d.view.TemplateFrom}
-		d.Detail = "its template is in " + holder.from(d.Namespace) + ", which opts in for it"
-		command = kubectl(holder, "label", api.EnabledLabel+"=true", "--overwrite")
 	case s.LacksTemplate():
 		d.Detail, command = "it has no pod template where restamp looks", ""
 	case s.enrolment == workload.Unclear:
@@ -132,7 +139,11 @@ func (d *description) addComplaints() {
 	for _, left := range leftoversOf(d.standing.Object) {
 		d.trouble("PeerLeftover", left.harm, left.command)
 	}
-	for _, volume := range podOf(d.standing.Object).Volumes {
+	pod := podOf(d.standing.Object)
+	for _, name := range source.Unmounted(&pod) {
+		d.trouble("VolumeNotMounted", fmt.Sprintf("no container mounts the volume %s, so a change to it rolls nothing: if an injected sidecar does, add its source to %s", name, api.IncludeAnnotation), "")
+	}
+	for _, volume := range pod.Volumes {
 		if volume.CSI == nil {
 			continue
 		}
@@ -154,6 +165,12 @@ func podOf(o *workload.Object) (pod corev1.PodSpec) {
 
 func sourceName(ref api.Ref) Name {
 	return Name{Namespace: ref.Namespace, Kind: ref.Kind.String(), Name: ref.Name}
+}
+
+// ref is for the name of a source.
+func (n Name) ref() api.Ref {
+	ref, _ := api.SplitRef(n.from(""), "")
+	return ref
 }
 
 // sourceNames reads the references in a record.

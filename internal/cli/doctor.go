@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/workload"
@@ -33,7 +34,7 @@ func (in *inspector) Diagnose(ctx context.Context, namespace string) (*Diagnosis
 	}
 
 	if c, err := in.takeSurvey(ctx, namespace); err != nil {
-		for _, name := range []string{"overlap", "records", "peers", "leftovers"} {
+		for _, name := range []string{"overlap", "records", "peers", "leftovers", "holds"} {
 			d.add(name, nil, unchecked("listing workloads: %s", why(err)))
 		}
 	} else {
@@ -41,11 +42,30 @@ func (in *inspector) Diagnose(ctx context.Context, namespace string) (*Diagnosis
 		d.add("records", nil, c.checkRecords())
 		d.add("peers", nil, checkPeers(c.peers, installations, within(c.searched))...)
 		d.add("leftovers", nil, checkLeftovers(c.leftovers, c.peers, within(c.namespace))...)
+		in.checkHolds(ctx, d, c.namespace)
 	}
 	for _, note := range in.skipped() {
 		d.add("access", nil, unchecked("%s", note))
 	}
 	return d, ctx.Err()
+}
+
+// checkHolds warns of each, since a forgotten one leaves pods on old config without a sign.
+func (in *inspector) checkHolds(ctx context.Context, d *Diagnosis, namespace string) {
+	status, err := in.Status(ctx, selection{namespace: namespace, labels: labels.Everything()}, nil)
+	if err != nil {
+		d.add("holds", nil, unchecked("%s", why(err)))
+		return
+	}
+	if len(status.Holds) == 0 {
+		d.add("holds", nil, ok("no hold is in force %s", within(namespace)))
+	}
+	for _, hold := range status.Holds {
+		d.add("holds", nil, warning("%s %s", hold.from(""), hold.describe()).mendedBy(plugin("release", hold.Name)))
+	}
+	for _, complaint := range status.Warnings {
+		d.add("settings", nil, warning("%s", complaint))
+	}
 }
 
 // Count is the number of checks with that result.
@@ -125,7 +145,7 @@ func (c *survey) checkRecords() Check {
 	}
 	first := c.unrecorded[0]
 	return warning("opted in, but without a record: %s", joinNames(c.unrecorded, c.namespace)).
-		mendedBy(shell("kubectl", "restamp", "explain", first.from(first.Namespace), "-n", first.Namespace))
+		mendedBy(plugin("explain", first))
 }
 
 func within(namespace string) string {

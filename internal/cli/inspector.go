@@ -19,6 +19,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/kubeconfig"
+	"github.com/restamp/restamp/internal/workload"
 )
 
 const (
@@ -46,6 +47,7 @@ type inspector struct {
 
 	mu        sync.Mutex
 	lookUps   map[objectKey]func() (*metav1.ObjectMeta, error)
+	referrers map[string]func() ([]*workload.View, error)
 	unchecked []string
 }
 
@@ -55,7 +57,8 @@ func newInspector(ctx context.Context, config *rest.Config, home string, parseAr
 	if err != nil {
 		return nil, err
 	}
-	in := &inspector{Home: home, parseArgs: parseArgs, now: time.Now(), defaults: defaults, lookUps: map[objectKey]func() (*metav1.ObjectMeta, error){}}
+	in := &inspector{Home: home, parseArgs: parseArgs, defaults: defaults}
+	in.forget()
 	in.kube, err = kubernetes.NewForConfig(config)
 	if err == nil {
 		in.dynamic, err = dynamic.NewForConfig(config)
@@ -67,6 +70,23 @@ func newInspector(ctx context.Context, config *rest.Config, home string, parseAr
 		return nil, fmt.Errorf("kubeconfig: %w", err)
 	}
 	return in, in.findInstallations(ctx)
+}
+
+// forget makes the next question read everything anew.
+func (in *inspector) forget() {
+	in.now = time.Now()
+	in.lookUps, in.referrers = map[objectKey]func() (*metav1.ObjectMeta, error){}, map[string]func() ([]*workload.View, error){}
+}
+
+// once reads what the cache lacks, however many ask for it at the same time.
+func once[K comparable, V any](mu *sync.Mutex, cache map[K]func() (V, error), key K, read func() (V, error)) (V, error) {
+	mu.Lock()
+	if cache[key] == nil {
+		cache[key] = sync.OnceValues(read)
+	}
+	get := cache[key]
+	mu.Unlock()
+	return get()
 }
 
 // skip notes something that could not be checked.
@@ -89,21 +109,13 @@ type objectKey struct {
 
 // lookUp gets an object's metadata, once.
 func (in *inspector) lookUp(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (*metav1.ObjectMeta, error) {
-	key := objectKey{resource, namespace, name}
-	in.mu.Lock()
-	once, ok := in.lookUps[key]
-	if !ok {
-		once = sync.OnceValues(func() (*metav1.ObjectMeta, error) {
-			object, err := in.metadata.Resource(resource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
-			if err != nil {
-				return nil, err
-			}
-			return &object.ObjectMeta, nil
-		})
-		in.lookUps[key] = once
-	}
-	in.mu.Unlock()
-	return once()
+	return once(&in.mu, in.lookUps, objectKey{resource, namespace, name}, func() (*metav1.ObjectMeta, error) {
+		object, err := in.metadata.Resource(resource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return nil, err
+		}
+		return &object.ObjectMeta, nil
+	})
 }
 
 // namespace returns nil if the caller cannot read it.

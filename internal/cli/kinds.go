@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/restamp/restamp/internal/workload"
@@ -70,16 +71,7 @@ func (in *inspector) eachWorkload(ctx context.Context, namespace string, visit f
 	failures, listed := map[*workload.Kind]error{}, false
 	kinds := in.kinds()
 	for _, kind := range kinds {
-		err := in.locate(ctx, kind)
-		if err == nil {
-			err = eachItem(ctx, in.dynamic.Resource(kind.Resource()).Namespace(namespace).List, "", func(item *unstructured.Unstructured) error {
-				o, err := decode(kind, item)
-				if err == nil {
-					visit(o)
-				}
-				return err
-			})
-		}
+		err := in.eachOfKind(ctx, kind, namespace, visit)
 		if listed = listed || err == nil; err != nil && !errors.Is(err, workload.ErrNotServed) {
 			failures[kind] = err
 		}
@@ -91,6 +83,27 @@ func (in *inspector) eachWorkload(ctx context.Context, namespace string, visit f
 		in.skip("workloads of the kind %s: %s", kind, why(err))
 	}
 	return nil
+}
+
+func (in *inspector) eachOfKind(ctx context.Context, kind *workload.Kind, namespace string, visit func(*workload.Object)) error {
+	if err := in.locate(ctx, kind); err != nil {
+		return err
+	}
+	return eachItem(ctx, in.dynamic.Resource(kind.Resource()).Namespace(namespace).List, "", func(item *unstructured.Unstructured) error {
+		o, err := decode(kind, item)
+		if err == nil {
+			visit(o)
+		}
+		return err
+	})
+}
+
+func (in *inspector) get(ctx context.Context, t target) (*workload.Object, error) {
+	live, err := in.dynamic.Resource(t.resource).Namespace(t.Namespace).Get(ctx, t.Name.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return decode(t.workload, live)
 }
 
 func decode(kind *workload.Kind, object *unstructured.Unstructured) (*workload.Object, error) {

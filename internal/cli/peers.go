@@ -82,11 +82,15 @@ func checkPeers(running []runningPeer, installations []*installation, where stri
 	}
 	var checks []Check
 	for _, r := range running {
-		check := warning("%s runs as %s: a workload that opts in to both rolls twice", r.peer, r.workload.from(""))
-		if slices.ContainsFunc(installations, func(i *installation) bool { return i.replaces(r.peer) }) {
-			check = fault("%s still runs as %s, and restamp acts on its annotations too, so workloads roll twice", r.peer, r.workload.from(""))
+		name, stop := r.workload.from(""), kubectl(r.workload, "scale", "--replicas=0")
+		switch {
+		case slices.ContainsFunc(installations, func(i *installation) bool { return i.replaces(r.peer) }):
+			checks = append(checks, fault("%s still runs as %s, and restamp acts on its annotations too, so workloads roll twice", r.peer, name).mendedBy(stop))
+		case slices.ContainsFunc(installations, func(i *installation) bool { return i.DryRun }):
+			checks = append(checks, ok("%s runs as %s, which is right during the dry run. Once the RolloutDryRun Events match its restarts, stop it, and then set the chart's dryRun to false", r.peer, name))
+		default:
+			checks = append(checks, warning("%s runs as %s: a workload that opts in to both rolls twice", r.peer, name).mendedBy(stop))
 		}
-		checks = append(checks, check.mendedBy(kubectl(r.workload, "scale", "--replicas=0")))
 	}
 	return checks
 }

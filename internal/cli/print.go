@@ -6,7 +6,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"unicode"
 	"unicode/utf16"
 )
@@ -15,10 +14,11 @@ import (
 type report interface{ layOut(p *page) }
 
 // writeText writes the report for people.
-func writeText(w io.Writer, r report) error {
-	p := &page{tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)}
+func writeText(w io.Writer, r report, wide bool) error {
+	p := &page{width: widthOf(w), wide: wide}
 	r.layOut(p)
-	return p.table.Flush()
+	_, err := io.WriteString(w, p.String())
+	return err
 }
 
 // writeJSON writes the report for programs. It too may be shown on a terminal, so
@@ -53,21 +53,4 @@ func Plain(text string) string {
 		}
 	}
 	return out.String()
-}
-
-// A page is the only way to the text output, so that nothing reaches it unescaped.
-type page struct{ table *tabwriter.Writer }
-
-// row aligns its cells with those of the adjacent rows.
-func (p *page) row(cells ...string) {
-	plain := make([]string, len(cells))
-	for i, cell := range cells {
-		plain[i] = Plain(cell)
-	}
-	fmt.Fprintln(p.table, strings.TrimRight(strings.Join(plain, "\t"), "\t"))
-}
-
-func (p *page) heading(title string) {
-	p.row()
-	p.row(title)
 }

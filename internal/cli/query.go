@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/kubeconfig"
 )
 
@@ -20,6 +22,7 @@ type outputFormat string
 
 const (
 	textOutput outputFormat = "text"
+	wideOutput outputFormat = "wide"
 	jsonOutput outputFormat = "json"
 )
 
@@ -27,8 +30,8 @@ func (f *outputFormat) Type() string   { return "format" }
 func (f *outputFormat) String() string { return string(*f) }
 
 func (f *outputFormat) Set(text string) error {
-	if *f = outputFormat(strings.ToLower(text)); *f != textOutput && *f != jsonOutput {
-		return fmt.Errorf("write %s or %s", textOutput, jsonOutput)
+	if *f = outputFormat(strings.ToLower(text)); *f != textOutput && *f != wideOutput && *f != jsonOutput {
+		return fmt.Errorf("write %s, %s or %s", textOutput, wideOutput, jsonOutput)
 	}
 	return nil
 }
@@ -39,15 +42,24 @@ type query struct {
 	kubeconfig    kubeconfig.Flags
 	namespace     string
 	allNamespaces bool
+	selector      string
 	output        outputFormat
 }
 
 func (q *query) addTo(cmd *cobra.Command) {
-	f := cmd.Flags()
-	q.kubeconfig.AddTo(f)
-	f.StringVarP(&q.namespace, "namespace", "n", "", "the `name` of the namespace to look at")
+	q.kubeconfig.AddTo(cmd.Flags())
+	cmd.Flags().StringVarP(&q.namespace, "namespace", "n", "", "the `name` of the namespace to look at")
+	completeFlag(cmd, "namespace", q.completeNamespaces)
+}
+
+func (q *query) addOutputTo(cmd *cobra.Command) {
 	q.output = textOutput
-	f.VarP(&q.output, "output", "o", "text or json")
+	cmd.Flags().VarP(&q.output, "output", "o", "text, wide or json")
+	completeFlag(cmd, "output", completeFrom([]outputFormat{textOutput, wideOutput, jsonOutput}))
+}
+
+func (q *query) addSelectorTo(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&q.selector, "selector", "l", "", "take the opted-in workloads that match this label `selector`")
 }
 
 func (q *query) addAllNamespacesTo(cmd *cobra.Command) {
@@ -72,12 +84,19 @@ func (q *query) inspector(ctx context.Context) (*inspector, error) {
 	if home = cmp.Or(q.namespace, home); len(validation.IsDNS1123Label(home)) > 0 {
 		return nil, fmt.Errorf("%q is not the name of a namespace", home)
 	}
-	return newInspector(ctx, config, home, q.program.ParseArgs)
+	in, err := newInspector(ctx, config, home, q.program.ParseArgs)
+	if err == nil && q.narrowedTo(q.namespace) != "" {
+		// A list in a namespace that does not exist succeeds, so a typo would pass for "nothing to report".
+		if _, missing := in.lookUp(ctx, api.Namespaces(), "", home); apierrors.IsNotFound(missing) {
+			return nil, missing
+		}
+	}
+	return in, err
 }
 
 func (q *query) print(cmd *cobra.Command, r report) error {
 	if q.output == jsonOutput {
 		return writeJSON(cmd.OutOrStdout(), r)
 	}
-	return writeText(cmd.OutOrStdout(), r)
+	return writeText(cmd.OutOrStdout(), r, q.output == wideOutput)
 }

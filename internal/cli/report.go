@@ -18,7 +18,14 @@ const format = 1
 type Status struct {
 	Format    int        `json:"format"`
 	Workloads []Workload `json:"workloads"`
-	Unchecked []string   `json:"unchecked"`
+	// Holds are all that are in force on these workloads, their sources and their namespaces.
+	Holds []Hold `json:"holds,omitempty"`
+	// Warnings are about the settings of namespaces.
+	Warnings  []string `json:"warnings,omitempty"`
+	Unchecked []string `json:"unchecked"`
+
+	// namespace is empty for all.
+	namespace string
 }
 
 // Dependencies is a Status turned round: who depends on what.
@@ -26,6 +33,8 @@ type Dependencies struct {
 	Format    int          `json:"format"`
 	Sources   []Dependency `json:"sources"`
 	Unchecked []string     `json:"unchecked"`
+
+	namespace string
 }
 
 // An Explanation is all that can be told of one workload.
@@ -34,6 +43,37 @@ type Explanation struct {
 	Workload  Workload `json:"workload"`
 	Unchecked []string `json:"unchecked"`
 }
+
+// A Preview is what an edit of a source would do.
+type Preview struct {
+	Format      int             `json:"format"`
+	Source      Name            `json:"source"`
+	Presence    decide.Presence `json:"presence"`
+	MaxRollouts int             `json:"maxRollouts,omitempty"`
+	Consumers   []Consumer      `json:"consumers"`
+	Warnings    []string        `json:"warnings,omitempty"`
+	Unchecked   []string        `json:"unchecked"`
+}
+
+// A Consumer is one use of the source by a workload, whether or not that has opted in.
+type Consumer struct {
+	Name
+	// Keys is absent if all are consumed.
+	Keys   []string `json:"keys,omitempty"`
+	Effect Effect   `json:"effect"`
+	// Detail is prose, and may be reworded.
+	Detail string `json:"detail,omitempty"`
+}
+
+// An Effect is what a workload does when keys that it consumes change.
+type Effect string
+
+// The effects.
+const (
+	Rolls Effect = "rolls"
+	Waits Effect = "waits"
+	Stays Effect = "stays"
+)
 
 // A Diagnosis is the result of every check.
 type Diagnosis struct {
@@ -62,9 +102,43 @@ type Workload struct {
 	Sources      []Source  `json:"sources"`
 	Troubles     []Trouble `json:"troubles"`
 	Window       *Window   `json:"window,omitempty"`
+	// Holds go from the nearest to the farthest.
+	Holds []Hold `json:"holds,omitempty"`
+	// Changes are behind the rollout that is due, or else behind the last one.
+	Changes []Change `json:"changes,omitempty"`
+	// TemplateFrom is the Deployment that has an Argo Rollout's template, and that the rest is about.
+	TemplateFrom *Name `json:"templateFrom,omitempty"`
 
+	// since is when it became due, or else got its present template.
+	since time.Time
+	// rules are those that bear on it whichever source changes, and delay what keeps the rollout that is due, or would keep one.
+	rules []api.Rule
+	delay decide.Delay
 	// changing is whether a watched source is newer than the record, whatever the state.
 	changing bool
+}
+
+// A Hold is in force on the named object.
+type Hold struct {
+	Name
+	Reason string    `json:"reason,omitempty"`
+	Until  time.Time `json:"until,omitzero"`
+	// Everywhere is whether the object is restamp's own namespace.
+	Everywhere bool `json:"everywhere,omitempty"`
+}
+
+// A Change is what is known of a write to a source.
+type Change struct {
+	Name
+	// Keys are the first consumed keys that changed. The others, and those that were removed, are only counted.
+	Keys        []string `json:"keys,omitempty"`
+	MoreKeys    int      `json:"moreKeys,omitempty"`
+	RemovedKeys int      `json:"removedKeys,omitempty"`
+	// Writer is a field manager.
+	Writer string    `json:"writer,omitempty"`
+	At     time.Time `json:"at,omitzero"`
+
+	text string
 }
 
 // A Window is the one that applies to a workload, as restamp understands it.
@@ -89,8 +163,13 @@ const (
 	Stale      State = "stale"       // some pods may have old config, and nothing is about to replace them
 	Rolling    State = "rolling"
 	Pending    State = "pending" // a source was written, and the record has yet to follow
+	Unknown    State = "unknown" // its template is current, and its status does not tell whether its pods are
 	Current    State = "current"
 )
+
+func states() []State {
+	return []State{NotOptedIn, OutOfScope, Unrecorded, Blocked, Failed, Due, RolledBack, Stale, Rolling, Pending, Unknown, Current}
+}
 
 // Owed is a rollout that waits.
 type Owed struct {

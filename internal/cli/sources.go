@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/restamp/restamp/internal/advice"
@@ -18,18 +19,19 @@ import (
 // addSource goes by the source's metadata if the caller may read that, and else by the record.
 func (in *inspector) addSource(ctx context.Context, d *description, use source.Use) {
 	a, state := decide.Assess(use, d.Namespace, d.stored), source.State{Use: use}
-	switch object, err := in.lookUp(ctx, use.Kind.API(), use.Namespace, use.Name); {
+	object, err := in.lookUp(ctx, use.Kind.API(), use.Namespace, use.Name)
+	switch {
 	case apierrors.IsNotFound(err):
 		a = decide.AssessMetadata(state, d.Namespace, d.stored)
 	case err != nil:
 		in.skip("the %s in namespace %s: %s, so they are shown as restamp last recorded them", use.Kind.Resource(), use.Namespace, why(err))
 	default:
 		state.Depth, state.Meta = source.Listed, source.MetaOf(object, d.settings.ConfigSelector)
-		if entry, _ := d.stored.Find(use.Entry(d.Namespace)); d.standing.installation == nil && !entry.IsZero() {
+		if entry, _ := use.Find(d.stored, d.Namespace); d.standing.installation == nil && !entry.IsZero() {
 			// The record knows better than a guess at the config selector.
 			state.Meta.Watch = entry.Watch
 		}
-		a = decide.AssessMetadata(state, d.Namespace, d.stored)
+		a, d.states = decide.AssessMetadata(state, d.Namespace, d.stored), append(d.states, state)
 	}
 
 	switch {
@@ -45,10 +47,10 @@ func (in *inspector) addSource(ctx context.Context, d *description, use source.U
 		Presence: a.Presence, Trigger: a.Trigger, Basis: a.Basis,
 	}
 	d.Sources = append(d.Sources, s)
-	d.addSourceTroubles(s, state)
+	d.addSourceTroubles(s, state, object)
 }
 
-func (d *description) addSourceTroubles(s Source, state source.State) {
+func (d *description) addSourceTroubles(s Source, state source.State, object *metav1.ObjectMeta) {
 	use, ref := state.Use, s.from(d.Namespace)
 	advise := func(troubles decide.Troubles, command string) {
 		for _, notice := range advice.Troubles(troubles, d.Namespace, d.settings.ConfigSelector) {
@@ -61,9 +63,9 @@ func (d *description) addSourceTroubles(s Source, state source.State) {
 	case s.Presence == decide.Withheld:
 		consent := strings.Join(append(slices.Clone(state.Meta.Consent), d.Namespace), ",")
 		d.trouble(missing, fmt.Sprintf("%s does not let namespace %s depend on it", ref, d.Namespace),
-			kubectl(s.Name, "annotate", api.AllowNamespacesAnnotation+"="+consent, "--overwrite"))
+			edit(s.Name, object, "annotate", api.AllowNamespacesAnnotation+"="+consent, "--overwrite"))
 	case s.Presence == decide.Incomplete:
-		d.trouble(missing, fmt.Sprintf("%s lacks a key: the pods need %s", ref, advice.Names(use.Needs.List())), kubectl(s.Name, "edit"))
+		d.trouble(missing, fmt.Sprintf("%s lacks a key, or has it in binaryData where a variable needs text: the pods need %s", ref, advice.Names(use.Needs.List())), kubectl(s.Name, "edit"))
 	case s.Presence == decide.Missing && (use.Required || use.Via&source.Include != 0):
 		advise(decide.Troubles{Missing: one}, createCommand(use))
 	case s.Presence == decide.PresenceUnknown && slices.Contains(d.lacking, ref):
@@ -71,7 +73,7 @@ func (d *description) addSourceTroubles(s Source, state source.State) {
 	case s.Presence == decide.PresenceUnknown && s.Basis == decide.FromRecord:
 		advise(decide.Troubles{Missing: one}, kubectl(s.Name, "describe"))
 	case s.Trigger == decide.Unwatched:
-		advise(decide.Troubles{Unwatched: one}, watchCommand(s.Name, d.settings.ConfigSelector))
+		advise(decide.Troubles{Unwatched: one}, watchCommand(s.Name, object, d.settings.ConfigSelector))
 	}
 	advise(decide.Troubles{Misspelled: one}, kubectl(s.Name, "edit"))
 }
@@ -92,11 +94,11 @@ func createCommand(use source.Use) string {
 	return shell(words...)
 }
 
-func watchCommand(name Name, selector labels.Selector) string {
+func watchCommand(name Name, object *metav1.ObjectMeta, selector labels.Selector) string {
 	if selector.Matches(labels.Set{api.WatchLabel: "true"}) && !selector.Matches(labels.Set{}) {
-		return kubectl(name, "label", api.WatchLabel+"=true", "--overwrite")
+		return edit(name, object, "label", api.WatchLabel+"=true", "--overwrite")
 	}
-	return kubectl(name, "edit")
+	return edit(name, object, "edit")
 }
 
 func ways(via source.Via) []string {

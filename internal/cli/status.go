@@ -9,18 +9,14 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/workload"
 )
 
-// Status describes the workloads that have opted in, or tried to. An empty namespace is all.
-func (in *inspector) Status(ctx context.Context, namespace string) (*Status, error) {
-	var standings []standing
-	err := in.eachWorkload(ctx, namespace, func(o *workload.Object) {
-		if s := in.standingOf(ctx, o); s.enrolment != workload.Out {
-			standings = append(standings, s)
-		}
-	})
+// Status describes the selected workloads that are in one of the states, or in any if none is given.
+func (in *inspector) Status(ctx context.Context, s selection, states []State) (*Status, error) {
+	standings, err := in.find(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -41,20 +37,46 @@ func (in *inspector) Status(ctx context.Context, namespace string) (*Status, err
 		in.skipSettings()
 	}
 	slices.SortFunc(workloads, func(a, b Workload) int { return a.compare(b.Name) })
-	return &Status{Format: format, Workloads: workloads, Unchecked: in.skipped()}, nil
+	status := &Status{Format: format, namespace: s.namespace}
+	status.Holds, status.Warnings = in.surveyNamespaces(ctx, s.namespace)
+	for _, w := range workloads {
+		status.Holds = append(status.Holds, w.Holds...)
+	}
+	slices.SortFunc(status.Holds, func(a, b Hold) int { return a.compare(b.Name) })
+	status.Holds, status.Unchecked = slices.Compact(status.Holds), in.skipped()
+	status.Workloads = slices.DeleteFunc(workloads, func(w Workload) bool { return len(states) > 0 && !slices.Contains(states, w.State) })
+	return status, nil
 }
 
-// Explain describes one workload in the home namespace, whether or not it has opted in.
-func (in *inspector) Explain(ctx context.Context, kindName, name string) (*Explanation, error) {
-	kind, err := in.kindNamed(ctx, kindName)
-	if err != nil {
-		return nil, err
+// surveyNamespaces looks at one namespace, or at all, and at restamp's own, whether or not a workload is affected yet.
+func (in *inspector) surveyNamespaces(ctx context.Context, namespace string) (holds []Hold, warnings []string) {
+	var rules []api.Rule
+	if namespace == "" {
+		err := eachItem(ctx, in.metadata.Resource(api.Namespaces()).List, "", func(object *metav1.PartialObjectMetadata) error {
+			rules = append(rules, api.NamespaceRule(&object.ObjectMeta))
+			return nil
+		})
+		if err != nil {
+			in.skip("the holds on namespaces without a workload: %s", why(err))
+		}
 	}
-	live, err := in.dynamic.Resource(kind.Resource()).Namespace(in.Home).Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return nil, err
+	rules = append(rules, in.namespaceRules(ctx, namespace)...)
+	for _, i := range in.installations {
+		if namespace == "" || in.refusesNamespace(ctx, i, namespace) == "" {
+			rules = append(rules, in.namespaceRules(ctx, i.OwnNamespace)...)
+		}
 	}
-	o, err := decode(kind, live)
+	for _, rule := range rules {
+		for _, complaint := range append(rule.Complaints(), rule.Stray...) {
+			warnings = append(warnings, rule.From("")+": "+complaint)
+		}
+	}
+	return in.holdsOf(rules), api.Union(warnings, nil)
+}
+
+// Explain describes one workload, whether or not it has opted in.
+func (in *inspector) Explain(ctx context.Context, t target) (*Explanation, error) {
+	o, err := in.get(ctx, t)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +107,7 @@ func (s *Status) BySource() *Dependencies {
 		}
 	}
 	sources := slices.SortedFunc(maps.Values(byName), func(a, b Dependency) int { return a.compare(b.Name) })
-	return &Dependencies{Format: format, Sources: nonNil(sources), Unchecked: s.Unchecked}
+	return &Dependencies{Format: format, Sources: nonNil(sources), Unchecked: s.Unchecked, namespace: s.namespace}
 }
 
 func (n Name) compare(other Name) int {
@@ -94,7 +116,7 @@ func (n Name) compare(other Name) int {
 
 // from spells the name as seen from a namespace.
 func (n Name) from(home string) string {
-	if n.Namespace == home {
+	if n.Namespace == home || n.Namespace == "" {
 		return n.Kind + "/" + n.Name
 	}
 	return n.Namespace + "/" + n.Kind + "/" + n.Name

@@ -15,7 +15,7 @@ type Assessment struct {
 	Blocks bool
 	// Written is whether the watcher has yet to compare a new version with the record.
 	Written bool
-	// Unfollowed is whether it has a new version that nobody will compare, since it is unwatched.
+	// Unfollowed is whether it has a new version, or has gone, and nobody will compare it, since it is unwatched.
 	Unfollowed bool
 }
 
@@ -55,7 +55,7 @@ const (
 
 // Assess goes by the record alone, which may be nil.
 func Assess(use source.Use, home string, record *api.Record) Assessment {
-	entry, recorded := record.Find(use.Entry(home))
+	entry, recorded := use.Find(record, home)
 	a := Assessment{Presence: PresenceUnknown, Trigger: TriggerUnknown, Basis: FromRecord, Blocks: entry.Lacking}
 	switch {
 	case !recorded:
@@ -78,7 +78,7 @@ func Assess(use source.Use, home string, record *api.Record) Assessment {
 
 // AssessMetadata goes by the source's metadata too, by the same rules as the watcher. The state is Unseen if there is no such source.
 func AssessMetadata(s source.State, home string, record *api.Record) Assessment {
-	entry, recorded := record.Find(s.Use.Entry(home))
+	entry, recorded := s.Use.Find(record, home)
 	a := Assessment{Presence: Present, Trigger: TriggerUnknown, Basis: FromMetadata, Blocks: entry.Lacking}
 	switch s = asTrigger(s, home); {
 	case s.Depth == source.Unseen:
@@ -94,7 +94,8 @@ func AssessMetadata(s source.State, home string, record *api.Record) Assessment 
 		a.Trigger = Excluded
 	} else {
 		a.Written = recorded && !a.Blocks && compareMetadata(s, entry).verdict == unread
-		a.Unfollowed = recorded && !a.Blocks && a.Trigger == Unwatched && s.Meta.Version != entry.Version && !IsRootCA(s.Use.Ref)
+		unwatched := a.Trigger == Unwatched || a.Presence == Missing && entry.Watch == api.Unwatched
+		a.Unfollowed = recorded && !a.Blocks && unwatched && s.Meta.Version != entry.Version && !IsRootCA(s.Use.Ref)
 	}
 	return a
 }

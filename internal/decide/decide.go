@@ -3,6 +3,7 @@ package decide
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
@@ -33,7 +34,7 @@ func Decide(f Facts) Decision {
 	d.standing = f.newRecord(len(findings))
 	for _, found := range findings {
 		found.standing.Lacking = found.verdict == blocks
-		d.standing.Entries = append(d.standing.Entries, found.standing)
+		d.standing.Add(found.standing)
 	}
 	d.Record = d.standing
 
@@ -46,7 +47,7 @@ func Decide(f Facts) Decision {
 	case OptIn:
 		d.Outcome, d.Reason = Record, OptedIn
 		for _, found := range findings {
-			if found.Meta.Written.After(f.SpecWritten) && !found.Use.Excluded {
+			if found.Meta.Written.After(f.SpecWritten) && !found.Use.Excluded && !f.justLabelled(found.State) {
 				d.Troubles.Newer = append(d.Troubles.Newer, found.State)
 			}
 		}
@@ -54,6 +55,12 @@ func Decide(f Facts) Decision {
 		f.reconcile(&d, stored, findings)
 	}
 	return d
+}
+
+// justLabelled reports whether the release that opts the workload in has labelled the source too, which moves its time as a change would.
+func (f *Facts) justLabelled(s source.State) bool {
+	const oneRelease = 5 * time.Minute
+	return s.Snapshot != nil && s.Snapshot.LabelledBy(f.Manager) && f.Now.Sub(s.Meta.Written) < oneRelease
 }
 
 // start leaves the hash alone if the config is what it was: the API server may
@@ -92,6 +99,7 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 	}
 	if stored != nil {
 		d.standing.Due, d.standing.DueFor, d.standing.Rollout = stored.Due, stored.DueFor, stored.Rollout
+		d.standing.Changes = f.named(stored.Changes)
 	}
 	d.standing.Rollout = cmp.Or(f.Ended, d.standing.Rollout)
 	d.Triggers = slices.Concat(with(changed), with(vanished), suspects)
@@ -129,11 +137,12 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 // roll refreshes every entry, since new pods get the unwatched sources too.
 func (f *Facts) roll(d *Decision, reason Reason, findings []finding) {
 	d.Outcome, d.Reason, d.Record = Roll, reason, f.newRecord(len(findings))
+	d.Record.Changes = f.changes(d.Previous, findings, d.Causes)
 	for _, found := range findings {
 		if found.fresh == nil {
 			d.Unread = append(d.Unread, found.Use.Ref)
 		} else {
-			d.Record.Entries = append(d.Record.Entries, *found.fresh)
+			d.Record.Add(*found.fresh)
 		}
 	}
 	d.Unread = slices.Compact(d.Unread)
@@ -142,23 +151,29 @@ func (f *Facts) roll(d *Decision, reason Reason, findings []finding) {
 
 // upkeep says why the stored record should give way to next, if it should.
 func (d Decision) upkeep(next *api.Record) Reason {
+	same := func(a, b api.Entry) bool {
+		a.Tags = b.Tags
+		return a == b
+	}
 	sameButVersion := func(a, b api.Entry) bool {
 		a.Version = b.Version
-		return a == b
+		return same(a, b)
 	}
 	switch stored := d.stored; {
 	case stored == nil:
 		return FirstRecord
 	case stored.Key != next.Key:
 		return Rekeyed
-	case !slices.EqualFunc(stored.Entries, next.Entries, sameButVersion):
+	case !slices.EqualFunc(stored.Entries, next.Entries, sameButVersion), stored.Referrer != next.Referrer:
 		return SourcesMoved
 	case stored.Waits != next.Waits, stored.HaltedBy != next.HaltedBy, stored.Reported != next.Reported,
 		!stored.Due.Equal(next.Due), !slices.Equal(stored.DueFor, next.DueFor):
 		return WaitMoved
 	case stored.LastRollout().Result != next.LastRollout().Result:
 		return RolloutEnded
-	case !slices.Equal(stored.Entries, next.Entries):
+	case !slices.EqualFunc(stored.Changes, next.Changes, api.Change.Equal):
+		return ChangesMoved
+	case !slices.EqualFunc(stored.Entries, next.Entries, same):
 		return VersionsMoved
 	default:
 		return Current
@@ -168,5 +183,5 @@ func (d Decision) upkeep(next *api.Record) Reason {
 func (f *Facts) newRecord(entries int) *api.Record {
 	stored, exists := cmp.Or(f.Remembered, f.Record), !f.SpecWritten.IsZero()
 	unhashed := stored != nil && stored.Unhashed || exists && f.Hash == ""
-	return &api.Record{Format: api.RecordFormat, Key: f.Key.ID(), Unhashed: unhashed, Entries: make([]api.Entry, 0, entries)}
+	return &api.Record{Format: api.RecordFormat, Key: f.Key.ID(), Unhashed: unhashed, Referrer: f.Referrer, Entries: make([]api.Entry, 0, entries)}
 }

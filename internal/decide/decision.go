@@ -33,6 +33,7 @@ const (
 	VersionsMoved   Reason = "versions-moved"   // same content at a new resourceVersion
 	WaitMoved       Reason = "wait-moved"       // what the record says of a waiting rollout is out of date
 	RolloutEnded    Reason = "rollout-ended"    // the record has yet to note the result
+	ChangesMoved    Reason = "changes-moved"    // more is known of what has changed
 	PodsStart       Reason = "pods-start"       // the template is new anyway
 	Undone          Reason = "undone"           // an earlier revision is back
 	OptedIn         Reason = "opted-in"
@@ -62,6 +63,9 @@ type Decision struct {
 	Causes   []string
 	Troubles Troubles
 }
+
+// Standing is the record for as long as no pod restarts. It is nil if there was no decision.
+func (d Decision) Standing() *api.Record { return d.standing }
 
 // Troubles are what the workload's owner should hear about.
 type Troubles struct {

@@ -49,9 +49,15 @@ type Facts struct {
 	Unfinished bool
 	// DryRun keeps a Start from making a new hash.
 	DryRun bool
+	// NameKeys lets the record name the keys that have changed. Only the watcher may.
+	NameKeys bool
+	// Referrer is for the record's field of that name.
+	Referrer api.Strategy
+	// Manager is the field manager of an OptIn.
+	Manager string
 	// Revision is the one that an Undo brings back.
 	Revision Revision
-	// Now is for a Start or an Undo.
+	// Now is for every occasion but Reconcile.
 	Now     time.Time
 	Sources []source.State
 }

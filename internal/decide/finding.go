@@ -39,7 +39,7 @@ func asTrigger(s source.State, home string) source.State {
 func (f *Facts) examine(s source.State, stored *api.Record) finding {
 	s = asTrigger(s, f.Namespace)
 	blank := s.Use.Entry(f.Namespace)
-	entry, recorded := stored.Find(blank)
+	entry, recorded := s.Use.Find(stored, f.Namespace)
 	if s.Use.Namespace != f.Namespace {
 		if seal := f.Key.Seal(s.Use.Ref, f.Namespace); s.Depth != source.Unseen && s.Presence == source.Present {
 			entry.Seal, blank.Seal = seal, seal
@@ -50,21 +50,35 @@ func (f *Facts) examine(s source.State, stored *api.Record) finding {
 	}
 	switch {
 	case s.Depth == source.Read && recorded:
-		return f.compare(s, entry, entryOf(s, blank))
+		now := f.entryOf(s, blank)
+		return f.compare(s, narrowed(entry, now, s.Content.Former), now)
 	case s.Depth == source.Read:
-		return f.adopt(s, entryOf(s, blank))
-	case !recorded, stored.Key != f.Key.ID(), entry.Lacking, s.Use.Required && entry.Digest == "":
+		return f.adopt(s, f.entryOf(s, blank))
+	case !recorded, entry.Keys != blank.Keys, stored.Key != f.Key.ID(), entry.Lacking, s.Use.Required && entry.Digest == "", f.mustName(s.Use, stored):
 		return finding{State: s, verdict: unread}
 	default:
 		return compareMetadata(s, entry)
 	}
 }
 
-func entryOf(s source.State, entry api.Entry) api.Entry {
+// narrowed turns an entry that an earlier release has written for more keys into one for today's.
+// If those keys have changed, it keeps their digest, so that the rollout stays owed.
+func narrowed(then, now api.Entry, former api.Digest) api.Entry {
+	if then.Keys != now.Keys && then.Digest == former {
+		then.Digest = now.Digest
+	}
+	then.Keys = now.Keys
+	return then
+}
+
+func (f *Facts) entryOf(s source.State, entry api.Entry) api.Entry {
 	if s.Presence == source.Present {
 		entry.Version, entry.Watch = s.Meta.Version, s.Meta.Watch
 		if !s.Lacking() {
 			entry.Digest = s.Content.Digest
+		}
+		if !s.Lacking() && s.Use.Namespace == f.Namespace {
+			entry.Tags = s.Content.Tags
 		}
 	}
 	return entry

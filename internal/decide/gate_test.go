@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/restamp/restamp/internal/api"
 )
 
@@ -12,22 +14,36 @@ var mondayNoon = time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
 
 func TestGate(t *testing.T) {
 	const open, closed = "Mon", "Tue"
+	held := func(until string) settings {
+		return settings{api.HoldAnnotation: "true", api.HoldUntilAnnotation: until}
+	}
 	for name, test := range map[string]struct {
-		policies []api.Policy
-		want     api.Wait
+		rules []settings
+		want  api.Wait
+		until string
 	}{
 		"nothing in the way":         {},
-		"a hold anywhere holds":      {[]api.Policy{{Hold: "false"}, {}, {Hold: "Yes"}}, api.WaitHold},
-		"an unreadable hold holds":   {[]api.Policy{{Hold: "ture"}}, api.WaitHold},
-		"the nearest window opens":   {[]api.Policy{{}, {Window: open}, {Window: closed}}, ""},
-		"the nearest window closes":  {[]api.Policy{{Window: closed}, {Window: open}}, api.WaitWindow},
-		"an unreadable window holds": {[]api.Policy{{Window: "nights"}}, api.WaitWindow},
+		"a hold anywhere holds":      {rules: []settings{{api.HoldAnnotation: "false"}, {}, {api.HoldAnnotation: "Yes"}}, want: api.WaitHold},
+		"an unreadable hold holds":   {rules: []settings{{api.HoldAnnotation: "ture"}}, want: api.WaitHold},
+		"a hold runs out":            {rules: []settings{held("2027-01-04T12:00:00Z")}},
+		"the longest hold counts":    {[]settings{held("2027-01-04"), held("2027-01-06"), held("2027-01-05")}, api.WaitHold, "2027-01-07"},
+		"one with no end is longest": {rules: []settings{held(""), held("2027-01-06")}, want: api.WaitHold},
+		"the nearest window opens":   {rules: []settings{{}, {api.WindowAnnotation: open}, {api.WindowAnnotation: closed}}},
+		"the nearest window closes":  {[]settings{{api.WindowAnnotation: closed}, {api.WindowAnnotation: open}}, api.WaitWindow, "2027-01-05"},
+		"an unreadable window holds": {rules: []settings{{api.WindowAnnotation: "nights"}}, want: api.WaitWindow},
 	} {
-		if got := Gate(GateInput{Now: mondayNoon, Policies: test.policies}); got.Wait != test.want {
-			t.Errorf("%s: got %+v, want %q", name, got, test.want)
+		in := GateInput{Now: mondayNoon}
+		for _, annotations := range test.rules {
+			in.Rules = append(in.Rules, api.NamespaceRule(&metav1.ObjectMeta{Annotations: annotations}))
+		}
+		until, _ := time.Parse(time.DateOnly, test.until)
+		if got := Gate(in); got.Wait != test.want || !got.Until.Equal(until) {
+			t.Errorf("%s: got %+v, want %q until %v", name, got, test.want, until)
 		}
 	}
 }
+
+type settings = map[string]string
 
 func TestFlapping(t *testing.T) {
 	c := GateInput{Now: mondayNoon, MinInterval: 30 * time.Second}

@@ -15,7 +15,9 @@ import (
 func (d Decision) Started(rollout api.Rollout, in GateInput) Decision {
 	next := *d.Record
 	rollout.Streak = in.streak().Add(in.MinInterval, in.Now).Count
-	next.Rollout, d.Record = &rollout, &next
+	if next.Rollout, d.Record = &rollout, &next; rollout.InPlace {
+		d.Hash = d.storedHash
+	}
 	return d
 }
 
@@ -35,7 +37,7 @@ func (d Decision) Settling() Decision {
 // Postponed marks the rollout as due, so that it outlasts a restart or a revert.
 func (d Decision) Postponed(delay Delay, now time.Time) Decision {
 	next := *d.standing
-	next.Waits, next.HaltedBy, next.DueFor = delay.Wait, delay.HaltedBy, d.Causes
+	next.Waits, next.HaltedBy, next.DueFor, next.Changes = delay.Wait, delay.HaltedBy, d.Causes, d.Record.Changes
 	if next.Due.IsZero() {
 		next.Due = Instant(now)
 	}
@@ -49,7 +51,7 @@ func (d Decision) DryRun(now time.Time) Decision {
 	if d.Reason == MissedAdmission && next.Due.IsZero() {
 		next.Due, next.DueFor = Instant(now), d.Causes
 	}
-	next.Waits, next.Reported = api.WaitDryRun, d.Change()
+	next.Waits, next.Reported, next.Changes = api.WaitDryRun, d.Change(), d.Record.Changes
 	return d.instead(&next)
 }
 

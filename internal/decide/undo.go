@@ -14,13 +14,10 @@ type Revision struct {
 }
 
 // Restored is the rollout to record when a workload goes back to the revision from the
-// hash left. The stored record may be nil, and live has the sources as they are now.
+// hash left. The record live has the sources as they are now.
 func (r Revision) Restored(left api.Hash, stored, live *api.Record, now time.Time) *api.Rollout {
 	last := stored.LastRollout()
-	pending := api.ChangedSources(stored, live)
-	if stored != nil {
-		pending = api.Union(pending, stored.DueFor)
-	}
+	pending := api.Union(api.ChangedSources(stored, live), stored.DueFor)
 
 	var declined []string
 	switch {

@@ -56,6 +56,20 @@ func (k *Key) Content(ref api.Ref, keys []string, data map[string][]byte) api.Di
 	return api.Digest(base64.RawURLEncoding.EncodeToString(m.sum()))
 }
 
+// Tags tells those keys of a source's data apart, in the order given. The hashes are short, since
+// a collision only costs the name of a key in a message.
+func (k *Key) Tags(ref api.Ref, keys []string, data map[string][]byte) api.Tags {
+	part := base64.RawURLEncoding.DecodedLen(api.TagPart)
+	var sums []byte
+	for _, key := range keys {
+		m := k.begin("tag", ref.String(), key)
+		sums = append(sums, m.sum()[:part]...)
+		m.add(data[key])
+		sums = append(sums, m.sum()[:part]...)
+	}
+	return api.Tags(base64.RawURLEncoding.EncodeToString(sums))
+}
+
 // Next derives the hash that follows previous. Chaining keeps a hash from ever
 // repeating: a revert that returned to the old ReplicaSet would keep any pod
 // that had started there on the bad config.

@@ -31,6 +31,17 @@ func fromJSON[T any](text []byte) *T {
 	return must(value, json.Unmarshal(text, value))
 }
 
+// The field managers of people's writes. An undo names none.
+const author, undoer = "author", ""
+
+func (a *app) managed(manager string) metav1.ManagedFieldsEntry {
+	write := managed(manager, `{"f:spec":{"f:template":{"f:spec":{"f:containers":{}}}}}`)
+	if a.serverSide {
+		write.Manager, write.Operation = author, metav1.ManagedFieldsOperationApply
+	}
+	return write
+}
+
 // apply writes the app's manifest: over what is stored, or else in its place.
 func (w *world) apply(a *app, replace bool) {
 	for stored := false; !stored; {
@@ -39,7 +50,7 @@ func (w *world) apply(a *app, replace bool) {
 			next = fromJSON[object](must(jsonpatch.MergePatch(toJSON(old), toJSON(next))))
 			next.Spec.Template.Spec, next.Status = w.render(a).Spec.Template.Spec, old.Status
 		}
-		stored = w.update(a, old, next, "author")
+		stored = w.update(a, old, next, author)
 	}
 }
 
@@ -59,35 +70,40 @@ func (w *world) update(a *app, old, next *object, manager string) bool {
 		return false
 	}
 
+	restarts := old == nil || !equality.Semantic.DeepEqual(old.Spec.Template, next.Spec.Template)
+	// The author has not changed the template, so it is the webhook that starts a rollout.
+	applied := restarts && admitted && manager == author && old != nil && equality.Semantic.DeepEqual(old.Spec.Template.Spec, next.Spec.Template.Spec)
 	uses := a.uses
-	if manager == api.FieldManager {
+	switch {
+	case manager == api.FieldManager:
 		w.checkPatch(a, next)
 		uses = a.pods.uses
+	case applied:
+		w.checkApply(a, next)
 	}
 	if old == nil {
 		next.UID, next.CreationTimestamp = types.UID("uid"+w.nextVersion()), metav1.Now()
 	}
-	restarts := old == nil || !equality.Semantic.DeepEqual(old.Spec.Template, next.Spec.Template)
-	if restarts && manager != api.FieldManager {
-		next.ManagedFields = []metav1.ManagedFieldsEntry{managed(manager, `{"f:spec":{"f:template":{}}}`)}
-		if admitted && old != nil && equality.Semantic.DeepEqual(old.Spec.Template.Spec, next.Spec.Template.Spec) {
-			w.failf("an unrelated write restarts %s", a.name)
-		}
+	if restarts && manager != api.FieldManager && !applied {
+		next.ManagedFields = []metav1.ManagedFieldsEntry{a.managed(manager)}
 	}
 	if restarts {
+		a.noteRevision()
 		next.Status = a.status(false, false)
 		var causes [sourceCount]bool
 		if old != nil {
 			causes = w.causes(a, next)
 		}
-		a.noteRestart(manager == api.FieldManager, causes)
+		a.noteRestart(manager == api.FieldManager || applied, causes)
+		// Nothing keeps the watcher from filling the slots before it has seen an apply.
+		a.slotless = applied || a.slotless && manager != api.FieldManager
 	}
 	w.noteSeen(a, next)
 	w.storeApp(a, next)
 	if restarts {
 		w.templateChanged(a, uses, admitted && manager != api.FieldManager)
 	}
-	if recordOf(next).LastRollout().At.IsZero() {
+	if recordOf(next).LastRollout().At.IsZero() || restarts && manager == undoer {
 		a.rolling, a.rollsFor = false, [sourceCount]bool{}
 	}
 	w.noteLimits(a)

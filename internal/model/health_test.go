@@ -64,6 +64,8 @@ type health struct {
 	started time.Time
 	// wasBroken is whether that began on a workload that was already down.
 	wasBroken bool
+	// slotless is whether it began in an apply.
+	slotless bool
 	// rollsFor marks the sources whose change met it healthy.
 	rollsFor [sourceCount]bool
 }
@@ -76,7 +78,7 @@ func (a *app) failed() bool {
 
 func (a *app) takesSlot() bool {
 	timedOut := time.Since(a.started) >= map[kind]time.Duration{deployment: longestSlot, daemonSet: deadline}[a.kind]
-	return a.rolling && !a.wasBroken && !a.exceeded && !timedOut
+	return a.rolling && !a.wasBroken && !a.slotless && !a.exceeded && !timedOut
 }
 
 // noteRestart follows a change of the template, which the watcher made if it has causes.

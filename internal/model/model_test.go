@@ -71,12 +71,14 @@ func drawAppStep(r *rand.Rand) step {
 			w.apply(w.apps[a], yes)
 		}
 	}
-	switch r.IntN(12) {
+	switch r.IntN(15) {
+	case 12, 13:
+		return stepf(func(w *world) { w.undo(w.apps[a]) }, "undo app%d", a)
 	case 0:
 		return drawApply(r, a)
 	case 1:
 		return stepf(edit(func(a *app) { a.image++ }), "new image for app%d, replacing: %t", a, yes)
-	case 2:
+	case 2, 14:
 		return stepf(edit(func(*app) {}), "apply app%d unchanged, replacing: %t", a, yes)
 	case 3:
 		return stepf(edit(func(a *app) { a.held = !a.held }), "toggle the hold of app%d, replacing: %t", a, yes)
@@ -143,6 +145,9 @@ func drawHistory(seed int) []step {
 		if r.IntN(3) == 0 {
 			history = append(history, stepf(func(w *world) { w.apps[a].kind = daemonSet }, "app%d is a DaemonSet", a))
 		}
+		if r.IntN(2) == 0 {
+			history = append(history, stepf(func(w *world) { w.apps[a].serverSide = true }, "app%d is applied server-side", a))
+		}
 	}
 	for a := range pick(r, 1, 2, 2, appCount, appCount) {
 		if history = append(history, drawApply(r, a)); r.IntN(4) > 0 {
@@ -182,12 +187,15 @@ func (w *world) rest() {
 	const quiet = 100 * time.Second
 	for round, busy := 0, true; busy && round < 30; round++ {
 		before := w.version
+		if round > 0 {
+			w.releaseUndone()
+		}
 		for _, a := range w.apps {
 			w.finish(a)
 		}
 		w.pass(quiet)
 		busy = w.version != before || slices.ContainsFunc(w.apps, func(a *app) bool {
-			return a.stored != nil && recordOf(a.stored) != nil && recordOf(a.stored).Waits == "flapping"
+			return a.stored != nil && recordOf(a.stored) != nil && recordOf(a.stored).Waits != "" && recordOf(a.stored).Waits != "blocked"
 		})
 	}
 }

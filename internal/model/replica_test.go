@@ -62,7 +62,10 @@ func (w *world) start() {
 	<-keys.Loaded()
 	w.mu.Lock()
 	w.replica = &replica{
-		webhook: webhook.New(webhook.Config{Kinds: kinds, ConfigSelector: selector, Key: keys.Key, Reader: sources, Metadata: meta, Metrics: m, Log: log}),
+		webhook: webhook.New(webhook.Config{
+			Kinds: kinds, ConfigSelector: selector, OwnNamespace: "own", MinInterval: 30 * time.Second,
+			Key: keys.Key, Reader: sources, Metadata: meta, Metrics: m, Log: log,
+		}),
 		stop: func() {
 			cancel()
 			running.Wait()

@@ -183,8 +183,12 @@ type app struct {
 	name string
 	kind kind
 	manifest
-	stored *object
-	pods   pods
+	// serverSide is whether its author applies it server-side.
+	serverSide bool
+	stored     *object
+	// previous is the revision before the stored one, or nil.
+	previous *revision
+	pods     pods
 	// seen holds the versions whose record a running watcher may go by, once a write has dropped it.
 	seen []*object
 	health

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"github.com/restamp/restamp/internal/api"
 )
 
 // A Format is the shape of a post's body.
@@ -106,6 +108,9 @@ func (m Message) line() string {
 	sources := strings.Join(m.Sources, ", ")
 	if m.MoreSources > 0 {
 		sources += fmt.Sprintf(" and %d more", m.MoreSources)
+	}
+	if changes := api.DescribeChanges(m.Changes); changes != "" && m.Event != Halted {
+		sources += " (" + changes + ")"
 	}
 	switch {
 	case sources == "":

@@ -51,6 +51,8 @@ type Message struct {
 	Sources []string `json:"sources"`
 	// MoreSources counts those that were cut from Sources.
 	MoreSources int `json:"moreSources,omitempty"`
+	// Changes say which of their keys changed, and who wrote them, as far as that is known.
+	Changes []api.Change `json:"changes,omitempty"`
 }
 
 // bounded returns a copy that shares no slice with the caller.
@@ -58,5 +60,6 @@ func (m Message) bounded() Message {
 	kept := min(len(m.Sources), maxSources)
 	m.MoreSources += len(m.Sources) - kept
 	m.Sources = append([]string{}, m.Sources[:kept]...)
+	m.Changes = slices.Clone(m.Changes)
 	return m
 }

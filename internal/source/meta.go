@@ -4,7 +4,6 @@
 package source
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 	"time"
@@ -49,6 +48,8 @@ type Meta struct {
 	Consent []string
 	// MaxRollouts is how many dependents may roll at once, or zero for any number.
 	MaxRollouts int
+	// Hold is nil if there is none.
+	Hold *api.Hold
 	// Complaints are about its restamp.io keys.
 	Complaints []string
 }
@@ -64,8 +65,10 @@ func MetaOf(object *metav1.ObjectMeta, selector labels.Selector) Meta {
 		Ignored:    object.Annotations[ReloaderIgnore] == "true",
 		Producer:   producerOf(object),
 		Written:    dataWritten(object),
-		Complaints: api.UnknownKeys(object.Labels, object.Annotations),
+		Hold:       api.HoldOf(object),
+		Complaints: api.OnSource.StrayKeys(object.Labels, object.Annotations),
 	}
+	m.Complaints = append(m.Complaints, api.Policy{Hold: m.Hold}.Complaints()...)
 	var complaint string
 	if m.Consent, complaint = api.Limited(api.AllowNamespacesAnnotation, api.ParseList(strings.ToLower(object.Annotations[api.AllowNamespacesAnnotation]))); complaint != "" {
 		m.Complaints = append(m.Complaints, complaint)
@@ -93,7 +96,7 @@ func MetaOf(object *metav1.ObjectMeta, selector labels.Selector) Meta {
 
 // Plain reports whether the version and the watch are all there is to know before a change.
 func (m Meta) Plain() bool {
-	return !m.Match && !m.Ignored && m.MaxRollouts == 0 && len(m.Consent) == 0 && len(m.Complaints) == 0
+	return !m.Match && !m.Ignored && m.MaxRollouts == 0 && m.Hold == nil && len(m.Consent) == 0 && len(m.Complaints) == 0
 }
 
 // Allows reports whether workloads of another namespace may depend on the source.
@@ -104,22 +107,6 @@ func (m Meta) Allows(namespace string) bool {
 func untouched(object *metav1.ObjectMeta) bool {
 	writes := object.ManagedFields
 	return len(writes) == 0 || len(writes) == 1 && !object.CreationTimestamp.Before(writes[0].Time)
-}
-
-func dataWritten(object *metav1.ObjectMeta) time.Time {
-	written := object.CreationTimestamp.Time
-	for _, write := range object.ManagedFields {
-		if write.Time != nil && write.Time.After(written) && ownsData(write.FieldsV1) {
-			written = write.Time.Time
-		}
-	}
-	return written
-}
-
-func ownsData(fields *metav1.FieldsV1) bool {
-	return fields != nil && slices.ContainsFunc([]string{`"f:data"`, `"f:binaryData"`, `"f:stringData"`}, func(field string) bool {
-		return bytes.Contains(fields.GetRawBytes(), []byte(field))
-	})
 }
 
 func producerOf(object *metav1.ObjectMeta) Producer {

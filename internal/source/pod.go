@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -12,21 +13,11 @@ import (
 
 // UsesOf lists what a pod in the namespace consumes.
 func UsesOf(namespace string, pod *corev1.PodSpec) []Use {
-	type class struct {
-		api.Ref
-		refreshed bool
-	}
-	byClass := map[class]Use{}
+	// A record from an earlier release covers every volume whole, whatever is mounted of it.
+	byClass, former := classes{}, classes{}
 	add := func(use Use) {
-		// A name that no source can have is left for the API server to refuse.
-		if use.Namespace = namespace; !use.Valid() {
-			return
-		}
-		c := class{use.Ref, use.Via == Volume}
-		if known, ok := byClass[c]; ok {
-			use.absorb(known)
-		}
-		byClass[c] = use
+		byClass.add(namespace, use)
+		former.add(namespace, use)
 	}
 
 	// Sidecars are among the init containers.
@@ -45,10 +36,20 @@ func UsesOf(namespace string, pod *corev1.PodSpec) []Use {
 	}
 	blocksPod := map[api.Ref]bool{}
 	for i := range pod.Volumes {
-		for _, use := range volumeUses(&pod.Volumes[i].VolumeSource) {
-			use.Via = mountedVia(pod.Volumes[i].Name, containers)
-			add(use)
-			blocksPod[use.Ref] = blocksPod[use.Ref] || use.Required
+		mounts := mountsOf(pod.Volumes[i].Name, containers)
+		for _, part := range volumeParts(&pod.Volumes[i].VolumeSource) {
+			part.Via = mounts.via()
+			if former.add(namespace, part.Use); len(mounts) > 0 {
+				// The kubelet does not set up a volume that no container mounts.
+				byClass.add(namespace, mounts.narrow(part))
+				blocksPod[part.Ref] = blocksPod[part.Ref] || part.Required
+			}
+		}
+	}
+	for c, use := range byClass {
+		if keys := former[c].Keys; keys != use.Keys {
+			use.Former = cmp.Or(keys, allKeys)
+			byClass[c] = use
 		}
 	}
 
@@ -62,6 +63,26 @@ func UsesOf(namespace string, pod *corev1.PodSpec) []Use {
 	return uses
 }
 
+// classes gather the uses of each source into those that the kubelet refreshes, and the rest.
+type classes map[class]Use
+
+type class struct {
+	api.Ref
+	refreshed bool
+}
+
+func (all classes) add(namespace string, use Use) {
+	// A name that no source can have is left for the API server to refuse.
+	if use.Namespace = namespace; !use.Valid() {
+		return
+	}
+	c := class{use.Ref, use.Via == Volume}
+	if known, ok := all[c]; ok {
+		use.absorb(known)
+	}
+	all[c] = use
+}
+
 func envUses(container *corev1.Container) []Use {
 	var uses []Use
 	for _, env := range container.Env {
@@ -69,7 +90,9 @@ func envUses(container *corev1.Container) []Use {
 			continue
 		}
 		if ref := env.ValueFrom.ConfigMapKeyRef; ref != nil {
-			uses = append(uses, newUse(api.ConfigMap, ref.Name, ref.Optional, KeysOf(ref.Key)))
+			use := newUse(api.ConfigMap, ref.Name, ref.Optional, KeysOf(ref.Key))
+			use.NeedsText = use.Needs
+			uses = append(uses, use)
 		}
 		if ref := env.ValueFrom.SecretKeyRef; ref != nil {
 			uses = append(uses, newUse(api.Secret, ref.Name, ref.Optional, KeysOf(ref.Key)))
@@ -89,50 +112,10 @@ func envUses(container *corev1.Container) []Use {
 	return uses
 }
 
-func volumeUses(volume *corev1.VolumeSource) []Use {
-	var uses []Use
-	if v := volume.ConfigMap; v != nil {
-		uses = append(uses, newUse(api.ConfigMap, v.Name, v.Optional, itemKeys(v.Items)))
-	}
-	if v := volume.Secret; v != nil {
-		uses = append(uses, newUse(api.Secret, v.SecretName, v.Optional, itemKeys(v.Items)))
-	}
-	if volume.Projected != nil {
-		for _, projection := range volume.Projected.Sources {
-			if p := projection.ConfigMap; p != nil {
-				uses = append(uses, newUse(api.ConfigMap, p.Name, p.Optional, itemKeys(p.Items)))
-			}
-			if p := projection.Secret; p != nil {
-				uses = append(uses, newUse(api.Secret, p.Name, p.Optional, itemKeys(p.Items)))
-			}
-		}
-	}
-	return uses
-}
-
-func mountedVia(volume string, containers []corev1.Container) Via {
-	for i := range containers {
-		for _, mount := range containers[i].VolumeMounts {
-			if mount.Name == volume && (mount.SubPath != "" || mount.SubPathExpr != "") {
-				return SubPath
-			}
-		}
-	}
-	return Volume
-}
-
 func newUse(kind api.SourceKind, name string, optional *bool, keys KeySet) Use {
 	use := Use{Ref: api.Ref{Kind: kind, Name: name}, Selection: Selection{Keys: keys}, Required: !ptr.Deref(optional, false)}
 	if use.Required {
 		use.Needs = keys
 	}
 	return use
-}
-
-func itemKeys(items []corev1.KeyToPath) KeySet {
-	keys := make([]string, len(items))
-	for i, item := range items {
-		keys[i] = item.Key
-	}
-	return KeysOf(keys...)
 }

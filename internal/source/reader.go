@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -45,6 +46,8 @@ type Snapshot struct {
 	Meta     Meta
 	// contents is sorted. It usually has one item, for which a map takes ten times the space.
 	contents []selected
+	// writers are the managers of its data, from the latest to the earliest.
+	writers []metav1.ManagedFieldsEntry
 	// denial is why RBAC withheld the source.
 	denial error
 }
@@ -70,7 +73,7 @@ func (r *Reader) read(ctx context.Context, key *digest.Key, ref api.Ref, selecti
 	}
 	count("found")
 
-	snapshot := &Snapshot{Meta: MetaOf(object, r.selector)}
+	snapshot := &Snapshot{Meta: MetaOf(object, r.selector), writers: writersOf(object)}
 	slices.SortFunc(selections, Selection.Compare)
 	for _, selection := range slices.Compact(selections) {
 		snapshot.contents = append(snapshot.contents, selected{selection, selection.content(key, ref, data)})
@@ -78,26 +81,24 @@ func (r *Reader) read(ctx context.Context, key *digest.Key, ref api.Ref, selecti
 	return snapshot, nil
 }
 
-func (r *Reader) get(ctx context.Context, ref api.Ref) (*metav1.ObjectMeta, map[string][]byte, error) {
+func (r *Reader) get(ctx context.Context, ref api.Ref) (*metav1.ObjectMeta, data, error) {
 	if ref.Kind == api.Secret {
 		secret, err := r.client.CoreV1().Secrets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 		if err != nil {
-			return nil, nil, err
+			return nil, data{}, err
 		}
-		return &secret.ObjectMeta, secret.Data, nil
+		return &secret.ObjectMeta, data{values: secret.Data}, nil
 	}
 	configMap, err := r.client.CoreV1().ConfigMaps(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	if err != nil {
-		return nil, nil, err
+		return nil, data{}, err
 	}
-	data := configMap.BinaryData
-	if data == nil {
-		data = make(map[string][]byte, len(configMap.Data))
-	}
+	d := data{values: make(map[string][]byte, len(configMap.Data)), binary: slices.Collect(maps.Keys(configMap.BinaryData))}
+	maps.Copy(d.values, configMap.BinaryData)
 	for key, value := range configMap.Data {
-		data[key] = []byte(value)
+		d.values[key] = []byte(value)
 	}
-	return &configMap.ObjectMeta, data, nil
+	return &configMap.ObjectMeta, d, nil
 }
 
 func (r *Snapshot) content(selection Selection) (Content, bool) {
@@ -127,5 +128,8 @@ func (r *Snapshot) State(use Use, home string) (State, error) {
 // Differs reports whether the source is known to have other content than a record's entry for the selection.
 func (r *Snapshot) Differs(selection Selection, entry api.Entry) bool {
 	content, covered := r.content(selection)
+	if entry.Keys != selection.Keys.Fingerprint() {
+		content.Digest = content.Former
+	}
 	return covered && !entry.SameContent(api.Entry{Digest: content.Digest, Version: r.Meta.Version})
 }

@@ -32,19 +32,19 @@ func TestUsesOf(t *testing.T) {
 		},
 		"envFrom takes all keys, and still needs the named one": {
 			pod:  `{containers: [{envFrom: [{configMapRef: {name: flags, optional: true}}], env: [{valueFrom: {configMapKeyRef: {name: flags, key: a}}}]}]}`,
-			want: []Use{{Ref: flags, Selection: Selection{Needs: "a"}, Via: Env, Required: true, Gates: true}},
+			want: []Use{{Ref: flags, Selection: Selection{Needs: "a", NeedsText: "a"}, Via: Env, Required: true, Gates: true}},
 		},
 		"one container can start without it": {
 			pod:  `{containers: [{envFrom: [{secretRef: {name: db}}]}, {envFrom: [{secretRef: {name: db, optional: true}}]}]}`,
 			want: []Use{{Ref: db, Via: Env, Required: true}},
 		},
 		"volumes and projections": {
-			pod: `{volumes: [{name: a, configMap: {name: flags, optional: true}},
+			pod: `{containers: [{volumeMounts: [{name: a}, {name: b}]}], volumes: [{name: a, configMap: {name: flags, optional: true}},
                  {name: b, projected: {sources: [{secret: {name: db, items: [{key: k}]}}, {downwardAPI: {}}]}}]}`,
 			want: []Use{{Ref: flags, Via: Volume}, {Ref: db, Selection: Selection{Keys: "k", Needs: "k"}, Via: Volume, Required: true, Gates: true}},
 		},
 		"what is refreshed stays apart from what is read once": {
-			pod: `{containers: [{env: [{valueFrom: {secretKeyRef: {name: db, key: a}}}]}], volumes: [{name: v, secret: {secretName: db}}]}`,
+			pod: `{containers: [{env: [{valueFrom: {secretKeyRef: {name: db, key: a}}}], volumeMounts: [{name: v}]}], volumes: [{name: v, secret: {secretName: db}}]}`,
 			want: []Use{
 				{Ref: db, Via: Volume, Required: true, Gates: true},
 				{Ref: db, Selection: Selection{Keys: "a", Needs: "a"}, Via: Env, Required: true, Gates: true},
@@ -52,8 +52,24 @@ func TestUsesOf(t *testing.T) {
 		},
 		"a subPath is read once": {
 			pod:  `{containers: [{volumeMounts: [{name: v, subPath: f}]}], volumes: [{name: v, configMap: {name: flags}}]}`,
-			want: []Use{{Ref: flags, Via: SubPath, Required: true, Gates: true}},
+			want: []Use{{Ref: flags, Selection: Selection{Keys: "f", Former: allKeys}, Via: SubPath, Required: true, Gates: true}},
 		},
+		"a subPath shows the items below it, and the volume needs all": {
+			pod: `{containers: [{volumeMounts: [{name: v, subPath: ./dir/}]}],
+       volumes: [{name: v, configMap: {name: flags, items: [{key: a, path: dir/a}, {key: b, path: dirt}]}}]}`,
+			want: []Use{{Ref: flags, Selection: Selection{Keys: "a", Needs: "a,b", Former: "a,b"}, Via: SubPath, Required: true, Gates: true}},
+		},
+		"a projected source that no subPath shows is needed, and rolls nothing": {
+			pod: `{containers: [{volumeMounts: [{name: v, subPath: f}]}],
+       volumes: [{name: v, projected: {sources: [{secret: {name: db, items: [{key: k, path: g}]}}]}}]}`,
+			want: []Use{{Ref: db, Selection: Selection{Keys: "k", Needs: "k"}, Via: SubPath, Required: true, Gates: true, Excluded: true}},
+		},
+		"an expression, or a second mount, may show any key": {
+			pod: `{containers: [{volumeMounts: [{name: v, subPathExpr: $(F)}, {name: w, subPath: f}, {name: w}]}],
+       volumes: [{name: v, configMap: {name: flags}}, {name: w, secret: {secretName: db}}]}`,
+			want: []Use{{Ref: flags, Via: SubPath, Required: true, Gates: true}, {Ref: db, Via: SubPath, Required: true, Gates: true}},
+		},
+		"a volume that nothing mounts does not count": {pod: `{containers: [{}], volumes: [{name: v, secret: {secretName: db}}]}`},
 		"pull secrets and impossible names do not count": {
 			pod: `{imagePullSecrets: [{name: db}], containers: [{envFrom: [{secretRef: {name: "../x"}}, {secretRef: {}}]}]}`,
 		},

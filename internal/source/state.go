@@ -1,5 +1,7 @@
 package source
 
+import "github.com/restamp/restamp/internal/api"
+
 // Depth is how much is known of a source.
 type Depth uint8
 
@@ -53,4 +55,9 @@ func (s State) SeenFrom(namespace string) State {
 // Lacking is whether a new pod would fail to start for want of the source or a key.
 func (s State) Lacking() bool {
 	return s.Use.Required && s.Depth == Read && (s.Presence != Present || s.Content.Lacks != "")
+}
+
+// Rule is the source's hold, as a workload in home may know it.
+func (s State) Rule(home string) api.Rule {
+	return api.Rule{Policy: api.Policy{Hold: s.SeenFrom(home).Meta.Hold}, Namespace: s.Use.Namespace, Kind: s.Use.Kind.String(), Name: s.Use.Name}
 }

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -42,7 +43,7 @@ func (o *Object) complaints(modes Modes) []string {
 			complaints = append(complaints, api.Unreadable(api.EnabledLabel, text, err))
 		}
 	}
-	if o.LacksTemplate() && o.templateFrom() == "" {
+	if o.LacksTemplate() && o.TemplateFrom() == "" {
 		complaints = append(complaints, "there is no pod template at "+strings.Join(o.Kind.TemplatePath, "."))
 	}
 	return slices.Concat(complaints, o.strayKeys(modes),
@@ -50,17 +51,24 @@ func (o *Object) complaints(modes Modes) []string {
 		o.peerComplaints("wave", modes.Wave, isWave, o.waveComplaints))
 }
 
-// strayKeys reports unknown and misplaced keys. A misplaced one is fine if it is also in its right
-// place, since charts put their common labels and annotations on everything.
+// strayKeys reports unknown and misplaced keys. One on the pod template is fine if it is also in its
+// right place, since charts put their common labels and annotations on everything.
 func (o *Object) strayKeys(modes Modes) []string {
+	onTemplate := map[string]string{}
 	template := o.Spec.Template.Meta()
-	complaints := api.UnknownKeys(o.Metadata.Labels, o.Metadata.Annotations, template.Labels, template.Annotations)
-	for _, key := range api.WorkloadAnnotations() {
-		_, asLabel := lookUp(key, o.Metadata.Labels, template.Labels)
-		_, onTemplate := template.Annotations[key]
-		counts := o.has(key) || onTemplate && modes.Annotation && key != api.HoldAnnotation
-		if !counts && (asLabel || onTemplate) {
+	maps.Copy(onTemplate, template.Labels)
+	maps.Copy(onTemplate, template.Annotations)
+	complaints := slices.Concat(api.OnWorkload.StrayKeys(o.Metadata.Labels, o.Metadata.Annotations), api.OnWorkload.StrayKeys(nil, onTemplate))
+	for _, key := range api.OnWorkload.Annotations() {
+		_, asLabel := template.Labels[key]
+		_, asAnnotation := template.Annotations[key]
+		if !o.has(key) && !strings.HasPrefix(key, api.HoldAnnotation) && (asLabel || asAnnotation && !modes.Annotation) {
 			complaints = append(complaints, api.Ineffective(key, moveToWorkload))
+		}
+	}
+	for _, key := range []string{api.IncludeAnnotation, api.ExcludeAnnotation} {
+		if holder := o.TemplateFrom(); holder != "" && o.has(key) {
+			complaints = append(complaints, api.Ineffective(key, fmt.Sprintf("move it to deployment/%.253s, which has the pod template", holder)))
 		}
 	}
 	return complaints

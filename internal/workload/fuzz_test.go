@@ -11,11 +11,11 @@ import (
 
 // FuzzAnnotations covers restamp's annotations and the peers', in every mode.
 func FuzzAnnotations(f *testing.F) {
-	for _, key := range append(api.WorkloadAnnotations(), reloaderReload(api.Secret), reloaderExclude(api.Secret), reloaderPause, waveSecrets) {
+	for _, key := range append(api.OnWorkload.Annotations(), reloaderReload(api.Secret), reloaderExclude(api.Secret), reloaderPause, waveSecrets) {
 		f.Add(key, "db, app-.*, other/ca, secret/x", reloaderAuto, "true")
 	}
 	f.Fuzz(func(t *testing.T, key, value, podKey, podValue string) {
-		o := parse(t, `{metadata: {namespace: ns}, spec: {template: {metadata: {}, spec: {volumes: [{secret: {secretName: db}}]}}}}`)
+		o := parse(t, `{metadata: {namespace: ns}, spec: {template: {metadata: {}, spec: {containers: [{volumeMounts: [{name: v}]}], volumes: [{name: v, secret: {secretName: db}}]}}}}`)
 		o.Metadata.Annotations = map[string]string{waveUpdate: "true", key: value}
 		o.Spec.Template.Metadata.Annotations = map[string]string{podKey: podValue}
 		view, err := o.View(Terms{Modes: Modes{Annotation: true, Reloader: true, Wave: true}})

@@ -50,7 +50,7 @@ func ParseKind(text string) (*Kind, error) {
 		return nil, errors.New(`write a custom resource as KIND.GROUP, such as "CloneSet.apps.kruise.io"`)
 	case slices.ContainsFunc(k.TemplatePath, unfit) || k.TemplatePath[0] == "metadata":
 		return nil, errors.New(`write the path to the pod template as fields with dots between them, such as "spec.template"`)
-	case k.isArgoRollout():
+	case k.IsArgoRollout():
 		k.progress = argoProgress
 	}
 	return k, nil
@@ -64,7 +64,14 @@ func (k *Kind) Is(group, kind string) bool {
 // BuiltIn reports whether every cluster has the kind.
 func (k *Kind) BuiltIn() bool { return k.Group == appsGroup }
 
-func (k *Kind) isArgoRollout() bool { return k.Is("argoproj.io", "Rollout") }
+// IsArgoRollout reports whether it is Argo's kind, whose controller restamp knows.
+func (k *Kind) IsArgoRollout() bool { return k.Is("argoproj.io", "Rollout") }
+
+// IsDeployment reports whether it is the kind whose template an Argo Rollout can take.
+func (k *Kind) IsDeployment() bool { return k.Is(appsGroup, "Deployment") }
+
+// IsStatefulSet reports whether it is the kind that waits for ever on a pod that is not ready.
+func (k *Kind) IsStatefulSet() bool { return k.Is(appsGroup, "StatefulSet") }
 
 // Resource is where the API serves the kind. It is empty until a custom kind has been discovered.
 func (k *Kind) Resource() schema.GroupVersionResource {

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +15,7 @@ import (
 func (o *Object) SpecWritten() time.Time {
 	written := o.Metadata.CreationTimestamp.Time
 	for _, write := range o.Metadata.ManagedFields {
-		if write.Manager != api.FieldManager && write.Time != nil && write.Time.After(written) && owns(write, o.Kind.TemplatePath[len(o.Kind.TemplatePath)-1]) {
+		if write.Manager != api.FieldManager && write.Time != nil && write.Time.After(written) && api.Owns(write, o.Kind.TemplatePath[len(o.Kind.TemplatePath)-1]) {
 			written = write.Time.Time
 		}
 	}
@@ -28,17 +27,13 @@ func (o *Object) SpecWritten() time.Time {
 func (o *Object) AuthorNamesItself() bool {
 	return slices.ContainsFunc(o.Metadata.ManagedFields, func(write metav1.ManagedFieldsEntry) bool {
 		known := strings.HasPrefix(write.Manager, "kubectl-") || write.Manager == "helm" || write.Manager == "argocd-controller"
-		return (known || write.Operation == metav1.ManagedFieldsOperationApply) && owns(write, "containers")
+		return (known || write.Operation == metav1.ManagedFieldsOperationApply) && api.Owns(write, "containers")
 	})
 }
 
 // AppliedBy reports whether the manager applies the workload's containers server-side.
 func (o *Object) AppliedBy(manager string) bool {
 	return slices.ContainsFunc(o.Metadata.ManagedFields, func(write metav1.ManagedFieldsEntry) bool {
-		return write.Manager == manager && write.Operation == metav1.ManagedFieldsOperationApply && owns(write, "containers")
+		return write.Manager == manager && write.Operation == metav1.ManagedFieldsOperationApply && api.Owns(write, "containers")
 	})
-}
-
-func owns(write metav1.ManagedFieldsEntry, field string) bool {
-	return write.Subresource == "" && write.FieldsV1 != nil && bytes.Contains(write.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`))
 }

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	strictjson "sigs.k8s.io/json"
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/bulk"
@@ -75,13 +76,28 @@ func checksum(parts ...[]byte) Checksum {
 	return Checksum(sum.Sum64())
 }
 
-// TemplateSum tells pod templates apart, restamp's hash aside. The API server serialises equal ones alike.
+// TemplateSum tells pod templates apart by their meaning, restamp's hash aside.
 func (o *Object) TemplateSum() Checksum {
 	meta := o.Spec.Template.Meta()
 	meta.Annotations = maps.Clone(meta.Annotations)
 	delete(meta.Annotations, api.HashAnnotation)
 	text, _ := json.Marshal(&meta) // What was decoded from JSON encodes again.
-	return checksum(text, o.Spec.Template.Spec)
+	return checksum(text, o.canonicalPod())
+}
+
+// canonicalPod spells equal pod specs alike, as the API server does for its own kinds. The controller of
+// a custom kind may write one back through its Go types, and so add "resources": {}, or turn 1000m into 1.
+func (o *Object) canonicalPod() []byte {
+	raw := o.Spec.Template.Spec
+	if o.Kind.BuiltIn() {
+		return raw
+	}
+	var pod corev1.PodSpec
+	if unknown, err := strictjson.UnmarshalStrict(raw, &pod, strictjson.DisallowUnknownFields); err != nil || len(unknown) > 0 {
+		return raw
+	}
+	text, _ := json.Marshal(&pod) // What was decoded from JSON encodes again.
+	return text
 }
 
 // A Stamp is what restamp has written on a workload. Absent parts are empty.

@@ -68,6 +68,8 @@ const (
 	In
 	// Unclear is an opt-in that restamp cannot act on, and complains about.
 	Unclear
+	// Refers is the opt-in of an Argo Rollout, which passes to the Deployment that has its template.
+	Refers
 )
 
 // enabled finds the nearest restamp.io/enabled.
@@ -110,7 +112,11 @@ func (o *Object) Enrolment(terms Terms) Enrolment {
 	case terms.Wave && len(o.waveComplaints()) > 0, terms.Reloader && len(o.reloaderComplaints()) > 0:
 		enrolment = Unclear
 	}
-	if enrolment == In && o.LacksTemplate() {
+	switch {
+	case enrolment != In:
+	case o.TemplateFrom() != "":
+		return Refers
+	case o.LacksTemplate():
 		return Unclear
 	}
 	return enrolment

@@ -32,7 +32,7 @@ func TestOptIn(t *testing.T) {
 		"an annotation needs its mode":   {annotations: `restamp.io/enabled: "true"`, want: "out"},
 		"annotation":                     {terms: annotation, annotations: `restamp.io/enabled: "on"`, want: both},
 		"on the template, with settings": {terms: annotation, onPods: `restamp.io/enabled: "true", restamp.io/exclude: cm/*`, want: "in secret/db"},
-		"but not a hold":                 {terms: annotation, onPods: `restamp.io/enabled: "true", restamp.io/hold: "true"`, want: both, complaint: "restamp.io/hold"},
+		"a hold there gets a complaint":  {terms: annotation, onPods: `restamp.io/enabled: "true", restamp.io/hold: "true"`, want: both, complaint: "restamp.io/hold"},
 		"the nearest wins":               {terms: annotation, labels: `restamp.io/enabled: "no"`, onPods: `restamp.io/enabled: "true"`, want: "out"},
 		"namespace":                      {terms: namespace, want: both},
 		"false beats the namespace":      {terms: namespace, labels: `restamp.io/enabled: "false"`, want: "out"},
@@ -87,7 +87,7 @@ func TestCustomKind(t *testing.T) {
 		t.Fatal(err)
 	}
 	for text, want := range map[string]string{
-		`{"replicas":"all","template":1,"pods":{"template":{"spec":{"volumes":[{"secret":{"secretName":"db"}}]}}}}`: "in secret/db",
+		`{"replicas":"all","template":1,"pods":{"template":{"spec":{"containers":[{"volumeMounts":[{"name":"v"}]}],"volumes":[{"name":"v","secret":{"secretName":"db"}}]}}}}`: "in secret/db",
 		`{"template":{"spec":{}},"pods":[]}`: "unclear",
 	} {
 		o, err := kind.Unmarshal([]byte(`{"metadata":{"namespace":"ns","labels":{"restamp.io/enabled":"true"}},"spec":` + text + `,"status":{"observedGeneration":"x"}}`))

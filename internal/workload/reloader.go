@@ -116,7 +116,7 @@ func (v *View) addReloader(o *Object, autoReloadAll, everything bool) {
 		v.Pause, err = api.ParseDuration(text)
 		v.readable(reloaderPause, text, err)
 	}
-	v.Restart = v.Restart || o.Kind.isArgoRollout() && o.Metadata.Annotations[reloaderStrategy] == restartStrategy
+	v.Restart = v.Restart || o.Kind.IsArgoRollout() && o.Metadata.Annotations[reloaderStrategy] == string(api.StrategyRestart)
 }
 
 func isReloader(key string) bool {
@@ -157,10 +157,10 @@ func (o *Object) reloaderComplaint(key, text string) string {
 	case reloaderSearch:
 		return unless(text == "true" || text == "false", `"true" or "false"`)
 	case reloaderStrategy:
-		if !o.Kind.isArgoRollout() {
+		if !o.Kind.IsArgoRollout() {
 			return api.Ineffective(key, onlyForArgo)
 		}
-		return unless(text == restartStrategy || text == rolloutStrategy, `"rollout" or "restart"`)
+		return unless(text == string(api.StrategyRestart) || text == string(api.StrategyRollout), `"rollout" or "restart"`)
 	case reloaderPause, reloaderReload(api.ConfigMap), reloaderReload(api.Secret), reloaderExclude(api.ConfigMap), reloaderExclude(api.Secret):
 		return ""
 	case source.ReloaderMatch, source.ReloaderIgnore:

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,17 +18,12 @@ import (
 // maxNamespaces bounds the other namespaces that one workload includes from. Each may take two watches.
 const maxNamespaces = 10
 
-// The values of restamp.io/strategy.
-const (
-	rolloutStrategy = "rollout"
-	restartStrategy = "restart"
-)
-
 // A View is all that restamp keeps of a workload. It is never modified.
 type View struct {
 	ID
 	UID             types.UID
 	ResourceVersion string
+	Generation      int64
 	Created         time.Time
 	SpecWritten     time.Time
 	Template        Checksum
@@ -44,8 +40,11 @@ type View struct {
 	Enrolment Enrolment
 	// ByLabel is whether its label opts it in, and ByNamespace whether only its namespace does.
 	ByLabel, ByNamespace bool
-	// TemplateFrom names the Deployment that holds an Argo Rollout's template, and is stamped in its place.
-	TemplateFrom string
+	// ByRollout is whether restamp has labelled it for an Argo Rollout that has opted in.
+	ByRollout bool
+	// Argo is nil for other kinds, and Referred unless Rollouts take the workload's template.
+	Argo     *Argo
+	Referred *Referred
 
 	Uses       []source.Use
 	Patterns   []Patterns
@@ -64,10 +63,19 @@ type View struct {
 
 // SameSettings reports whether two views differ in nothing but their status.
 func (v *View) SameSettings(other *View) bool {
-	return v.UID == other.UID && v.Enrolment == other.Enrolment && v.TemplateFrom == other.TemplateFrom &&
+	return v.UID == other.UID && v.Enrolment == other.Enrolment && v.TemplateFrom() == other.TemplateFrom() && v.ByRollout == other.ByRollout &&
+		(v.Referred == nil) == (other.Referred == nil) && slices.EqualFunc(v.Referrers(), other.Referrers(), (*View).SameSettings) &&
 		v.Template == other.Template && v.Hash == other.Hash && v.RecordSum == other.RecordSum &&
-		v.Policy == other.Policy && v.Pause == other.Pause && v.Restart == other.Restart && ptr.Equal(v.Settle, other.Settle) &&
+		v.Policy.Equal(other.Policy) && v.Pause == other.Pause && v.Restart == other.Restart && ptr.Equal(v.Settle, other.Settle) &&
 		slices.Equal(v.Uses, other.Uses) && v.SamePatterns(other) && slices.Equal(v.Complaints, other.Complaints)
+}
+
+// Rules are the workload's policy, and those of its referrers.
+func (v *View) Rules() (rules []api.Rule) {
+	for _, one := range append([]*View{v}, v.Referrers()...) {
+		rules = append(rules, api.Rule{Policy: one.Policy, Namespace: one.Namespace, Kind: one.Kind.String(), Name: one.Name})
+	}
+	return rules
 }
 
 // View reduces the object. It skips a setting that it cannot read, and complains.
@@ -78,6 +86,7 @@ func (o *Object) View(terms Terms) (*View, error) {
 		ID:              ID{Kind: o.Kind, Namespace: meta.Namespace, Name: meta.Name},
 		UID:             meta.UID,
 		ResourceVersion: meta.ResourceVersion,
+		Generation:      meta.Generation,
 		Created:         meta.CreationTimestamp.Time,
 		SpecWritten:     o.SpecWritten(),
 		Template:        o.TemplateSum(),
@@ -88,9 +97,12 @@ func (o *Object) View(terms Terms) (*View, error) {
 		Enrolment:       o.Enrolment(terms),
 		ByLabel:         o.Enrolment(Terms{}) == In,
 		ByNamespace:     terms.NamespaceEnrolled && o.Enrolment(Terms{Modes: terms.Modes}) != In,
-		TemplateFrom:    o.templateFrom(),
+		ByRollout:       o.has(api.EnabledByAnnotation),
+		Argo:            o.argo(),
 	}
-	v.Record, v.RecordErr = o.Record()
+	if v.Record, v.RecordErr = o.Record(); v.Argo != nil {
+		v.Progress = v.progressOf(v)
+	}
 	pod, err := o.pod()
 	if err != nil {
 		v.Enrolment, v.Complaints = Unclear, []string{fmt.Sprintf("restamp leaves this workload out, since it cannot read the pod template: %.300q", err.Error())}
@@ -119,8 +131,13 @@ func (v *View) addSettings(o *Object, modes Modes) {
 	}
 	value := func(key string) string { text, _ := lookUp(key, places...); return text }
 
-	// Lifting a hold on the template would itself restart the pods.
-	v.Policy = api.Policy{Hold: o.Metadata.Annotations[api.HoldAnnotation], Window: value(api.WindowAnnotation)}
+	v.Policy = api.PolicyOf(&o.Metadata)
+	v.Policy.Window = cmp.Or(v.Policy.Window, value(api.WindowAnnotation))
+	if v.Policy.Hold == nil && !o.has(api.HoldAnnotation) {
+		if v.Policy.Hold = api.HoldOf(new(o.Spec.Template.Meta())); v.Policy.Hold != nil {
+			v.Policy.Hold.Complaint = "the pod template has " + api.HoldAnnotation + ", and lifting it there restarts the pods: " + moveToWorkload
+		}
+	}
 	for _, item := range v.limited(api.IncludeAnnotation, api.ParseList(value(api.IncludeAnnotation))) {
 		if ref, err := api.ParseRef(item, v.Namespace); v.readable(api.IncludeAnnotation, item, err) {
 			v.include(ref, source.Always)
@@ -132,10 +149,10 @@ func (v *View) addSettings(o *Object, modes Modes) {
 			v.Settle = &settle
 		}
 	}
-	switch text := value(api.StrategyAnnotation); strings.ToLower(strings.TrimSpace(text)) {
-	case "", rolloutStrategy:
-	case restartStrategy:
-		if v.Restart = o.Kind.isArgoRollout(); !v.Restart {
+	switch text := value(api.StrategyAnnotation); api.Strategy(strings.ToLower(strings.TrimSpace(text))) {
+	case "", api.StrategyRollout:
+	case api.StrategyRestart:
+		if v.Restart = o.Kind.IsArgoRollout(); !v.Restart {
 			v.complain(api.Ineffective(api.StrategyAnnotation, onlyForArgo))
 		}
 	default:

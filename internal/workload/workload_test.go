@@ -34,6 +34,7 @@ spec:
       labels: {restamp.io/enabled: "true"}
       annotations: {restamp.io/settle: 1m, restamp.io/exclude: volumes}
     spec:
+      containers: [{volumeMounts: [{name: v}]}]
       volumes: [{name: v, secret: {secretName: tls, optional: true}}]
 `).View(Terms{})
 	if err != nil {

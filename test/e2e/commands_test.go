@@ -22,30 +22,27 @@ func TestStatusForAnAdministratorAndAViewer(t *testing.T) {
 
 	admin, viewer := ns.administrator(), ns.viewer()
 	for _, c := range []*caller{admin, viewer} {
-		c.awaitLines([]string{"status"},
-			"deployment/api current configmap/theme (unwatched), secret/db -",
-			"deployment/short blocked secret/absent (missing)",
-			"statefulset/held due secret/db held, for secret/db")
-		c.awaitLines([]string{"status", "--by-source"},
-			"secret/db present deployment/api watched current", "secret/db present statefulset/held watched due")
+		c.awaitLines([]string{"status"}, "deployment/api current", "not watched: configmap/theme", "deployment/short blocked", "statefulset/held due", "held; secret/db changed")
+		c.awaitLines([]string{"status", "-o", "wide"}, "configmap/theme (unwatched), secret/db", "secret/absent (missing)")
+		c.awaitLines([]string{"status", "--by-source"}, "secret/db (present) deployment/api watched current statefulset/held watched due")
 		c.awaitLines([]string{"explain", "deploy/api"}, "Last cause: "+causeOf(db), "label configmap/theme restamp.io/watch=true")
 		if out := c.ask("status"); strings.Contains(out, "deployment/other") {
 			t.Errorf("status lists a workload that has not opted in:\n%s", out)
 		}
 	}
 	admin.awaitLines([]string{"status", "-A"}, ns.name+" deployment/api current")
-	viewer.awaitLines([]string{"explain", "sts", "held"}, "secret/db env all true present watched record",
+	viewer.awaitLines([]string{"explain", "sts", "held"}, "secret/db watched; all keys, by env; as last recorded",
 		"Not checked:", "the secrets in namespace "+ns.name+": you lack the right", "you cannot read its Deployment")
 
 	if out, _, _ := viewer.run("status"); !strings.Contains(out, "deployment/api") {
 		t.Errorf("without -n, status does not use the context's namespace:\n%s", out)
 	}
 	for want, args := range map[string][]string{
-		"forbidden":                  {"status", "-A"},
-		`"nowhere" does not exist`:   {"status", "--context", "nowhere"},
-		`"nothing" not found`:        {"explain", "deploy/nothing"},
-		`"pod" is no kind`:           {"explain", "pod/api"},
-		"name one workload as KIND/": {"explain", "api"},
+		"forbidden":                {"status", "-A"},
+		`"nowhere" does not exist`: {"status", "--context", "nowhere"},
+		`"nothing" not found`:      {"explain", "deploy/nothing"},
+		`"pod" is no kind`:         {"explain", "pod/api"},
+		`write "api" as KIND/NAME`: {"explain", "api"},
 	} {
 		if _, stderr, status := viewer.run(args...); status != 1 || !strings.Contains(stderr, want) {
 			t.Errorf("%v exited with %d and %q, want 1 and %q", args, status, stderr, want)
@@ -53,6 +50,7 @@ func TestStatusForAnAdministratorAndAViewer(t *testing.T) {
 	}
 	viewer.awaitLines([]string{"explain", "--help"}, "Usage: kubectl restamp explain KIND/NAME")
 
+	viewer.ask("explain", db.ref())
 	events, err := suite.cluster.Audit()
 	must(t, err)
 	lookUps := 0
@@ -111,7 +109,7 @@ func TestExplainGivesCommandsThatMend(t *testing.T) {
 
 	ns.setPolicy(ns.name, holdKey, "true")
 	db.watched().change()
-	admin.awaitState(w, "due", "Held").Troubles[0].paste(t)
+	admin.awaitState(w, "due", "RolloutWaiting", "Held").Troubles[1].paste(t)
 	admin.awaitState(w, "current")
 
 	w.edit(paused(true))

@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // createMalformed creates a Swarm that has the value at the path.
@@ -62,4 +64,30 @@ func TestCustomKindIsFollowedToAnotherVersion(t *testing.T) {
 	kind.serveOnlyV2()
 	db.change()
 	kind.wantRollouts(swarm, 2)
+}
+
+func TestCustomKindIsCurrentOnlyIfItsStatusSaysSo(t *testing.T) {
+	defaultProfileOnly(t)
+	ns := newNamespace(t)
+	kind, db, admin := ns.installSwarms(), ns.secret("db").save(), ns.administrator()
+	const ready = `"conditions":[{"type":"Ready","observedGeneration":2,"status":`
+	for i, test := range []struct{ spec, status, want string }{
+		{`"replicas":1`, `"observedGeneration":2,"replicas":1,"updatedReplicas":1,"readyReplicas":1`, "current"},
+		{`"replicas":1`, `"observedGeneration":2,"replicas":0,"updatedReplicas":0`, "rolling"},
+		{`"replicas":4,"updateStrategy":{"partition":2}`, `"observedGeneration":2,"replicas":4,"updatedReplicas":2,"readyReplicas":4`, "stale"},
+		{`"replicas":4,"updateStrategy":{"partition":"50%"}`, `"observedGeneration":2,"replicas":4,"updatedReplicas":1,"readyReplicas":4`, "rolling"},
+		{``, ready + `"False"}]`, "rolling"},
+		{``, ready + `"True"}]`, "current"},
+		{``, `"size":3`, "unknown"},
+	} {
+		// A Swarm has no status subresource, so this patch raises its generation to 2.
+		name := kind.create(kind.manifest(fmt.Sprint("case-", i), db)).GetName()
+		_, err := kind.client().Patch(t.Context(), name, types.MergePatchType, []byte(`{"spec":{`+test.spec+`},"status":{`+test.status+`}}`), metav1.PatchOptions{})
+		must(t, err)
+		swarm := "swarm." + kind.served.Group + "/" + name
+		admin.awaitLines([]string{"explain", swarm}, "State: "+test.want)
+		if _, stderr, status := admin.run("wait", swarm, "-n", ns.name, "--timeout=0"); (status == 0) != (test.want == "current") {
+			t.Errorf("%+v: wait exited with %d: %s", test, status, stderr)
+		}
+	}
 }

@@ -106,7 +106,9 @@ func (f finding) paste(t *testing.T) {
 		t.Fatalf("%+v suggests no command", f)
 	}
 	cmd := suite.cluster.Kubectl(t.Context())
-	cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-c", f.Command}
+	plugins := t.TempDir()
+	must(t, os.Symlink(suite.binary, filepath.Join(plugins, "kubectl-restamp")))
+	cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-c", "PATH=$PATH:" + plugins + "; " + f.Command}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", f.Command, err, out)
 	}

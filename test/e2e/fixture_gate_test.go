@@ -40,10 +40,13 @@ func (ns *namespace) gate() *gate {
 	return g
 }
 
+func gated(m *manifest) {
+	m.pod().SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/gate"}}
+}
+
 // workload creates one whose pods go through the gate.
 func (g *gate) workload(kind workloadKind, name string, options ...option) *workload {
 	g.ns.t.Helper()
-	gated := func(m *manifest) { m.pod().SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/gate"}} }
 	return g.ns.workload(kind, name, append(options, gated)...).create()
 }
 

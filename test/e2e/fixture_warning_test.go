@@ -57,7 +57,7 @@ func (w *workload) events(eventType, reason string) []string {
 func (ns *namespace) eventsAbout(object types.UID, eventType, reason string) []string {
 	t := ns.t
 	t.Helper()
-	about := fields.Set{"involvedObject.uid": string(object), "type": eventType, "reason": reason}
+	about := fields.Set{"involvedObject.uid": string(object), "type": eventType, "reason": reason, "source": "restamp"}
 	events, err := suite.cluster.Client.CoreV1().Events(ns.name).List(t.Context(), metav1.ListOptions{FieldSelector: about.String()})
 	must(t, err)
 	var messages []string

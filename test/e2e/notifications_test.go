@@ -26,6 +26,10 @@ func TestNotificationsArriveAndDelayNoRollout(t *testing.T) {
 			Notifications []struct {
 				Event, Namespace, Kind, Name string
 				Sources                      []string
+				Changes                      []struct {
+					Ref, By string
+					Keys    []string
+				}
 			}
 		}
 		if err := json.NewDecoder(r.Body).Decode(&post); err != nil {
@@ -51,7 +55,7 @@ func TestNotificationsArriveAndDelayNoRollout(t *testing.T) {
 	}
 	await := func(path, event string) {
 		t.Helper()
-		want := fmt.Sprintf("%s {%s %s Deployment web [secret/db]}", path, event, ns.name)
+		want := fmt.Sprintf("%s {%s %s Deployment web [secret/db] [{secret/db e2e.test [value]}]}", path, event, ns.name)
 		eventually(t, func() error {
 			mu.Lock()
 			defer mu.Unlock()

@@ -42,6 +42,10 @@ func fromDist(t *testing.T) string {
 	chart := "restamp-" + strings.TrimPrefix(version, "v") + ".tgz"
 	contains(t, run(t, dist, "sha256sum", "--check", "SHA256SUMS"), archive+": OK", chart+": OK", "restamp.yaml: OK")
 
+	sum, _, _ := strings.Cut(run(t, dist, "sha256sum", archive), " ")
+	contains(t, run(t, dist, "cat", "restamp-krew.yaml"), "version: "+version+"\n",
+		"{os: linux, arch: "+runtime.GOARCH+"}\n", "/"+version+"/"+archive+"\n", "sha256: "+sum+"\n")
+
 	named := `image: "` + image + ":" + version + `"`
 	helm, err := filepath.Abs(root + "/.cache/bin/helm")
 	check(t, err)

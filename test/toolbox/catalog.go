@@ -17,6 +17,8 @@ const (
 	Etcd              Tool = "etcd"
 	Kwok              Tool = "kwok"
 	CertManager       Tool = "cert-manager"
+	ArgoRollouts      Tool = "argo-rollouts"
+	Flux              Tool = "flux"
 	APIServer         Tool = "kube-apiserver"
 	ControllerManager Tool = "kube-controller-manager"
 	Scheduler         Tool = "kube-scheduler"
@@ -57,6 +59,8 @@ func catalog() (map[Tool]origin, error) {
 		Etcd:              goTool{Etcd, "go.etcd.io/etcd/server/v3"},
 		Kwok:              goTool{Kwok, "sigs.k8s.io/kwok/cmd/kwok"},
 		CertManager:       goTool{CertManager, "github.com/restamp/restamp/test/tools/cert-manager"},
+		ArgoRollouts:      goTool{ArgoRollouts, "github.com/argoproj/argo-rollouts/cmd/rollouts-controller"},
+		Flux:              goTool{Flux, "github.com/restamp/restamp/test/tools/flux"},
 		APIServer:         kubernetes,
 		ControllerManager: kubernetes,
 		Scheduler:         kubernetes,

@@ -70,13 +70,13 @@ func script() []step {
 		say("6. Hold api, and change its Secret again. The rollout waits, and status says why."),
 		kubectl("annotate", "deployment/api", "restamp.io/hold=true"),
 		kubectl("patch", "secret/db", "-p", `{"stringData":{"PASSWORD":"third"}}`),
-		expectStatus("deployment/api due secret/db held", "deployment/web current configmap/theme"),
+		expectStatus("deployment/api due", "held; secret/db changed", "deployment/web current"),
 		expectRollouts(rollouts{"api": 1, "web": 1}),
 
 		say("7. Undo web's rollout. Its first revision returns, and restamp does not roll it forward."),
 		kubectl("rollout", "undo", "deployment/web"),
 		kubectl("rollout", "status", "deployment/web"),
-		expectStatus("deployment/web rolled-back configmap/theme"),
+		expectStatus("deployment/web rolled-back"),
 		expectRollouts(rollouts{"api": 1, "web": 1}),
 
 		say("8. Restore its config. That rolls it once."),

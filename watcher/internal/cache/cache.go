@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/labels"
@@ -68,8 +69,11 @@ type Cache struct {
 	sources   compact.Map[api.Ref, *sourceEntry]
 	// matchers are the workloads that have patterns, by namespace.
 	matchers map[string]sets.Set[*workloadEntry]
-	recent   *recent
-	policies compact.Map[string, *namespacePolicy]
+	// referrers are by their holder, and referrersListed has the namespaces of the watches that have listed them.
+	referrers       map[workload.ID][]*workloadEntry
+	referrersListed sets.Set[string]
+	recent          *recent
+	policies        compact.Map[string, *namespacePolicy]
 
 	// enrolled are the namespaces whose label opts their workloads in, and selected those that match the scope's selector.
 	enrolled, selected sets.Set[string]
@@ -78,7 +82,7 @@ type Cache struct {
 }
 
 type workloadEntry struct {
-	// view includes the sources that its patterns match.
+	// view includes the sources that its patterns match, and its referrers.
 	view *workload.View
 	// lostRecord is the last record that it had, while a write has left it with none.
 	lostRecord *api.Record
@@ -93,6 +97,8 @@ func New(config Config) *Cache {
 		config:          config,
 		discoveries:     map[*workload.Kind]*discovery{},
 		matchers:        map[string]sets.Set[*workloadEntry]{},
+		referrers:       map[workload.ID][]*workloadEntry{},
+		referrersListed: sets.New[string](),
 		recent:          newRecent(),
 		enrolled:        sets.New[string](),
 		selected:        sets.New[string](),
@@ -168,10 +174,11 @@ func (c *Cache) putWorkload(view *workload.View, listed bool) {
 	}
 	if e.delivered = c.tick(); previous.RecordSum != view.RecordSum {
 		e.recordSeen = e.delivered
+		c.dropReads(previous.Uses)
 	}
 	view = c.withMatches(e, view)
 	if previous.UID == "" {
-		c.config.Handler.Added(view)
+		c.config.Handler.Added(c.withReferrers(view))
 	}
 	c.setView(e, view)
 	if listed && previous.ResourceVersion != view.ResourceVersion {
@@ -180,13 +187,16 @@ func (c *Cache) putWorkload(view *workload.View, listed bool) {
 	}
 }
 
-func (c *Cache) setView(e *workloadEntry, view *workload.View) {
-	previous := e.view
-	e.view = view
+func (c *Cache) setView(e *workloadEntry, own *workload.View) {
+	previous, view := e.view, c.withReferrers(own)
+	if e.view = view; previous.TemplateFrom() != view.TemplateFrom() {
+		c.refer(e, previous, false)
+	}
+	c.refer(e, view, true)
 	if !slices.Equal(previous.Uses, view.Uses) {
 		c.relink(e, previous.Uses, view.Uses)
 	}
-	if !previous.SameSettings(view) || previous.Progress != view.Progress {
+	if !previous.SameSettings(view) || previous.Progress != view.Progress || len(view.Unrestarted(time.Now())) > 0 {
 		c.enqueue(e)
 	}
 }
@@ -205,6 +215,10 @@ func (c *Cache) removeWorkload(e *workloadEntry) {
 	c.workloads.Delete(e.view.ID)
 	c.objects(e.view.Kind).Dec()
 	c.enqueue(e)
+	c.refer(e, e.view, false)
+	for _, referrer := range c.referrers[e.view.ID] {
+		c.enqueue(referrer)
+	}
 }
 
 func (c *Cache) objects(kind fmt.Stringer) prometheus.Gauge {

@@ -20,19 +20,25 @@ type Live struct {
 	Same bool
 }
 
-// Live reads the workload from the API server.
-func (c *Cache) Live(ctx context.Context, w *Workload) (live Live, err error) {
+// Fetch reads any workload from the API server. It leaves Same unset.
+func (c *Cache) Fetch(ctx context.Context, id workload.ID) (live Live, err error) {
 	// A list by name takes no right beyond those of the watch.
-	body, err := feed.Request(c.config.Client.CoreV1().RESTClient().Get(), w.Kind.Resource(), w.Namespace).
-		Param("fieldSelector", fields.OneTermEqualSelector(metav1.ObjectNameField, w.Name).String()).DoRaw(ctx)
+	body, err := feed.Request(c.config.Client.CoreV1().RESTClient().Get(), id.Kind.Resource(), id.Namespace).
+		Param("fieldSelector", fields.OneTermEqualSelector(metav1.ObjectNameField, id.Name).String()).DoRaw(ctx)
 	var list struct{ Items []json.RawMessage }
 	if err == nil {
 		err = json.Unmarshal(body, &list)
 	}
 	if err == nil && len(list.Items) > 0 {
 		live.JSON = list.Items[0]
-		live.Object, err = w.Kind.Unmarshal(live.JSON)
+		live.Object, err = id.Kind.Unmarshal(live.JSON)
 	}
+	return live, err
+}
+
+// Live reads a cached workload from the API server.
+func (c *Cache) Live(ctx context.Context, w *Workload) (Live, error) {
+	live, err := c.Fetch(ctx, w.ID)
 	if live.Object == nil || err != nil {
 		return Live{}, err
 	}
@@ -46,8 +52,8 @@ func (c *Cache) Live(ctx context.Context, w *Workload) (live Live, err error) {
 		found = append(found, use.Ref)
 	}
 	// A workload that is idle or unhealthy is spared some limits, so it must still be so.
-	was, is := w.Progress, view.Progress
+	was, is := w.Own().Progress, view.Progress
 	spared := was.Unhealthy && !is.Unhealthy || was.Phase.Idle() && !is.Phase.Idle()
-	live.Same = view.Including(found).SameSettings(w.View) && !spared
+	live.Same = view.Including(found).SameSettings(w.Own()) && !spared
 	return live, nil
 }

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/workload"
 )
 
 // A namespacePolicy is a namespace's hold and window. It is read just before a
@@ -23,45 +22,41 @@ type namespacePolicy struct {
 	namespace string
 	// requesting guards the rest, and is held during a request so that workloads share it.
 	requesting sync.Mutex
-	api.Policy
-	began  Tick
-	ended  time.Time
-	denied bool
+	rule       api.Rule
+	began      Tick
+	ended      time.Time
+	denied     bool
 }
 
-// PolicyNamespaces names the namespace behind each of a workload's policies but its own.
-func (c *Cache) PolicyNamespaces(id workload.ID) []string {
-	return []string{id.Namespace, c.config.OwnNamespace}
-}
-
-// Policies returns the workload's own policy and those of its PolicyNamespaces, as read after its latest change.
-func (c *Cache) Policies(ctx context.Context, w *Workload) ([]api.Policy, error) {
+// NamespaceRules returns those of the workload's namespace and of restamp's, as read after the workload's latest change.
+func (c *Cache) NamespaceRules(ctx context.Context, w *Workload) ([]api.Rule, error) {
 	c.mu.Lock()
 	since := w.entry.enqueued
 	c.mu.Unlock()
-	namespaces := c.PolicyNamespaces(w.ID)
-	all := append([]api.Policy{w.Policy}, make([]api.Policy, len(namespaces))...)
+	namespaces := []string{w.Namespace, c.config.OwnNamespace}
+	rules := make([]api.Rule, len(namespaces))
 	var reading errgroup.Group
 	for i, namespace := range namespaces {
 		reading.Go(func() (err error) {
-			all[i+1], err = c.Policy(ctx, namespace, since)
+			rules[i], err = c.NamespaceRule(ctx, namespace, since)
 			return err
 		})
 	}
-	return all, reading.Wait()
+	return rules, reading.Wait()
 }
 
-// Policy returns the namespace's policy as read after since, and at most maxAge ago.
-func (c *Cache) Policy(ctx context.Context, namespace string, since Tick) (api.Policy, error) {
+// NamespaceRule returns the namespace's rule as read after since, and at most maxAge ago.
+func (c *Cache) NamespaceRule(ctx context.Context, namespace string, since Tick) (api.Rule, error) {
+	none := api.NamespaceRule(&metav1.ObjectMeta{Name: namespace})
 	c.mu.Lock()
-	p := cmp.Or(c.policies.Get(namespace), &namespacePolicy{namespace: namespace})
+	p := cmp.Or(c.policies.Get(namespace), &namespacePolicy{namespace: namespace, rule: none})
 	c.policies.Set(namespace, p)
 	c.mu.Unlock()
 
 	p.requesting.Lock()
 	defer p.requesting.Unlock()
 	if p.began > since && time.Since(p.ended) < maxAge {
-		return p.Policy, nil
+		return p.rule, nil
 	}
 	began := c.now()
 	object, err := c.config.Metadata.Resource(api.Namespaces()).Get(ctx, namespace, metav1.GetOptions{})
@@ -72,14 +67,14 @@ func (c *Cache) Policy(ctx context.Context, namespace string, since Tick) (api.P
 			c.config.Feeds.Log.Warn("missing RBAC: holds and windows on this namespace have no effect", "verb", "get", "resource", "namespaces", "namespace", namespace)
 		}
 	case apierrors.IsNotFound(err):
-		p.Policy = api.Policy{}
+		p.rule = none
 	case err != nil:
-		return api.Policy{}, fmt.Errorf("reading the hold and window of namespace %s: %w", namespace, err)
+		return none, fmt.Errorf("reading the hold and window of namespace %s: %w", namespace, err)
 	default:
-		p.Policy = api.PolicyOf(object.Annotations)
+		p.rule = api.NamespaceRule(&object.ObjectMeta)
 	}
 	p.began, p.ended, p.denied = began, time.Now(), apierrors.IsForbidden(err)
-	return p.Policy, nil
+	return p.rule, nil
 }
 
 // prunePolicies keeps memory from growing with every namespace that ever had a rollout.

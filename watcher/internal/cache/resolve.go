@@ -115,7 +115,7 @@ func (r *Resolver) state(s *sourceEntry, use source.Use) (source.State, error) {
 	defer r.cache.mu.Unlock()
 	switch {
 	case r.canReuse(s, use):
-		return r.stateAsRead(s, use)
+		return r.stateAsRead(s, s.last, use)
 	case s.meta.Selected:
 		return source.State{Use: use, Depth: source.Listed, Meta: s.meta}, nil
 	default:
@@ -124,8 +124,8 @@ func (r *Resolver) state(s *sourceEntry, use source.Use) (source.State, error) {
 }
 
 // stateAsRead is called with the cache locked.
-func (r *Resolver) stateAsRead(s *sourceEntry, use source.Use) (source.State, error) {
-	state, err := s.last.State(use, r.workload.Namespace)
+func (r *Resolver) stateAsRead(s *sourceEntry, last *read, use source.Use) (source.State, error) {
+	state, err := last.State(use, r.workload.Namespace)
 	state.AsCreated = s.asCreated && state.Meta.Version == s.meta.Version
 	return state, err
 }
@@ -153,9 +153,9 @@ func (r *Resolver) Read(ctx context.Context, ref api.Ref) (err error) {
 	}
 	s.requesting.Lock()
 	defer s.requesting.Unlock()
-	last := &read{key: r.key.ID()}
-	if selections := r.selections(s); len(selections) > 0 {
-		last.began = r.cache.now()
+	last, selections := r.selections(s)
+	if last == nil {
+		last = &read{key: r.key.ID(), began: r.cache.now()}
 		if last.Snapshot, err = r.cache.config.Reader.Read(ctx, r.key, ref, selections); err != nil {
 			return err
 		}
@@ -165,24 +165,22 @@ func (r *Resolver) Read(ctx context.Context, ref api.Ref) (err error) {
 	// If an event has overtaken the read by now, it has queued another reconcile too.
 	r.cache.mu.Lock()
 	defer r.cache.mu.Unlock()
-	if last.Snapshot != nil {
-		s.last = last
-	}
+	s.last = last
 	for i, use := range r.workload.Uses {
 		if use.Ref == ref && err == nil {
-			r.States[i], err = r.stateAsRead(s, use)
+			r.States[i], err = r.stateAsRead(s, last, use)
 		}
 	}
 	return err
 }
 
-// selections lists what every dependent consumes of the source, so that one read
-// serves them all. It lists nothing if the last read will do.
-func (r *Resolver) selections(s *sourceEntry) (selections []source.Selection) {
+// selections returns the last read if that will do. Otherwise it lists what
+// every dependent consumes of the source, so that one read serves them all.
+func (r *Resolver) selections(s *sourceEntry) (reusable *read, selections []source.Selection) {
 	r.cache.mu.Lock()
 	defer r.cache.mu.Unlock()
 	if !slices.ContainsFunc(r.workload.Uses, func(use source.Use) bool { return use.Ref == s.ref && !r.canReuse(s, use) }) {
-		return nil
+		return s.last, nil
 	}
 	add := func(view *workload.View) {
 		for _, use := range view.Uses {
@@ -195,5 +193,5 @@ func (r *Resolver) selections(s *sourceEntry) (selections []source.Selection) {
 	for _, e := range s.dependents {
 		add(e.view)
 	}
-	return selections
+	return nil, selections
 }

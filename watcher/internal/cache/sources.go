@@ -88,6 +88,15 @@ func (c *Cache) putSource(ref api.Ref, meta source.Meta, asCreated bool) {
 	}
 }
 
+// dropReads frees the reads that only a workload with a new record had a use for. It may not reuse them.
+func (c *Cache) dropReads(uses []source.Use) {
+	for _, use := range uses {
+		if s := c.sources.Get(use.Ref); len(s.dependents) == 1 && s.last != nil && s.last.Presence != source.Withheld {
+			s.last = nil
+		}
+	}
+}
+
 func (c *Cache) enqueueDependents(s *sourceEntry) {
 	for _, e := range s.dependents {
 		c.enqueue(e)

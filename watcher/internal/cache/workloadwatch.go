@@ -9,6 +9,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/restamp/restamp/internal/api"
@@ -44,7 +45,10 @@ func (c *Cache) watchWorkloads(ctx context.Context, namespace string, kind *work
 	w := &workloadWatch{cache: c, kind: kind, namespace: namespace, stopped: ctx.Err, restart: func() {}, unlisted: map[string]bool{}}
 	w.needListing(namespace, false)
 	selector := c.config.Scope.WorkloadSelector.String()
-	if c.config.Modes.LabelOnly() {
+	if kind.IsArgoRollout() {
+		// One that takes a Deployment's template matters whatever its own labels are.
+		selector = ""
+	} else if c.config.Modes.LabelOnly() {
 		selector = strings.TrimSuffix(api.EnabledLabel+","+selector, ",")
 	}
 	return c.follow(func(tried func()) {
@@ -83,7 +87,9 @@ func (w *workloadWatch) close() {
 	c := w.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.workloadWatches.Delete(w)
+	if c.workloadWatches.Delete(w); w.kind.IsArgoRollout() {
+		c.referrersListed.Delete(w.namespace)
+	}
 	for namespace := range w.unlisted {
 		c.config.Handler.SetListed(namespace, true)
 	}
@@ -136,9 +142,12 @@ func (w *workloadWatch) Deliver(change feed.Change, object *workload.Object) {
 	c.mu.Unlock()
 
 	var view *workload.View
-	if inScope && change != feed.Removed && object.Metadata.DeletionTimestamp == nil && object.Enrolment(terms) != workload.Out {
+	takesPart := object.Enrolment(terms) != workload.Out && c.config.Scope.WorkloadSelector.Matches(labels.Set(object.Metadata.Labels))
+	if inScope && change != feed.Removed && object.Metadata.DeletionTimestamp == nil && (takesPart || object.TemplateFrom() != "") {
 		// The view of a template that cannot be read complains of that.
-		view, _ = object.View(terms)
+		if view, _ = object.View(terms); !takesPart {
+			view.Enrolment, view.Complaints = workload.Out, nil
+		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -156,7 +165,9 @@ func (w *workloadWatch) EndList() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.removeWorkloads(func(e *workloadEntry) bool { return w.covers(e) && e.delivered < w.since })
-	w.since = 0
+	if w.since = 0; w.kind.IsArgoRollout() {
+		c.setReferrersListed(w.namespace)
+	}
 	for namespace, listed := range w.unlisted {
 		if listed {
 			delete(w.unlisted, namespace)

@@ -84,7 +84,7 @@ func (e *entry) hasPlace(src source.State, forUnhealthy bool) bool {
 func (e *entry) consumes(src source.State) (uses, outdated bool) {
 	for _, use := range e.view.Uses {
 		if use.Ref == src.Use.Ref {
-			entry, recorded := e.view.Record.Find(use.Entry(e.view.Namespace))
+			entry, recorded := use.Find(e.view.Record, e.view.Namespace)
 			uses, outdated = true, outdated || recorded && src.Snapshot != nil && src.Snapshot.Differs(use.Selection, entry)
 		}
 	}

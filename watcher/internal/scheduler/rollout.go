@@ -49,17 +49,17 @@ func recorded(r api.Rollout) rollout {
 	}
 }
 
-// start begins a rollout for the causes. One that takes over from an unfinished
-// rollout answers for that one's sources too, and keeps the halts of those that have not changed.
+// start begins a rollout for the causes.
 func (r rollout) start(view *workload.View, causes []string, now time.Time) rollout {
 	var taken api.Rollout
 	if r.state != finished {
 		taken = r.Rollout
 	}
-	next := api.Rollout{At: now, For: api.Union(taken.For, causes), Halts: api.Without(taken.Halts, causes), Excused: taken.Excused, Unavailable: taken.Unavailable}
+	next := taken.Next(causes, now)
+	next.InPlace = view.Restart
 	if view.Progress.Unhealthy {
 		next.Excused = api.Union(taken.Excused, api.Without(causes, taken.For))
-		next.Broken = taken.Broken || r.state == failed || view.Phase(now) == workload.Failed || view.Phase(now) == workload.Complete
+		next.Broken = taken.Broken || taken.Result == api.ResultFailed || view.Phase(now) == workload.Failed || view.Phase(now) == workload.Complete
 		if len(taken.Excused) == 0 && len(next.Excused) > 0 {
 			next.Unavailable = view.Unavailable
 		}
@@ -109,7 +109,7 @@ func (r rollout) observe(view *workload.View, now time.Time) (rollout, api.Resul
 
 // finish sets a result only if a new leader could not tell it from the status, since each result takes a write.
 func (r rollout) finish(progress workload.Progress) rollout {
-	done := api.Rollout{At: r.At, For: r.For, Streak: r.Streak}
+	done := api.Rollout{At: r.At, For: r.For, Streak: r.Streak, InPlace: r.InPlace}
 	if !progress.Finished || len(r.Halts) > 0 || r.Result != "" {
 		done.Result = api.ResultComplete
 	}

@@ -1,0 +1,139 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// A Hold keeps rollouts for later.
+type Hold struct {
+	Reason string
+	// Until is zero if the hold lasts until someone lifts it.
+	Until time.Time
+	// Complaint says what is amiss with it. It holds all the same.
+	Complaint string
+	// Fragile is whether kubectl has set it on an object that Flux applies. Flux removes such fields.
+	Fragile bool
+}
+
+// InForce is false for no hold, and for one that has run out.
+func (h *Hold) InForce(now time.Time) bool {
+	return h != nil && (h.Until.IsZero() || now.Before(h.Until))
+}
+
+// Terms words the end and the reason, to follow a phrase such as "held".
+func (h *Hold) Terms() (text string) {
+	if !h.Until.IsZero() {
+		text = " until " + h.Until.Format(time.RFC3339)
+	}
+	if h.Reason != "" {
+		text += fmt.Sprintf(" (%q)", h.Reason)
+	}
+	return text
+}
+
+// HoldOf returns the object's hold, or nil. Whatever looks like a hold is one, unless it says no:
+// a rollout that waits by mistake can be started, and one that has started cannot be taken back.
+func HoldOf(object *metav1.ObjectMeta) *Hold {
+	key, complaint := holdKey(object)
+	until, ends := object.Annotations[HoldUntilAnnotation]
+	_, saysNo := object.Annotations[HoldAnnotation]
+	if key == "" && (saysNo || bare(until) == "") {
+		return nil
+	}
+	h := &Hold{
+		Reason:    fmt.Sprintf("%.200s", strings.TrimSpace(object.Annotations[HoldReasonAnnotation])),
+		Complaint: complaint,
+		Fragile:   AppliedByFlux(object) && setByKubectl(object, cmp.Or(key, HoldUntilAnnotation)),
+	}
+	if ends && bare(until) != "" {
+		var err error
+		if h.Until, err = ParseTime(until); err != nil {
+			h.Complaint = Unreadable(HoldUntilAnnotation, until, err)
+		}
+	}
+	return h
+}
+
+// holdKey finds the key that holds, or returns none.
+func holdKey(object *metav1.ObjectMeta) (key, complaint string) {
+	holds := func(text string) bool { held, err := ParseBool(text); return held || err != nil }
+	if text, set := object.Annotations[HoldAnnotation]; set && holds(text) {
+		if _, err := ParseBool(text); err != nil {
+			complaint = Unreadable(HoldAnnotation, text, err)
+		}
+		return HoldAnnotation, complaint
+	}
+	for _, set := range []map[string]string{object.Labels, object.Annotations} {
+		for _, key := range HoldKeys(set) {
+			if looksLikeHold(key) && holds(set[key]) {
+				return key, fmt.Sprintf("%.80q is taken for a hold: write it as the annotation %s", key, HoldAnnotation)
+			}
+		}
+	}
+	return "", ""
+}
+
+// HoldKeys lists the keys to remove in order to lift a hold.
+func HoldKeys(set map[string]string) []string {
+	return slices.DeleteFunc(Union(ownKeys(set), nil), func(key string) bool {
+		return !looksLikeHold(key) && key != HoldReasonAnnotation && key != HoldUntilAnnotation
+	})
+}
+
+func looksLikeHold(key string) bool {
+	name, _ := nameOf(key)
+	if slices.Contains(userKeys(), key) {
+		return key == HoldAnnotation
+	}
+	return distance(name, "hold") <= nearMiss || strings.HasSuffix(name, "-hold") ||
+		slices.ContainsFunc([]string{"hold", "freez", "frozen", "pause", "suspend"}, func(stem string) bool { return strings.HasPrefix(name, stem) })
+}
+
+// FluxManager is the field manager whose edits Flux leaves in place.
+const FluxManager = "flux-client-side-apply"
+
+// AppliedByFlux reports whether a Flux Kustomization applies the object, and so removes what kubectl adds to it.
+func AppliedByFlux(object *metav1.ObjectMeta) bool {
+	return slices.ContainsFunc(object.ManagedFields, func(write metav1.ManagedFieldsEntry) bool { return write.Manager == "kustomize-controller" })
+}
+
+func setByKubectl(object *metav1.ObjectMeta, key string) (only bool) {
+	for _, write := range object.ManagedFields {
+		if Owns(write, key) {
+			if only = strings.HasPrefix(write.Manager, "kubectl"); !only {
+				return false
+			}
+		}
+	}
+	return only
+}
+
+// Owns reports whether a manager owns a field or map key of that name, at any depth.
+func Owns(write metav1.ManagedFieldsEntry, field string) bool {
+	return write.Subresource == "" && write.FieldsV1 != nil && bytes.Contains(write.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`))
+}
+
+// ParseTime reads a date or a time, in UTC unless it gives an offset. A date alone means the end of that day.
+func ParseTime(text string) (time.Time, error) {
+	text = strings.TrimSpace(strings.TrimSuffix(strings.ToUpper(bare(text)), "UTC"))
+	if day, err := time.Parse(time.DateOnly, text); err == nil {
+		return day.AddDate(0, 0, 1), nil
+	}
+	text = strings.ReplaceAll(strings.Replace(text, " ", "T", 1), " ", "")
+	for _, clock := range []string{"15:04:05", "15:04"} {
+		for _, zone := range []string{"Z07:00", "Z0700", ""} {
+			if t, err := time.Parse(time.DateOnly+"T"+clock+zone, text); err == nil {
+				return t.UTC(), nil
+			}
+		}
+	}
+	return time.Time{}, errors.New(`write a time such as "2027-01-04T09:00:00+01:00", or a date`)
+}

@@ -1,0 +1,82 @@
+package api
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+type set = map[string]string
+
+func TestWhateverLooksLikeAHoldHolds(t *testing.T) {
+	for _, test := range []struct {
+		labels, annotations set
+		holds               bool
+		complaint           string
+	}{
+		{},
+		{annotations: set{HoldAnnotation: "Yes"}, holds: true},
+		{annotations: set{HoldAnnotation: "off", HoldUntilAnnotation: "2999-01-01"}},
+		{annotations: set{HoldReasonAnnotation: "left over"}},
+		{annotations: set{HoldUntilAnnotation: "2999-01-01"}, holds: true},
+		{annotations: set{HoldAnnotation: "true", HoldUntilAnnotation: "2001-01-01"}},
+		{annotations: set{HoldAnnotation: "true", HoldUntilAnnotation: "Monday"}, holds: true, complaint: "cannot read"},
+		{annotations: set{HoldAnnotation: ""}, holds: true, complaint: "cannot read"},
+		{labels: set{HoldAnnotation: "true"}, holds: true, complaint: "taken for a hold"},
+		{labels: set{HoldAnnotation: "false"}},
+		{labels: set{HoldAnnotation: "true"}, annotations: set{HoldAnnotation: "true"}, holds: true},
+		{annotations: set{"restamp.io/Hold": "true"}, holds: true, complaint: "taken for a hold"},
+		{annotations: set{"restamp.io/held": "true"}, holds: true, complaint: "taken for a hold"},
+		{annotations: set{"restamp.io/freeze": "true"}, holds: true, complaint: "taken for a hold"},
+		{annotations: set{"restamp.com/hold": "true"}, holds: true, complaint: "taken for a hold"},
+		{annotations: set{"restamp/hold": "true"}, holds: true, complaint: "taken for a hold"},
+		{annotations: set{"restamp.io/hold-untill": "2999-01-01"}, holds: true, complaint: "taken for a hold"},
+		{annotations: set{"example.com/hold": "true", "timestamp.io/hold": "true", "hold": "true", HashAnnotation: "x"}},
+	} {
+		policy := PolicyOf(&metav1.ObjectMeta{Labels: test.labels, Annotations: test.annotations})
+		complaints := strings.Join(policy.Complaints(), "\n")
+		if policy.Hold.InForce(time.Now()) != test.holds || !strings.Contains(complaints, test.complaint) || test.complaint == "" && complaints != "" {
+			t.Errorf("%+v: got %+v", test, policy.Hold)
+		}
+	}
+}
+
+func TestParseTime(t *testing.T) {
+	want := time.Date(2027, 1, 4, 0, 0, 0, 0, time.UTC)
+	for _, text := range []string{
+		"2027-01-04T00:00:00Z", "2027-01-04t01:00:00+01:00", "2027-01-04 01:00 +0100", "'2027-01-04 00:00 UTC'", "2027-01-04T00:00", "2027-01-03",
+	} {
+		if got, err := ParseTime(text); err != nil || !got.Equal(want) {
+			t.Errorf("ParseTime(%q) = %v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"", "2h", "04.01.2027", "2027-01-04 09:00 CET", "2027-13-01"} {
+		if got, err := ParseTime(text); err == nil {
+			t.Errorf("ParseTime(%q) = %v", text, got)
+		}
+	}
+}
+
+func TestEveryMisplacedAnnotationIsReported(t *testing.T) {
+	for _, test := range []struct {
+		place               Place
+		labels, annotations set
+		want                string
+	}{
+		{OnWorkload, nil, set{MaxRolloutsAnnotation: "1"}, "it belongs on a ConfigMap or Secret"},
+		{OnSource, nil, set{WindowAnnotation: "Mon"}, "it belongs on a workload or a namespace"},
+		{OnSource, nil, set{WatchLabel: "true"}, "make it a label"},
+		{OnSource, set{MaxRolloutsAnnotation: "1"}, nil, "move it to metadata.annotations"},
+		{OnNamespace, nil, set{SettleAnnotation: "1m"}, "it belongs on a workload"},
+		{OnNamespace, nil, set{EnabledLabel: "true"}, "make it a label"},
+		{OnNamespace, nil, set{"restamp.io/windows": "Mon"}, "did you mean restamp.io/window?"},
+		{OnNamespace, nil, set{"restamp.com/window": "Mon"}, "did you mean restamp.io/window?"},
+		{OnSource, set{EnabledLabel: "true", WatchLabel: "true"}, set{EnabledLabel: "true", WatchLabel: "true"}, ""},
+	} {
+		if got := strings.Join(test.place.StrayKeys(test.labels, test.annotations), "\n"); !strings.Contains(got, test.want) || test.want == "" && got != "" {
+			t.Errorf("%+v: got %q", test, got)
+		}
+	}
+}

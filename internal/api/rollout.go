@@ -1,0 +1,67 @@
+package api
+
+import "time"
+
+// A Strategy is how a workload gets new pods.
+type Strategy string
+
+// The values of restamp.io/strategy.
+const (
+	StrategyRollout Strategy = "rollout"
+	// StrategyRestart has an Argo Rollout restart its pods in place, with no new template.
+	StrategyRestart Strategy = "restart"
+)
+
+// A Rollout is what a new leader needs to know of one.
+type Rollout struct {
+	At  time.Time `json:"at"`
+	For []string  `json:"for,omitempty"`
+	// Streak counts the rollouts in quick succession, this one included.
+	Streak int `json:"streak"`
+	// Result is empty until it has ended, and stays so if the workload's status shows the completion for good.
+	Result Result `json:"result,omitempty"`
+	// Halts names the sources whose other dependents wait because this workload failed on their content.
+	Halts []string `json:"halts,omitempty"`
+
+	// Excused names those of For that changed while the workload was unhealthy.
+	// A failure is not their fault, unless more pods than Unavailable then are.
+	Excused     []string `json:"excused,omitempty"`
+	Unavailable int32    `json:"unavailable,omitempty"`
+	// Broken is whether the workload had failed or lost pods before, so that the rollout takes no slot.
+	Broken bool `json:"broken,omitempty"`
+
+	// InPlace is whether it has StrategyRestart.
+	InPlace bool `json:"inPlace,omitempty"`
+	// Applied is whether the webhook started it: in a server-side apply or, if Forced, for restamp roll.
+	Applied bool `json:"applied,omitempty"`
+	Forced  bool `json:"forced,omitempty"`
+	// Left is the hash that an undo went back from, if that revision had the declined content.
+	Left Hash `json:"left,omitempty"`
+}
+
+// Next is the rollout that takes over from an unfinished one. It answers for that one's
+// sources too, and keeps the halts of those that have not changed.
+func (r Rollout) Next(causes []string, now time.Time) Rollout {
+	return Rollout{At: now, For: Union(r.For, causes), Halts: Without(r.Halts, causes), Excused: r.Excused, Unavailable: r.Unavailable}
+}
+
+// RestartAt is the time before which no pod may have been created, or zero unless
+// the rollout is in place. Argo takes it in whole seconds.
+func (r Rollout) RestartAt() time.Time {
+	if !r.InPlace {
+		return time.Time{}
+	}
+	return r.At.Truncate(time.Second).Add(time.Second)
+}
+
+// A Result is how a rollout ended. One that has failed may still complete.
+type Result string
+
+// The results.
+const (
+	ResultComplete Result = "complete"
+	ResultFailed   Result = "failed"
+	// ResultUndone means that someone went back to an earlier revision. The entries then
+	// have the content that was live, so that it starts no rollout, and For names the sources that differ.
+	ResultUndone Result = "undone"
+)

@@ -1,0 +1,89 @@
+package api
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// StrayKeys complains about the keys of restamp's that are unknown, or have no effect where they are.
+// Holds are left to HoldOf, since a hold holds wherever it is.
+//
+// A label that belongs on another kind of object passes, since charts put their common labels on everything.
+func (p Place) StrayKeys(labels, annotations map[string]string) (complaints []string) {
+	for _, key := range Union(ownKeys(labels), ownKeys(annotations)) {
+		_, isLabel := labels[key]
+		_, isAnnotation := annotations[key]
+		var homes []string
+		for _, place := range places() {
+			if slices.Contains(place.Annotations(), key) {
+				homes = append(homes, string(place))
+			}
+		}
+		switch {
+		case len(complaints) == MaxComplaints, looksLikeHold(key):
+		case key == HashAnnotation, key == RecordAnnotation, key == EnabledByAnnotation:
+		case key == p.label() && !isLabel && p != OnWorkload:
+			// On a workload, the mode of opting in decides.
+			complaints = append(complaints, Ineffective(key, "make it a label"))
+		case key == EnabledLabel, key == WatchLabel:
+		case len(homes) == 0:
+			complaints = append(complaints, fmt.Sprintf("unknown key %.80q: %s", key, p.suggest(key)))
+		case !slices.Contains(homes, string(p)):
+			complaints = append(complaints, Ineffective(key, "it belongs on "+strings.Join(homes, " or ")))
+		case !isAnnotation:
+			complaints = append(complaints, fmt.Sprintf("%q is a label: move it to metadata.annotations", key))
+		}
+	}
+	return complaints
+}
+
+func ownKeys(set map[string]string) (keys []string) {
+	for key := range set {
+		if _, own := nameOf(key); own {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// nameOf drops the prefix of a key that is meant for restamp, even if that is mistyped.
+func nameOf(key string) (name string, own bool) {
+	prefix, name, qualified := strings.Cut(key, "/")
+	if !qualified || !strings.Contains(prefix, "stamp") || prefix != "restamp" && distance(prefix+"/", Prefix) > nearMiss {
+		return "", false
+	}
+	return strings.ToLower(name), true
+}
+
+// nearMiss is the most edits by which a mistyped word is recognised.
+const nearMiss = 2
+
+func (p Place) suggest(key string) string {
+	name, _ := nameOf(key)
+	key = Prefix + name
+	nearest := slices.MinFunc(userKeys(), func(a, b string) int { return distance(a, key) - distance(b, key) })
+	if distance(nearest, key) <= nearMiss+1 {
+		return "did you mean " + nearest + "?"
+	}
+	return "the keys are " + strings.Join(append(p.Annotations(), p.label()), ", ")
+}
+
+// distance is Levenshtein's.
+func distance(a, b string) int {
+	row := make([]int, len(a)+1)
+	for i := range row {
+		row[i] = i
+	}
+	for j := range len(b) {
+		diagonal := row[0]
+		row[0]++
+		for i := range len(a) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[i+1] = row[i+1], min(diagonal, row[i]+1, row[i+1]+1)
+		}
+	}
+	return row[len(a)]
+}

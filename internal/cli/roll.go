@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/restamp/restamp/internal/advice"
+	"github.com/restamp/restamp/internal/api"
+)
+
+func newRollCommand(program Program) *cobra.Command {
+	q := query{program: program}
+	cmd := &cobra.Command{
+		Use:   "roll KIND/NAME",
+		Short: "Start one workload's waiting rollout now, and lift nothing else",
+		Long: `Start the rollout that a workload is waiting for, whatever keeps it: a hold, a
+window, a limit, a halt or the settle time. All of those stay in force for every
+other workload, and for this one's next change. With no change waiting, it
+restarts nothing.`,
+		Example:           examples(program.Name, "roll deploy/web -n shop"),
+		ValidArgsFunction: q.completeNames(),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			in, err := q.inspector(cmd.Context())
+			if err != nil {
+				return err
+			}
+			targets, err := in.targets(cmd.Context(), args)
+			if err != nil {
+				return err
+			}
+			if len(targets) != 1 || targets[0].workload == nil {
+				return errors.New("name one workload as KIND/NAME, such as deploy/web")
+			}
+			outcome, err := in.Roll(cmd.Context(), targets[0])
+			if err == nil {
+				fmt.Fprintln(cmd.OutOrStdout(), Plain(outcome))
+			}
+			return err
+		},
+	}
+	q.addTo(cmd)
+	return cmd
+}
+
+// Roll has the webhook start the rollout within one write. So no request stays on the workload, where it could let a later change past a hold.
+func (in *inspector) Roll(ctx context.Context, t target) (outcome string, err error) {
+	o, err := in.get(ctx, t)
+	if err != nil {
+		return "", err
+	}
+	holder, err := in.holderOf(ctx, in.standingOf(ctx, o))
+	if err != nil {
+		return "", err
+	}
+	before, _ := holder.Record()
+	if holder.Object, err = in.ask(ctx, holder, metav1.PatchOptions{FieldManager: api.RollManager}); err != nil {
+		return "", err
+	}
+	if after, _ := holder.Record(); after.LastRollout().At.After(before.LastRollout().At) {
+		return fmt.Sprintf("%s: the rollout for %s has started", t.from(t.Namespace), advice.Names(after.Rollout.For)), nil
+	}
+
+	w, err := in.describeLive(ctx, holder)
+	switch w.Name = t.Name; {
+	case err != nil:
+		return "", err
+	case w.State == Due, w.State == Pending:
+		return "", fmt.Errorf("%s: restamp's webhook did not start the rollout: run kubectl restamp doctor", t.from(t.Namespace))
+	case w.State == Current, w.State == Rolling, w.State == Unknown:
+		return w.summary(t.Namespace) + "; no rollout waits", nil
+	default:
+		return "", errors.New(w.summary(t.Namespace) + "; no rollout can start")
+	}
+}

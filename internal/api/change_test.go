@@ -7,11 +7,11 @@ import (
 
 func TestRecordDropsAChangeWithATenantsText(t *testing.T) {
 	for change, want := range map[string]string{
-		`{"ref":"secret/db","keys":["a","B_1"],"more":2,"removed":1,"by":"helm","at":"2027-01-04T00:00:00Z"}`: "secret/db: keys a, B_1 and 2 more, 1 key removed, written by helm at 2027-01-04T00:00:00Z",
-		`{"ref":"secret/db","by":"call @everyone"}`:                                                           "",
-		`{"ref":"secret/db","keys":["a b"]}`:                                                                  "",
+		`{"ref":"configmap/app","keys":["a","B_1"],"more":2,"removed":1,"by":"helm","at":"2027-01-04T00:00:00Z"}`: "configmap/app: keys a, B_1 and 2 more, 1 key removed, written by helm at 2027-01-04T00:00:00Z",
+		`{"ref":"configmap/app","by":"call @everyone"}`:                                                           "",
+		`{"ref":"configmap/app","keys":["a b"]}`:                                                                  "",
 		`{"ref":"<b>","keys":["a"]}`:                                                                          "",
-		`{"ref":"secret/db","more":1}`:                                                                        "",
+		`{"ref":"configmap/app","more":1}`:                                                                        "",
 	} {
 		record, err := ParseRecord(`{"v":1,"key":"k","sources":[],"changes":[` + change + `]}`)
 		if err != nil {

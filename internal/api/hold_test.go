@@ -32,7 +32,7 @@ func TestWhateverLooksLikeAHoldHolds(t *testing.T) {
 		{annotations: set{"restamp.io/freeze": "true"}, holds: true, complaint: "taken for a hold"},
 		{annotations: set{"restamp.com/hold": "true"}, holds: true, complaint: "taken for a hold"},
 		{annotations: set{"restamp/hold": "true"}, holds: true, complaint: "taken for a hold"},
-		{annotations: set{"restamp.io/hold-untill": "2999-01-01"}, holds: true, complaint: "taken for a hold"},
+		{annotations: set{"restamp.io/hold_until": "2999-01-01"}, holds: true, complaint: "taken for a hold"},
 		{annotations: set{"example.com/hold": "true", "timestamp.io/hold": "true", "hold": "true", HashAnnotation: "x"}},
 	} {
 		policy := PolicyOf(&metav1.ObjectMeta{Labels: test.labels, Annotations: test.annotations})

@@ -22,7 +22,7 @@ const (
 func widthOf(w io.Writer) int {
 	width, _ := strconv.Atoi(os.Getenv("COLUMNS"))
 	if file, ok := w.(*os.File); ok && width == 0 {
-		width, _, _ = term.GetSize(int(file.Fd())) //nolint:gosec // A descriptor is small.
+		width, _, _ = term.GetSize(int(file.Fd()))
 	}
 	return min(max(width, minWidth), maxWidth)
 }
@@ -91,7 +91,7 @@ func (r row) format(widths []int, pageWidth int) string {
 			offset = r.indent + 2*gap
 			line = strings.TrimRight(line, " ") + "\n" + strings.Repeat(" ", offset)
 		}
-		last = strings.ReplaceAll(wordwrap.WrapString(last, uint(pageWidth-offset)), "\n", "\n"+strings.Repeat(" ", offset)) //nolint:gosec // It is positive.
+		last = strings.ReplaceAll(wordwrap.WrapString(last, uint(pageWidth-offset)), "\n", "\n"+strings.Repeat(" ", offset))
 	}
 	return strings.TrimRight(line+last, " ") + "\n"
 }

@@ -69,7 +69,13 @@ func (w *world) update(a *app, old, next *object, manager string) bool {
 	if a.stored != old {
 		return false
 	}
+	w.commit(a, next, manager, admitted)
+	return true
+}
 
+// commit judges a write, stores it, and follows what it does to the pods.
+func (w *world) commit(a *app, next *object, manager string, admitted bool) {
+	old := a.stored
 	restarts := old == nil || !equality.Semantic.DeepEqual(old.Spec.Template, next.Spec.Template)
 	// The author has not changed the template, so it is the webhook that starts a rollout.
 	applied := restarts && admitted && manager == author && old != nil && equality.Semantic.DeepEqual(old.Spec.Template.Spec, next.Spec.Template.Spec)
@@ -84,19 +90,8 @@ func (w *world) update(a *app, old, next *object, manager string) bool {
 	if old == nil {
 		next.UID, next.CreationTimestamp = types.UID("uid"+w.nextVersion()), metav1.Now()
 	}
-	if restarts && manager != api.FieldManager && !applied {
-		next.ManagedFields = []metav1.ManagedFieldsEntry{a.managed(manager)}
-	}
 	if restarts {
-		a.noteRevision()
-		next.Status = a.status(false, false)
-		var causes [sourceCount]bool
-		if old != nil {
-			causes = w.causes(a, next)
-		}
-		a.noteRestart(manager == api.FieldManager || applied, causes)
-		// Nothing keeps the watcher from filling the slots before it has seen an apply.
-		a.slotless = applied || a.slotless && manager != api.FieldManager
+		w.replacePods(a, next, manager, applied)
 	}
 	w.noteSeen(a, next)
 	w.storeApp(a, next)
@@ -107,7 +102,22 @@ func (w *world) update(a *app, old, next *object, manager string) bool {
 		a.rolling, a.rollsFor = false, [sourceCount]bool{}
 	}
 	w.noteLimits(a)
-	return true
+}
+
+func (w *world) replacePods(a *app, next *object, manager string, applied bool) {
+	byRestamp := manager == api.FieldManager || applied
+	if !byRestamp {
+		next.ManagedFields = []metav1.ManagedFieldsEntry{a.managed(manager)}
+	}
+	a.noteRevision()
+	next.Status = a.status(false, false)
+	var causes [sourceCount]bool
+	if a.stored != nil {
+		causes = w.causes(a, next)
+	}
+	a.noteRestart(byRestamp, causes)
+	// Nothing keeps the watcher from filling the slots before it has seen an apply.
+	a.slotless = applied || a.slotless && manager != api.FieldManager
 }
 
 // storeApp deletes the workload if next is nil.

@@ -30,19 +30,16 @@ func (w *world) undo(a *app) {
 		a.uses, a.held = back.pods.uses, next.Annotations[api.HoldAnnotation] == "true"
 		a.image = must(strconv.Atoi(back.Spec.Template.Spec.Containers[0].Image))
 		seen := w.replica != nil && !w.webhookDown && recordOf(old) != nil
-		// The webhook judges by what it reads, so a write in between is a later change.
-		var live [sourceCount]state
-		for i, c := range w.sources {
-			live[i] = c.now()
-		}
-		if stored = w.update(a, old, &next, undoer); stored && seen {
-			w.checkUndo(a, old, back, live)
+		// A write during the webhook's reads may or may not be part of what it declines.
+		quiet := w.afterRead == nil
+		if stored = w.update(a, old, &next, undoer); stored && seen && quiet {
+			w.checkUndo(a, old, back)
 		}
 	}
 }
 
 // checkUndo wants the revision back as it was, and the record to admit that its pods are behind.
-func (w *world) checkUndo(a *app, left *object, back *revision, live [sourceCount]state) {
+func (w *world) checkUndo(a *app, left *object, back *revision) {
 	hashOf := func(d *object) string { return d.Spec.Template.Annotations[api.HashAnnotation] }
 	// With no hash, or the same one, nothing tells an undo from a release.
 	if hashOf(back.object) == "" || hashOf(back.object) == hashOf(left) {
@@ -56,8 +53,9 @@ func (w *world) checkUndo(a *app, left *object, back *revision, live [sourceCoun
 		at, compares := c.recordedIn(back.object, use)
 		recorded, _ := use.content(c.states[max(at, 0)])
 		had, _ := use.content(c.states[back.pods.got[i]])
-		now, ok := use.content(live[i])
-		declined := recordOf(a.stored).RolledBack() && slices.Contains(recordOf(a.stored).Rollout.For, c.ref.From(home))
+		now, ok := use.content(c.now())
+		// Only a Deployment's revision has a record that tells which sources differ.
+		declined := recordOf(a.stored).RolledBack() && (a.kind != deployment || slices.Contains(recordOf(a.stored).Rollout.For, c.ref.From(home)))
 		if compares && ok && back.pods.started && had == recorded && had != now && !declined {
 			w.failf("%s is back on pods with %q of %s, which is %q, and its record is %s", a.name, had, c.ref, now, recordOf(a.stored))
 		}

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -78,10 +79,20 @@ func (w *workload) awaitPhase(want string) {
 func (w *workload) promote() { w.patchStatus(`{"pauseConditions":null}`) }
 func (w *workload) abort()   { w.patchStatus(`{"abort":true}`) }
 
+// patchStatus returns once Argo has ended the pause. Argo writes its own patches back to its informer's
+// cache, which can erase a write that closely follows them, so the Rollout is touched until then.
 func (w *workload) patchStatus(status string) {
-	w.ns.t.Helper()
-	_, err := w.client().Patch(w.ns.t.Context(), w.name, types.MergePatchType, []byte(`{"status":`+status+`}`), metav1.PatchOptions{}, "status")
-	must(w.ns.t, err)
+	t := w.ns.t
+	t.Helper()
+	_, err := w.client().Patch(t.Context(), w.name, types.MergePatchType, []byte(`{"status":`+status+`}`), metav1.PatchOptions{}, "status")
+	must(t, err)
+	eventually(t, func() error {
+		if w.ns.kubectl("get", w.String(), "--output=jsonpath={.status.phase}") != "Paused" {
+			return nil
+		}
+		w.edit(annotation("example.com/touched", rand.Text()))
+		return fmt.Errorf("%v is still paused", w)
+	})
 }
 
 // undoInto writes the Rollout's previous template to the workload that holds its template.
@@ -222,7 +233,8 @@ func TestRealArgoWorkloadRef(t *testing.T) {
 	var holders []*workload
 	runners := map[*workload]*workload{}
 	for _, name := range []string{"a", "b"} {
-		holder := ns.deployment(name, envFrom(flags), replicas(0), optedOut()).create()
+		holder := ns.deployment(name, envFrom(flags), replicas(0), optedOut())
+		ns.kubectlWith(holder.manifest(), "apply")
 		holders, runners[holder] = append(holders, holder), ns.workload(argoRollout, name, workloadRef(holder), replicas(2), pausingCanary()).create()
 		admin.wantWait(0, []string{runners[holder].String()})
 	}

@@ -10,7 +10,7 @@ func TestRecordDropsAChangeWithATenantsText(t *testing.T) {
 		`{"ref":"configmap/app","keys":["a","B_1"],"more":2,"removed":1,"by":"helm","at":"2027-01-04T00:00:00Z"}`: "configmap/app: keys a, B_1 and 2 more, 1 key removed, written by helm at 2027-01-04T00:00:00Z",
 		`{"ref":"configmap/app","by":"call @everyone"}`:                                                           "",
 		`{"ref":"configmap/app","keys":["a b"]}`:                                                                  "",
-		`{"ref":"<b>","keys":["a"]}`:                                                                          "",
+		`{"ref":"<b>","keys":["a"]}`:                                                                              "",
 		`{"ref":"configmap/app","more":1}`:                                                                        "",
 	} {
 		record, err := ParseRecord(`{"v":1,"key":"k","sources":[],"changes":[` + change + `]}`)

@@ -167,9 +167,9 @@ func sourceName(ref api.Ref) Name {
 	return Name{Namespace: ref.Namespace, Kind: ref.Kind.String(), Name: ref.Name}
 }
 
-// ref is for the name of a source.
+// ref is zero unless the name is a source's.
 func (n Name) ref() api.Ref {
-	ref, _ := api.SplitRef(n.from(""), "")
+	ref, _ := api.ParseRef(n.from(""), "")
 	return ref
 }
 

@@ -31,7 +31,7 @@ func TestHoldEndsByItself(t *testing.T) {
 	admin, db := ns.administrator(), ns.secret("db").save()
 	web := ns.deployment("web", envFrom(db), annotation(holdUntilKey, "2001-01-01")).create()
 	// The end of an earlier hold does not apply to a new one.
-	admin.ask("hold", web.String())
+	wantText(t, admin.ask("hold", web.String()), "deployment/web holds its rollouts")
 	db.change()
 	web.wantWaiting("hold")
 	admin.ask("hold", web.String(), "--until", "2999-01-01")

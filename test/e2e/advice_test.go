@@ -89,3 +89,17 @@ func TestCommandsFitATerminalAndUsePlainWords(t *testing.T) {
 		t.Errorf("status -n nosuch exited with %d: %s", status, stderr)
 	}
 }
+
+func TestPodsThatStayBehindAreStale(t *testing.T) {
+	defaultProfileOnly(t)
+	ns := newNamespace(t)
+	admin, db, theme := ns.administrator(), ns.secret("db").save(), ns.configMap("theme").save()
+	parted, unlabelled := ns.workload(statefulSet, "parted", envFrom(db), replicas(2)).create(), ns.deployment("web", envFrom(theme)).create()
+	parted.awaitUnavailable(0)
+	parted.patchSpec(`{"updateStrategy":{"rollingUpdate":{"partition":1}}}`)
+	db.change()
+	theme.unwatched().change()
+
+	wantText(t, admin.awaitState(parted, "stale", "PodsStale").Troubles[0].Message, "partition is 1", "restarts them")
+	wantText(t, admin.awaitState(unlabelled, "stale", "SourceUnwatched").Troubles[0].Message, "restarts the pods")
+}

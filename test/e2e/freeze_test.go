@@ -153,3 +153,12 @@ func TestAdviceUnderFluxUsesItsFieldManager(t *testing.T) {
 	ns.kubectl("annotate", web.String(), holdKey+"-", "--field-manager=kustomize-controller")
 	web.wantOneEvent(corev1.EventTypeWarning, "HoldLost", web.String())
 }
+
+func TestWindowWithItsDaysLastStaysShut(t *testing.T) {
+	ns := newNamespace(t)
+	db := ns.secret("db").save()
+	web := ns.deployment("web", envFrom(db), annotation(windowKey, shutWindow()+" daily")).create()
+	web.wantWarnings(0)
+	db.change()
+	web.wantWaiting("window")
+}

@@ -52,6 +52,7 @@ func TestServerSideApplyStartsNothingThatShouldWait(t *testing.T) {
 	apply(ns.secret("shut"), annotation(windowKey, shutWindow()))
 	apply(ns.secret("settling"), annotation(settleKey, "2h"))
 	apply(ns.oneAtATime("limited"))
+	apply(ns.secret("source-held").annotated(holdKey, "true"))
 	ns.setPolicy(ns.name, holdKey, "true")
 	apply(ns.secret("namespace-held"))
 	ns.setPolicy(ns.name, holdKey, "")

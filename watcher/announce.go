@@ -20,19 +20,30 @@ import (
 const longWait = 30 * time.Second
 
 func (r *reconciler) event(eventType, reason, format string, args ...any) {
-	for _, about := range append([]*workload.View{r.workload.View}, r.workload.Referrers()...) {
-		r.events.send(about, eventType, reason, fmt.Sprintf(format, args...))
+	r.eventAt(time.Now(), eventType, reason, fmt.Sprintf(format, args...))
+}
+
+// eventAt names the Event after the time, so that a second one for the same time is dropped.
+func (r *reconciler) eventAt(id time.Time, eventType, reason, message string) {
+	for i, about := range append([]*workload.View{r.workload.View}, r.workload.Referrers()...) {
+		// A Rollout often has its Deployment's name.
+		r.events.send(about, id.UnixNano()+int64(i), eventType, reason, message)
 	}
 }
 
 func (r *reconciler) warn(notice advice.Notice) {
-	r.event(corev1.EventTypeWarning, string(notice.Topic), "%s", notice)
+	id := time.Now()
+	if notice.Topic == advice.Undone {
+		// One undo gets one Event, however many leaders see it.
+		id = r.workload.Record.LastRollout().At
+	}
+	r.eventAt(id, corev1.EventTypeWarning, string(notice.Topic), notice.String())
 }
 
 func (r *reconciler) tell(event notify.Event, sources []string, changes []api.Change) {
 	w := r.workload
 	r.Log.Info("rollout "+string(event), "workload", w.String(), "sources", causeOf(sources))
-	r.Notify(notify.Message{Event: event, Time: time.Now().UTC(), Namespace: w.Namespace, Kind: w.Kind.Kind, Name: w.Name, Sources: sources, Changes: changes})
+	r.Notify(notify.Message{Event: event, Time: time.Now().UTC(), Namespace: w.Namespace, Kind: w.Kind.Kind, Name: w.Name, Sources: sources, Changes: changes, RollsBack: event == notify.Failed && r.canRollBack()})
 }
 
 func causeOf(sources []string) string {
@@ -54,6 +65,9 @@ func aside(changes []api.Change) string {
 func (r *reconciler) announce(p *plan) {
 	cause, next, previous := causeOf(p.Causes), p.Record, p.Previous
 	switch {
+	case p.Reason == decide.Undone:
+		// report warns of it.
+		r.Log.Info("rolled back", "workload", r.workload.String(), "sources", causeOf(next.Rollout.For))
 	case p.Outcome == decide.Roll:
 		r.announceStart(p.Causes, next.Changes, "")
 	case p.Reason != decide.Reason(next.Waits), usuallyShort(next.Waits):
@@ -74,9 +88,9 @@ func (r *reconciler) announceObserved(o scheduler.Observation, record *api.Recor
 		changes = record.Changes
 	}
 	if o.Began && r.workload.Record.LastRollout().Forced {
-		r.announceStart(o.For, changes, ", and someone has started the rollout with restamp roll")
+		r.announceStart(o.Causes, changes, ", and someone has started the rollout with restamp roll")
 	} else if o.Began {
-		r.announceStart(o.For, changes, "")
+		r.announceStart(o.Causes, changes, "")
 	}
 	if o.Ended != "" {
 		r.announceResult(o, changes)
@@ -154,9 +168,9 @@ func (r *reconciler) announceResult(o scheduler.Observation, changes []api.Chang
 		event = notify.Failed
 	}
 	r.Metrics.RolloutsFinished.WithLabelValues(w.Kind.String(), string(event)).Inc()
-	r.tell(event, o.For, changes)
+	r.tell(event, o.Causes, changes)
 	if event == notify.Completed {
-		r.event(corev1.EventTypeNormal, "RolloutCompleted", "the rollout for %s is complete", causeOf(o.For))
+		r.event(corev1.EventTypeNormal, "RolloutCompleted", "the rollout for %s is complete", causeOf(o.Causes))
 		return
 	}
 
@@ -177,8 +191,10 @@ func (r *reconciler) announceResult(o scheduler.Observation, changes []api.Chang
 	if w.Progress.Aborted {
 		how = "was aborted"
 	}
-	if w.Kind.IsStatefulSet() {
+	if r.canRollBack() {
+		more += "; restamp rolls it back"
+	} else if w.Kind.IsStatefulSet() {
 		more += "; a StatefulSet does not replace a pod that is not ready, so delete that pod once the config is mended (kubectl restamp explain names it)"
 	}
-	r.event(corev1.EventTypeWarning, "RolloutFailed", "the rollout for %s %s%s", causeOf(o.For), how, more)
+	r.event(corev1.EventTypeWarning, "RolloutFailed", "the rollout for %s %s%s", causeOf(o.Causes), how, more)
 }

@@ -64,9 +64,9 @@ func newEventSender(client kubernetes.Interface, log *slog.Logger, busy func() b
 }
 
 // send returns at once, unless the backlog is full: then the caller does the work.
-func (s *eventSender) send(about *workload.View, eventType, reason, message string) {
+func (s *eventSender) send(about *workload.View, id int64, eventType, reason, message string) {
 	e := &event{about: about.ID, uid: about.UID, at: time.Now(), eventType: eventType, reason: reason, message: message}
-	if e.name = recordutil.GenerateEventName(about.Name, e.at.UnixNano()); s.queue.Len() < eventBacklog {
+	if e.name = recordutil.GenerateEventName(about.Name, id); s.queue.Len() < eventBacklog {
 		s.queue.Add(e)
 	} else {
 		s.deliver(context.Background(), e)

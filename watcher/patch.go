@@ -38,7 +38,7 @@ const forReal, asDryRun patchMode = true, false
 func (r *reconciler) patch(ctx context.Context, p *plan, mode patchMode) (*workload.Object, error) {
 	w, record := r.workload, p.Record.String()
 	// The API server applies a strategic patch without encoding the workload as JSON, but only for its own kinds.
-	patchType, body := types.MergePatchType, mergePatch(w.View, p.Hash, record)
+	patchType, body := types.MergePatchType, mergePatch(w.View, p.Hash, p.Pins, record)
 	if w.Kind.BuiltIn() {
 		patchType = types.StrategicMergePatchType
 	}
@@ -108,10 +108,14 @@ func (r *reconciler) send(ctx context.Context, patchType types.PatchType, body [
 // An object is part of a merge patch.
 type object = map[string]any
 
-func mergePatch(view *workload.View, hash api.Hash, record string) []byte {
+func mergePatch(view *workload.View, hash api.Hash, pins api.Pins, record string) []byte {
 	body := object{}
 	if hash != view.Hash {
-		body["metadata"] = object{"annotations": object{api.HashAnnotation: hash}}
+		annotations := object{api.HashAnnotation: hash, api.PinsAnnotation: pins}
+		if pins == "" {
+			annotations[api.PinsAnnotation] = nil
+		}
+		body["metadata"] = object{"annotations": annotations}
 		for _, field := range slices.Backward(view.Kind.TemplatePath) {
 			body = object{field: body}
 		}

@@ -61,6 +61,9 @@ func (r *reconciler) reconcile(ctx context.Context) error {
 	o, ended := r.observe()
 	p, err := r.plan(ctx, ended)
 	r.announceObserved(o, p.Standing())
+	if err == nil {
+		p, err = r.planRollback(p, ended), r.finishRollback(ctx)
+	}
 	switch {
 	case err != nil:
 	case p.Outcome == decide.Roll:
@@ -125,6 +128,7 @@ func (r *reconciler) plan(ctx context.Context, ended *api.Rollout) (plan, error)
 		Namespace:   w.Namespace,
 		Key:         key.Key,
 		Hash:        w.Hash,
+		Pins:        w.Pins,
 		Record:      w.Record,
 		Damaged:     w.RecordErr != nil,
 		Remembered:  cmp.Or(r.unwritten(), w.LostRecord),

@@ -22,8 +22,8 @@ const longFailure = 10 * time.Second
 // Event for as long as a problem lasts. It leaves the rest of what it found for the gauges.
 func (r *reconciler) report(p *plan) {
 	w := r.workload
-	if p.Record.RolledBack() {
-		p.notices = append(p.notices, advice.RolledBack(p.Record.Rollout.For))
+	if p.Record.RolledBack() && w.Record.RolledBack() {
+		p.notices = append(p.notices, advice.RolledBack(*w.Record.Rollout))
 	}
 	for _, rule := range p.rules {
 		if rule.Kind == api.NamespaceKind {

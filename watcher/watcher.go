@@ -21,6 +21,7 @@ import (
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/notify"
+	"github.com/restamp/restamp/internal/pin"
 	"github.com/restamp/restamp/internal/scope"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
@@ -36,8 +37,9 @@ const (
 
 // Config is what the watcher needs.
 type Config struct {
-	Kinds []*workload.Kind
-	Modes workload.Modes
+	Kinds   []*workload.Kind
+	Modes   workload.Modes
+	Pinning workload.Pinning
 	// ModesSince is when the modes were last changed.
 	ModesSince     time.Time
 	Scope          scope.Scope
@@ -87,10 +89,10 @@ func Run(ctx context.Context, config Config) {
 		scheduler: scheduler.New(config.MaxRollouts),
 		events:    newEventSender(config.Client, config.Log, func() bool { return queue.Len() > 0 && ctx.Err() == nil }),
 	}
+	feeds := feed.Client{REST: config.Streams, Metrics: config.Metrics, Log: config.Log}
 	w.cache = cache.New(cache.Config{
-		Kinds: config.Kinds, Modes: config.Modes, Scope: config.Scope, ConfigSelector: config.ConfigSelector, OwnNamespace: config.OwnNamespace,
-		Feeds:  feed.Client{REST: config.Streams, Metrics: config.Metrics, Log: config.Log},
-		Client: config.Client, Metadata: config.Metadata, Reader: config.Reader, Handler: w,
+		Kinds: config.Kinds, Modes: config.Modes, Pinning: config.Pinning, Scope: config.Scope, ConfigSelector: config.ConfigSelector, OwnNamespace: config.OwnNamespace,
+		Feeds: feeds, Client: config.Client, Metadata: config.Metadata, Reader: config.Reader, Handler: w,
 	})
 	w.cache.Start(ctx)
 
@@ -100,6 +102,9 @@ func Run(ctx context.Context, config Config) {
 	}
 	running.Go(func() { wait.UntilWithContext(ctx, w.pollPolicies, policyPoll) })
 	running.Go(func() { wait.UntilWithContext(ctx, w.measure, time.Second) })
+	if config.Pinning.On() {
+		running.Go(func() { pin.CountMissed(ctx, feeds, config.Scope, config.Metrics.MissedPins) })
+	}
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():

@@ -15,7 +15,7 @@ import (
 )
 
 // reconcile makes the watcher's comparison, for the writes with an unchanged template that call for it: a check, a roll and an apply.
-func (s *stamper) reconcile(ctx context.Context, r *request, view *workload.View, v *verdict) error {
+func (s *stamper) reconcile(ctx context.Context, r *request, terms workload.Terms, view *workload.View, v *verdict) error {
 	if recordOf(r.stored) == nil || !r.checks && !r.rolls && !s.endsSettling(r, view) {
 		return nil
 	}
@@ -43,8 +43,10 @@ func (s *stamper) reconcile(ctx context.Context, r *request, view *workload.View
 	}
 	rollout := taken.Next(d.Causes, in.Now)
 	rollout.Applied, rollout.Forced, rollout.InPlace = true, r.rolls, view.Restart || facts.Referrer == api.StrategyRestart
+	stored, _ := r.stored.View(terms) // It has the same template, so it is readable too.
+	rollout.Fallback = stored.Fallback(taken, in.Now)
 	d = d.Started(rollout, in)
-	if v.stamp.Stamp = (workload.Stamp{Hash: d.Hash, Record: d.Record.String()}); !rollout.InPlace {
+	if v.stamp.Stamp = (workload.Stamp{Hash: d.Hash, Pins: d.Pins, Record: d.Record.String()}); !rollout.InPlace {
 		v.stamp.cause = causeOf(d.Causes)
 	}
 	v.record, v.outcome, v.reason = d.Record, d.Outcome, d.Reason

@@ -33,7 +33,9 @@ func stampOf(object *workload.Object) stamp {
 // restamped is the stamp after the watcher has patched in its part.
 func restamped(r *request) stamp {
 	next := stamp{Stamp: r.incoming.Stamp(), cause: stampOf(r.stored).cause}
-	if next.Hash != r.stored.Stamp().Hash {
+	if record := recordOf(r.incoming); next.Hash != r.stored.Stamp().Hash && record.RolledBack() {
+		next.cause = causePrefix + "back from the failed rollout for " + advice.Names(record.Rollout.For)
+	} else if next.Hash != r.stored.Stamp().Hash {
 		changed := api.ChangedSources(recordOf(r.stored), recordOf(r.incoming))
 		if len(changed) == 0 {
 			// There was no record, or the change was reverted while the rollout waited.

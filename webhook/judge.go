@@ -49,7 +49,9 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 	switch {
 	case enrolment == workload.Out:
 		// The hash stays, since dropping it would restart the pods.
-		v.stamp.Record, v.reason = "", decide.NotOptedIn
+		if v.stamp.Record, v.reason = "", decide.NotOptedIn; !r.sameTemplate && r.undo == nil {
+			v.stamp.Pins = ""
+		}
 		return v, nil
 	case r.fromWatcher && (r.sameTemplate || r.incoming.Stamp().Hash != r.stored.Stamp().Hash):
 		// A rollout has fresh digests, even if another webhook has changed the template in the same write.
@@ -75,7 +77,7 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 		err = s.decide(ctx, decide.OptIn, r, view, &v)
 	default:
 		v.reason = sameTemplate
-		err = s.reconcile(ctx, r, view, &v)
+		err = s.reconcile(ctx, r, terms, view, &v)
 	}
 	v.warnings = append(v.warnings, undoWarnings(r, v)...)
 	return v, err
@@ -101,8 +103,9 @@ func (s *stamper) gather(ctx context.Context, occasion decide.Occasion, r *reque
 		Namespace: view.Namespace,
 		Key:       key.Key,
 		Hash:      r.base().Stamp().Hash,
+		Pins:      r.base().Stamp().Pins,
 		Record:    recordOf(r.base()),
-		DryRun:    s.DryRun,
+		DryRun:    s.DryRun && occasion == decide.Start,
 		Manager:   r.manager,
 		Now:       time.Now(),
 		Sources:   states,
@@ -129,7 +132,7 @@ func (s *stamper) decide(ctx context.Context, occasion decide.Occasion, r *reque
 	}
 	d := decide.Decide(facts)
 
-	next := workload.Stamp{Hash: d.Hash, Record: d.Record.String()}
+	next := workload.Stamp{Hash: d.Hash, Pins: d.Pins, Record: d.Record.String()}
 	if occasion == decide.Start && r.stored != nil {
 		v.stamp.cause = causeOfRelease(api.ChangedSources(facts.Record, d.Record))
 	}

@@ -25,7 +25,7 @@ func (s stamp) onWorkload(object *workload.Object) annotations {
 }
 
 func (s stamp) onTemplate() annotations {
-	return annotations{api.HashAnnotation: string(s.Hash)}
+	return annotations{api.HashAnnotation: string(s.Hash), api.PinsAnnotation: string(s.Pins)}
 }
 
 // fit drops what would take the annotations over the API server's limit, and so fail the write.
@@ -35,12 +35,12 @@ func (v *verdict) fit(r *request) {
 		v.stamp.Record, v.stamp.cause, v.reason = "", "", fault
 		if r.sameTemplate {
 			// A rollout that leaves no record would be started again and again.
-			v.stamp.Hash = r.base().Stamp().Hash
+			v.stamp.Hash, v.stamp.Pins = r.base().Stamp().Hash, r.base().Stamp().Pins
 		}
 		v.warnings = append(v.warnings, "no room for "+api.RecordAnnotation+": a workload's annotations are limited to 256 KiB in all")
 	}
 	if !v.stamp.onTemplate().fitIn(object.Spec.Template.Meta().Annotations) {
-		v.stamp.Hash, v.reason = "", fault
+		v.stamp.Hash, v.stamp.Pins, v.reason = "", "", fault
 		v.warnings = append(v.warnings, "no room for "+api.HashAnnotation+": a pod template's annotations are limited to 256 KiB in all")
 	}
 }

@@ -82,7 +82,7 @@ func (r *request) fallback() stamp {
 	kept := stampOf(r.base())
 	if r.incoming.LacksTemplate() {
 		// There is nowhere to put it.
-		kept.Hash = ""
+		kept.Hash, kept.Pins = "", ""
 	}
 	if !r.sameTemplate {
 		// The cause is that of an earlier revision.

@@ -25,6 +25,9 @@ func NewServer(listener httpserver.Listener, config Config) ctrlwebhook.Server {
 	s := &server{ctrlwebhook.NewServer(ctrlwebhook.Options{}), listener}
 	s.Register("POST /mutate", New(config))
 	s.Register("POST /check", limited(answerCheck, turnedAway(config.Metrics)))
+	if config.Pinner != nil {
+		s.Register("POST /pin", limited((&stamper{config}).reviewPod, turnedAway(config.Metrics)))
+	}
 	return s
 }
 

@@ -12,7 +12,9 @@ import (
 
 // terms reads the namespace's label, if that can change what the request comes to.
 func (s *stamper) terms(ctx context.Context, r *request) (workload.Terms, error) {
-	without, with := workload.Terms{Modes: s.Modes}, workload.Terms{Modes: s.Modes, NamespaceEnrolled: true}
+	without := workload.Terms{Modes: s.Modes, Pinning: s.Pinning}
+	with := without
+	with.NamespaceEnrolled = true
 	switch {
 	case !s.Modes.Namespace, r.incoming.SpeaksForItself(s.Modes) && (r.stored == nil || r.stored.SpeaksForItself(s.Modes)):
 		return without, nil
@@ -29,5 +31,6 @@ func (s *stamper) terms(ctx context.Context, r *request) (workload.Terms, error)
 	if err != nil {
 		return without, fmt.Errorf("reading the labels of namespace %s: %w", name, err)
 	}
-	return workload.Terms{Modes: s.Modes, NamespaceEnrolled: workload.Enrols(namespace.Labels)}, nil
+	with.NamespaceEnrolled = workload.Enrols(namespace.Labels)
+	return with, nil
 }

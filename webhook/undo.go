@@ -18,7 +18,7 @@ func undoOf(stored, incoming *workload.Object) *decide.Revision {
 	if is.Hash == was.Hash || record == nil || incoming.LacksTemplate() {
 		return nil
 	}
-	revision := &decide.Revision{Hash: is.Hash}
+	revision := &decide.Revision{Hash: is.Hash, Pins: is.Pins}
 	if is.Record != was.Record {
 		revision.Record = recordOf(incoming)
 	}
@@ -34,7 +34,7 @@ func (r *request) undoneStamp() stamp {
 	stored := recordOf(r.stored)
 	next := api.Record{Format: stored.Format, Key: stored.Key, Unhashed: stored.Unhashed, Referrer: stored.Referrer, Entries: stored.Entries}
 	next.Rollout = r.undo.Restored(r.stored.Stamp().Hash, stored, stored, time.Now())
-	undone := stamp{Stamp: workload.Stamp{Hash: r.undo.Hash, Record: next.String()}}
+	undone := stamp{Stamp: workload.Stamp{Hash: r.undo.Hash, Pins: r.undo.Pins, Record: next.String()}}
 	if r.undo.Record != nil {
 		undone.cause = stampOf(r.incoming).cause
 	}
@@ -50,9 +50,9 @@ func undoWarnings(r *request, v verdict) []string {
 	var warnings []string
 	switch stored := recordOf(r.stored); {
 	case v.record.RolledBack():
-		warnings = append(warnings, advice.RolledBack(v.record.Rollout.For).String())
-	case v.reason == decide.PodsStart && stored.RolledBack():
-		warnings = append(warnings, "the new pods get the live content of "+advice.Names(stored.Rollout.For)+", which an undo had gone back from")
+		warnings = append(warnings, advice.RolledBack(*v.record.Rollout).String())
+	case v.reason == decide.PodsStart && len(stored.Declined()) > 0:
+		warnings = append(warnings, "the new pods get the live content of "+advice.Names(stored.Declined())+", which an undo had gone back from")
 	}
 
 	if r.undo != nil || !r.sameTemplate {

@@ -21,6 +21,7 @@ import (
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
+	"github.com/restamp/restamp/internal/pin"
 	"github.com/restamp/restamp/internal/scope"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
@@ -28,8 +29,11 @@ import (
 
 // Config is what the webhook needs.
 type Config struct {
-	Kinds          []*workload.Kind
-	Modes          workload.Modes
+	Kinds   []*workload.Kind
+	Modes   workload.Modes
+	Pinning workload.Pinning
+	// Pinner is nil unless pinning is on.
+	Pinner         *pin.Pinner
 	Scope          scope.Scope
 	ConfigSelector labels.Selector
 	// OwnNamespace is the one whose hold and window apply everywhere.

@@ -34,6 +34,7 @@ type options struct {
 	minInterval    time.Duration
 	maxRollouts    int
 	dryRun         bool
+	pinning        workload.Pinning
 
 	notifications notify.Config
 
@@ -74,6 +75,9 @@ func (o *options) addTo(cmd *cobra.Command) {
 		f.Var(durationValue(&o.minInterval, "30s"), "min-interval", "the pause after five rollouts of a workload in quick succession; it doubles up to 10m, and 0 turns it off")
 		f.Var(parsed(&o.maxRollouts, "count", "50", api.ParseCount), "max-rollouts", "how many rollouts may be in flight; 0 is any number")
 		f.BoolVar(&o.dryRun, "dry-run", false, "report the rollouts that would start, and start none")
+	})
+	group("Pinning", func(f *pflag.FlagSet) {
+		f.Var(parsed(&o.pinning, "kinds", "", workload.ParsePinning), "pin", "let workloads pin these kinds to their revisions: configmaps, secrets (default: none)")
 	})
 	group("Notifications", func(f *pflag.FlagSet) {
 		f.StringVar(&o.notifications.URLFile, "notify-url-file", "", "the `file` with the address to post to, read anew for each post (default: off)")
@@ -126,6 +130,7 @@ func settingsOf(args []string) (cli.Settings, error) {
 		OwnNamespace:   o.ownNamespace,
 		Instance:       o.instance,
 		Modes:          o.modes,
+		Pinning:        o.pinning,
 		CustomKinds:    o.customKinds,
 		ConfigSelector: o.configSelector,
 		Scope:          o.scope,

@@ -17,6 +17,7 @@ import (
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/notify"
+	"github.com/restamp/restamp/internal/pin"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 	"github.com/restamp/restamp/watcher"
@@ -134,16 +135,21 @@ func (r *replica) webhookConfig() webhook.Config {
 	return webhook.Config{
 		Kinds:          r.kinds,
 		Modes:          r.modes,
+		Pinning:        r.pinning,
 		Scope:          r.scope,
 		ConfigSelector: r.configSelector,
 		OwnNamespace:   r.cluster.namespace,
 		MinInterval:    r.minInterval,
 		DryRun:         r.dryRun,
 		Key:            r.keys.Key,
-		Metadata:       r.cluster.metadata,
-		Reader:         source.NewReader(r.cluster.kube, r.cluster.metadata, r.configSelector, webhookReads, r.metrics.SourceReads),
-		Metrics:        r.metrics,
-		Log:            r.log,
+		Pinner: pin.NewPinner(pin.Config{
+			Pinning: r.pinning, Kinds: r.kinds, Modes: r.modes, WorkloadSelector: r.scope.WorkloadSelector,
+			Client: r.cluster.kube, Metadata: r.cluster.metadata, Key: r.keys.Key,
+		}),
+		Metadata: r.cluster.metadata,
+		Reader:   source.NewReader(r.cluster.kube, r.cluster.metadata, r.configSelector, webhookReads, r.metrics.SourceReads),
+		Metrics:  r.metrics,
+		Log:      r.log,
 	}
 }
 
@@ -169,6 +175,7 @@ func (r *replica) lead(ctx context.Context) {
 		ModesSince:     since,
 		Kinds:          r.kinds,
 		Modes:          r.modes,
+		Pinning:        r.pinning,
 		Scope:          r.scope,
 		ConfigSelector: r.configSelector,
 		OwnNamespace:   r.cluster.namespace,

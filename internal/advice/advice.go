@@ -23,6 +23,7 @@ const (
 	SourceUnwatched Topic = "SourceUnwatched"
 	SourceNewer     Topic = "SourceNewer"
 	InvalidSetting  Topic = "InvalidSetting"
+	Undone          Topic = "RolledBack"
 )
 
 // A Notice is one line about one kind of trouble.

@@ -1,5 +1,7 @@
 package advice
 
+import "github.com/restamp/restamp/internal/api"
+
 // RecordNotWritten is for a record that was left as it is, since writing it would have restarted the pods.
 func RecordNotWritten() Notice {
 	return Notice{
@@ -27,12 +29,21 @@ func RecordContested() Notice {
 }
 
 // RolledBack is for a workload that has gone back to a revision from before the sources' live content.
-func RolledBack(sources []string) Notice {
-	return Notice{
-		Topic:   "RolledBack",
-		Problem: "an undo went back to a revision from before the live content of " + Names(sources) + "; its running pods stay, but any pod that starts gets the live content",
-		Remedy:  "restore the config, which rolls the workload once",
+func RolledBack(undo api.Rollout) Notice {
+	problem := "an undo went back"
+	if undo.Automatic {
+		problem = "the rollout failed, so restamp went back"
 	}
+	problem += " to a revision from before the live content of " + Names(undo.For)
+	switch live := api.Without(undo.For, undo.Kept); {
+	case len(undo.Kept) == 0:
+		problem += "; its running pods stay, but any pod that starts gets the live content"
+	case len(live) == 0:
+		problem += "; its pods stay pinned to the earlier content"
+	default:
+		problem += "; its pods stay pinned to the earlier " + Names(undo.Kept) + ", but any that starts gets the live " + Names(live)
+	}
+	return Notice{Topic: Undone, Problem: problem, Remedy: "restore the config, which rolls the workload once"}
 }
 
 // HoldLost is for a hold that kubectl had set on an object that Flux applies.

@@ -13,10 +13,12 @@ const (
 
 // Annotations that users write on a workload.
 const (
-	IncludeAnnotation  = Prefix + "include"
-	ExcludeAnnotation  = Prefix + "exclude"
-	SettleAnnotation   = Prefix + "settle"
-	StrategyAnnotation = Prefix + "strategy"
+	IncludeAnnotation   = Prefix + "include"
+	ExcludeAnnotation   = Prefix + "exclude"
+	SettleAnnotation    = Prefix + "settle"
+	StrategyAnnotation  = Prefix + "strategy"
+	PinAnnotation       = Prefix + "pin"
+	OnFailureAnnotation = Prefix + "on-failure"
 )
 
 // WindowAnnotation goes on a workload or a namespace.
@@ -38,10 +40,23 @@ const (
 // Annotations that restamp writes.
 const (
 	HashAnnotation        = Prefix + "hash"    // on the pod template
+	PinsAnnotation        = Prefix + "pins"    // on the pod template
 	RecordAnnotation      = Prefix + "sources" // on the workload
 	ChangeCauseAnnotation = "kubernetes.io/change-cause"
 	// EnabledByAnnotation names the Argo Rollout for which restamp has opted a Deployment in.
 	EnabledByAnnotation = Prefix + "enabled-by"
+)
+
+// What pinning writes.
+const (
+	// CopyLabel is on a copy of a source. It is the same for all copies of one pin of one workload.
+	CopyLabel = Prefix + "copy"
+	// CopyOfAnnotation names that source.
+	CopyOfAnnotation = Prefix + "copy-of"
+	// PinnedLabel is on each pod that has not missed a pin.
+	PinnedLabel = Prefix + "pinned"
+	// PinMissedAnnotation says why a pod has missed one, if the webhook saw it.
+	PinMissedAnnotation = Prefix + "pin-missed"
 )
 
 // The field managers by which the webhook knows restamp's own writes.
@@ -71,7 +86,7 @@ func (p Place) Annotations() []string {
 	hold := []string{HoldAnnotation, HoldReasonAnnotation, HoldUntilAnnotation}
 	switch p {
 	case OnWorkload:
-		return append(hold, IncludeAnnotation, ExcludeAnnotation, SettleAnnotation, StrategyAnnotation, WindowAnnotation)
+		return append(hold, IncludeAnnotation, ExcludeAnnotation, SettleAnnotation, StrategyAnnotation, WindowAnnotation, PinAnnotation, OnFailureAnnotation)
 	case OnSource:
 		return append(hold, AllowNamespacesAnnotation, MaxRolloutsAnnotation)
 	default:

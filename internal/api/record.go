@@ -82,7 +82,7 @@ func ParseRecord(text string) (*Record, error) {
 	if r.Key == "" || r.Entries == nil {
 		return nil, errors.New("the record is damaged: it lacks its key or its sources")
 	}
-	if last := r.LastRollout(); slices.ContainsFunc(slices.Concat(r.DueFor, last.For, last.Halts, last.Excused), isNoRef) || strings.Trim(r.HaltedBy, nameCharacters) != "" {
+	if last := r.LastRollout(); slices.ContainsFunc(slices.Concat(r.DueFor, last.For, last.Halts, last.Excused, last.Kept), isNoRef) || strings.Trim(r.HaltedBy, nameCharacters) != "" {
 		return nil, errors.New("the record is damaged: a cause is not the name of a source")
 	}
 	r.Changes = slices.DeleteFunc(r.Changes[:min(len(r.Changes), MaxChanges)], Change.forged)
@@ -114,6 +114,14 @@ func (r *Record) LastRollout() Rollout {
 
 // RolledBack reports whether the pods are of an earlier revision, and lack the recorded content.
 func (r *Record) RolledBack() bool { return r.LastRollout().Result == ResultUndone }
+
+// Declined names the sources whose recorded content the pods lack, because of an undo.
+func (r *Record) Declined() []string {
+	if r.RolledBack() {
+		return r.Rollout.For
+	}
+	return r.LastRollout().Kept
+}
 
 // Find returns the entry for the same keys of the same source.
 func (r *Record) Find(like Entry) (Entry, bool) {

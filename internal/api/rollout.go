@@ -37,12 +37,26 @@ type Rollout struct {
 	Forced  bool `json:"forced,omitempty"`
 	// Left is the hash that an undo went back from, if that revision had the declined content.
 	Left Hash `json:"left,omitempty"`
+
+	// Kept names the sources that stay pinned to earlier content, since an undo has declined the recorded one.
+	Kept []string `json:"kept,omitempty"`
+	// Fallback is where restamp.io/on-failure goes back to, or nil. Automatic marks the undo that it has made.
+	Fallback  *Fallback `json:"fallback,omitempty"`
+	Automatic bool      `json:"automatic,omitempty"`
+}
+
+// A Fallback is the stamp of the last revision that came up.
+type Fallback struct {
+	Hash Hash `json:"hash"`
+	Pins Pins `json:"pins"`
+	// Template is a checksum of the rest of the pod template. Once a release has changed that, there is no going back.
+	Template uint64 `json:"template,string"`
 }
 
 // Next is the rollout that takes over from an unfinished one. It answers for that one's
 // sources too, and keeps the halts of those that have not changed.
 func (r Rollout) Next(causes []string, now time.Time) Rollout {
-	return Rollout{At: now, For: Union(r.For, causes), Halts: Without(r.Halts, causes), Excused: r.Excused, Unavailable: r.Unavailable}
+	return Rollout{At: now, For: Union(r.For, causes), Halts: Without(r.Halts, causes), Excused: r.Excused, Unavailable: r.Unavailable, Fallback: r.Fallback}
 }
 
 // RestartAt is the time before which no pod may have been created, or zero unless

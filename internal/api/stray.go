@@ -22,7 +22,7 @@ func (p Place) StrayKeys(labels, annotations map[string]string) (complaints []st
 		}
 		switch {
 		case len(complaints) == MaxComplaints, looksLikeHold(key):
-		case key == HashAnnotation, key == RecordAnnotation, key == EnabledByAnnotation:
+		case key == HashAnnotation, key == PinsAnnotation, key == RecordAnnotation, key == EnabledByAnnotation:
 		case key == p.label() && !isLabel && p != OnWorkload:
 			// On a workload, the mode of opting in decides.
 			complaints = append(complaints, Ineffective(key, "make it a label"))

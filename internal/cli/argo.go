@@ -42,24 +42,30 @@ func (in *inspector) describeReferrer(ctx context.Context, s standing) Workload 
 	return d.Workload
 }
 
-// addReferrers takes in the Rollouts that run a Deployment's template.
-func (in *inspector) addReferrers(ctx context.Context, d *description) {
-	if !d.view.Kind.IsDeployment() {
-		return
+// referrersOf lists the Rollouts that run a Deployment's template.
+func (in *inspector) referrersOf(ctx context.Context, o *workload.Object) ([]*workload.View, error) {
+	if !o.Kind.IsDeployment() {
+		return nil, nil
 	}
-	all, err := once(&in.mu, in.referrers, d.Namespace, func() (views []*workload.View, err error) {
+	all, err := once(&in.mu, in.referrers, o.Metadata.Namespace, func() (views []*workload.View, err error) {
 		kinds := in.kinds()
-		err = in.eachOfKind(ctx, kinds[slices.IndexFunc(kinds, (*workload.Kind).IsArgoRollout)], d.Namespace, func(o *workload.Object) {
-			if view, _ := o.View(d.standing.terms); o.TemplateFrom() != "" {
+		err = in.eachOfKind(ctx, kinds[slices.IndexFunc(kinds, (*workload.Kind).IsArgoRollout)], o.Metadata.Namespace, func(rollout *workload.Object) {
+			if rollout.TemplateFrom() != "" {
+				view, _ := rollout.View(in.standingOf(ctx, rollout).terms) // It has no template to be unreadable.
 				views = append(views, view)
 			}
 		})
 		return views, err
 	})
+	return slices.DeleteFunc(slices.Clone(all), func(r *workload.View) bool { return r.TemplateFrom() != o.Metadata.Name }), err
+}
+
+func (in *inspector) addReferrers(ctx context.Context, d *description) {
+	referrers, err := in.referrersOf(ctx, d.standing.Object)
 	if err != nil && !errors.Is(err, workload.ErrNotServed) && d.stored != nil && d.stored.Referrer != "" {
 		d.unknown = "an Argo Rollout runs its template, and listing those fails: " + why(err)
 	}
-	d.view = d.view.WithReferrers(slices.DeleteFunc(slices.Clone(all), func(r *workload.View) bool { return r.TemplateFrom() != d.Name.Name }))
+	d.view = d.view.WithReferrers(referrers)
 }
 
 // runner is the object whose pods these are.

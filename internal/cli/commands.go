@@ -22,7 +22,7 @@ type Program struct {
 // Commands returns the commands for people.
 func Commands(program Program) []*cobra.Command {
 	return []*cobra.Command{
-		newStatusCommand(program), newExplainCommand(program), newWaitCommand(program),
+		newStatusCommand(program), newExplainCommand(program), newWaitCommand(program), newHistoryCommand(program), newDiffCommand(program),
 		newHoldCommand(program), newReleaseCommand(program), newRollCommand(program), newDoctorCommand(program),
 	}
 }

@@ -90,6 +90,7 @@ func (in *inspector) describe(ctx context.Context, s standing) Workload {
 	}
 	if d.stored != nil {
 		in.addState(ctx, d)
+		in.addMissedPins(ctx, d)
 	}
 	d.addComplaints()
 	d.changing = len(d.written) > 0

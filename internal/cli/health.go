@@ -40,6 +40,9 @@ func (in *inspector) checkInstallation(ctx context.Context, d *Diagnosis, i *ins
 	}
 	d.add("certificate", i, in.checkCertificate(ctx, i))
 	d.add("admission", i, in.checkAdmission(ctx, i))
+	if i.Pinning.On() {
+		d.add("pinning", i, in.checkPodWebhook(ctx, i))
+	}
 	d.add("rbac", i, in.checkRights(ctx, i))
 	d.add("leader", i, in.checkLeader(ctx, i))
 }

@@ -48,6 +48,7 @@ type inspector struct {
 	mu        sync.Mutex
 	lookUps   map[objectKey]func() (*metav1.ObjectMeta, error)
 	referrers map[string]func() ([]*workload.View, error)
+	missed    map[string]func() ([]metav1.ObjectMeta, error)
 	unchecked []string
 }
 
@@ -74,7 +75,7 @@ func newInspector(ctx context.Context, config *rest.Config, home string, parseAr
 
 // forget makes the next question read everything anew.
 func (in *inspector) forget() {
-	in.now = time.Now()
+	in.now, in.missed = time.Now(), map[string]func() ([]metav1.ObjectMeta, error){}
 	in.lookUps, in.referrers = map[objectKey]func() (*metav1.ObjectMeta, error){}, map[string]func() ([]*workload.View, error){}
 }
 

@@ -23,6 +23,7 @@ type Settings struct {
 	OwnNamespace   string
 	Instance       string
 	Modes          workload.Modes
+	Pinning        workload.Pinning
 	CustomKinds    []*workload.Kind
 	ConfigSelector labels.Selector
 	Scope          scope.Scope
@@ -139,6 +140,7 @@ func (in *inspector) standingOf(ctx context.Context, o *workload.Object) standin
 			continue
 		}
 		terms := in.terms(ctx, i.Modes, o.Metadata.Namespace)
+		terms.Pinning = i.Pinning
 		enrolment := o.Enrolment(terms)
 		if s.installation == nil || len(s.claimants) == 0 && enrolment != workload.Out {
 			s.installation, s.terms, s.enrolment = i, terms, enrolment
@@ -154,6 +156,8 @@ func (in *inspector) standingOf(ctx context.Context, o *workload.Object) standin
 		s.refusals = refusals
 	}
 	s.terms = in.likelyTerms(ctx, o)
+	// Without the installation, there is no telling that pinning is off.
+	s.terms.Pinning = workload.Pinning{ConfigMaps: true, Secrets: true}
 	s.enrolment = o.Enrolment(s.terms)
 	return s
 }

@@ -132,6 +132,9 @@ func (e *Explanation) layOut(p *page) {
 		if !s.Required && s.Presence != decide.Missing {
 			text += "; optional"
 		}
+		if s.Pinned {
+			text += "; pinned"
+		}
 		if s.Basis == decide.FromRecord {
 			text += "; as last recorded"
 		}

@@ -1,6 +1,6 @@
 // Package cli is the commands that answer people's questions about restamp: where each workload
 // stands, why, and whether the installation works. It has only the caller's
-// rights, reads no source's data, and says what it could not check.
+// rights, reads a source's data only to compare it in diff, and says what it could not check.
 package cli
 
 import (
@@ -75,6 +75,46 @@ const (
 	Stays Effect = "stays"
 )
 
+// A History lists a workload's revisions, the oldest first.
+type History struct {
+	Format    int        `json:"format"`
+	Workload  Name       `json:"workload"`
+	Revisions []Revision `json:"revisions"`
+}
+
+// A Revision is a ReplicaSet or a ControllerRevision.
+type Revision struct {
+	Number  int64     `json:"revision"`
+	Created time.Time `json:"createdAt"`
+	Cause   string    `json:"changeCause,omitempty"`
+	// Images, Template and Sources say what differs from the revision before: the images that are new, anything else in the template, and content.
+	Images   []string `json:"images,omitempty"`
+	Template bool     `json:"templateChanged,omitempty"`
+	Sources  []Name   `json:"sources,omitempty"`
+	Pinned   []Name   `json:"pinned,omitempty"`
+}
+
+// A Diff compares the config of two revisions, or that of one with the live sources.
+type Diff struct {
+	Format   int  `json:"format"`
+	Workload Name `json:"workload"`
+	// From and To are numbers, or "live".
+	From      string      `json:"from"`
+	To        string      `json:"to"`
+	Keys      []KeyChange `json:"keys"`
+	Unchecked []string    `json:"unchecked"`
+}
+
+// A KeyChange is one consumed key that differs.
+type KeyChange struct {
+	Source Name   `json:"source"`
+	Key    string `json:"key"`
+	// Change is added, removed or changed.
+	Change string `json:"change"`
+	// Diff is unified. It is absent for a Secret, and for binary data.
+	Diff string `json:"diff,omitempty"`
+}
+
 // A Diagnosis is the result of every check.
 type Diagnosis struct {
 	Format int     `json:"format"`
@@ -106,6 +146,8 @@ type Workload struct {
 	Holds []Hold `json:"holds,omitempty"`
 	// Changes are behind the rollout that is due, or else behind the last one.
 	Changes []Change `json:"changes,omitempty"`
+	// MissedPins names the pods that have started on live config in spite of a pin.
+	MissedPins []string `json:"missedPins,omitempty"`
 	// TemplateFrom is the Deployment that has an Argo Rollout's template, and that the rest is about.
 	TemplateFrom *Name `json:"templateFrom,omitempty"`
 
@@ -200,6 +242,8 @@ type Source struct {
 	Trigger  decide.Trigger  `json:"trigger"`
 	// Basis says whether the source itself was seen.
 	Basis decide.Basis `json:"basis"`
+	// Pinned is whether the present revision keeps its content of it.
+	Pinned bool `json:"pinned,omitempty"`
 }
 
 // A Trouble is something to mend. Its reason is stable, and its message is prose.

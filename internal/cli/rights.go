@@ -3,9 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +16,7 @@ import (
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/keyring"
+	"github.com/restamp/restamp/internal/pin"
 )
 
 type right = authorizationv1.ResourceAttributes
@@ -37,7 +40,7 @@ func (in *inspector) checkRights(ctx context.Context, i *installation) Check {
 		group.Go(func() error {
 			allowed, err := in.allowed(ctx, i, r)
 			if !allowed {
-				denied[n] = r.Verb + " " + r.Resource + " " + within(r.Namespace)
+				denied[n] = r.Verb + " " + path.Join(r.Resource, r.Subresource) + " " + within(r.Namespace)
 			}
 			return err
 		})
@@ -66,6 +69,15 @@ func (i *installation) rights(namespaces []string) []right {
 		}
 		for _, kind := range api.SourceKinds() {
 			need(namespace, kind.API().GroupResource(), "", "get", "list", "watch")
+			if i.Pinning.Allows(kind) {
+				need(namespace, kind.API().GroupResource(), "", "create")
+			}
+		}
+		if i.Pinning.On() {
+			need(namespace, appsv1.Resource("replicasets"), "", "get")
+			need(namespace, appsv1.Resource("controllerrevisions"), "", "get")
+			need(namespace, pin.Pods().GroupResource(), "", "list", "watch")
+			rights = append(rights, right{Namespace: namespace, Verb: "create", Resource: "pods", Subresource: "eviction"})
 		}
 		need(namespace, schema.GroupResource{Resource: "events"}, "", "create")
 		need(namespace, api.Namespaces().GroupResource(), namespace, "get")

@@ -24,18 +24,11 @@ restarts nothing.`,
 		Example:           examples(program.Name, "roll deploy/web -n shop"),
 		ValidArgsFunction: q.completeNames(),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			in, err := q.inspector(cmd.Context())
+			in, t, err := q.oneWorkload(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
-			targets, err := in.targets(cmd.Context(), args)
-			if err != nil {
-				return err
-			}
-			if len(targets) != 1 || targets[0].workload == nil {
-				return errors.New("name one workload as KIND/NAME, such as deploy/web")
-			}
-			outcome, err := in.Roll(cmd.Context(), targets[0])
+			outcome, err := in.Roll(cmd.Context(), t)
 			if err == nil {
 				fmt.Fprintln(cmd.OutOrStdout(), Plain(outcome))
 			}

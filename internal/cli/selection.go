@@ -66,6 +66,22 @@ func (in *inspector) targets(ctx context.Context, args []string) (targets []targ
 	return targets, nil
 }
 
+// oneWorkload connects, for a command that takes one name.
+func (q *query) oneWorkload(ctx context.Context, args []string) (*inspector, target, error) {
+	in, err := q.inspector(ctx)
+	if err != nil {
+		return nil, target{}, err
+	}
+	switch targets, err := in.targets(ctx, args); {
+	case err != nil:
+		return nil, target{}, err
+	case len(targets) != 1 || targets[0].workload == nil:
+		return nil, target{}, errors.New("name one workload as KIND/NAME, such as deploy/web")
+	default:
+		return in, targets[0], nil
+	}
+}
+
 // A selection is workloads by name, as the dependents of sources, or by their labels. With none of these, it is all that have opted in.
 type selection struct {
 	// namespace is empty for all.

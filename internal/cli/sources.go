@@ -46,6 +46,10 @@ func (in *inspector) addSource(ctx context.Context, d *description, use source.U
 		Name: sourceName(use.Ref), Via: ways(use.Via), Keys: use.Keys.List(), Required: use.Required,
 		Presence: a.Presence, Trigger: a.Trigger, Basis: a.Basis,
 	}
+	_, s.Pinned = d.view.Pins.Parse().Find(use.Entry(d.Namespace))
+	if use.Pinned && !s.Pinned && a.Trigger == decide.Watched && d.stored != nil {
+		d.trouble("PinPending", "pinning takes effect at the next rollout, and the present revision gets live config", "")
+	}
 	d.Sources = append(d.Sources, s)
 	d.addSourceTroubles(s, state, object)
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/advice"
+	"github.com/restamp/restamp/internal/pin"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -30,13 +31,15 @@ func (in *inspector) addState(ctx context.Context, d *description) {
 	case d.Due != nil:
 		d.State, d.Detail = Due, d.describeDue()
 	case d.stored.RolledBack():
-		notice := advice.RolledBack(d.stored.Rollout.For)
+		notice := advice.RolledBack(*d.stored.Rollout)
 		d.State, d.Detail = RolledBack, "an undo declined the live content of "+advice.Names(d.stored.Rollout.For)
 		d.trouble(string(notice.Topic), notice.String(), "")
 	case stale != "":
 		d.State, d.Detail = Stale, stale
 	case phase == workload.Rolling, phase != workload.Empty && !d.standing.Observed():
 		d.State = Rolling
+	case len(d.stored.Declined()) > 0:
+		d.State, d.Detail = RolledBack, "an undo declined the live content of "+advice.Names(d.stored.Declined())
 	case len(d.written) > 0:
 		d.State, d.Detail = Pending, "written since the record, perhaps with the same content: "+advice.Names(slices.Compact(d.written))
 	case len(d.unfollowed) > 0:
@@ -132,11 +135,8 @@ func (in *inspector) unreadyPods(ctx context.Context, d *description, stuckOnly 
 	set, err := in.kube.AppsV1().StatefulSets(d.Namespace).Get(ctx, d.Name.Name, metav1.GetOptions{})
 	if err == nil {
 		err = eachItem(ctx, in.kube.CoreV1().Pods(d.Namespace).List, metav1.FormatLabelSelector(set.Spec.Selector), func(pod *corev1.Pod) error {
-			ready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-				return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-			})
 			stuck := pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision && set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
-			if metav1.IsControlledBy(pod, set) && pod.DeletionTimestamp == nil && !ready && (stuck || !stuckOnly) {
+			if metav1.IsControlledBy(pod, set) && pod.DeletionTimestamp == nil && !pin.IsReady(pod) && (stuck || !stuckOnly) {
 				names = append(names, pod.Name)
 			}
 			return nil

@@ -19,7 +19,7 @@ func (f *Facts) changes(stored *api.Record, findings []finding, causes []string)
 			if keys := found.Use.Keys.List(); len(keys) == 1 {
 				// The pod template names it anyway.
 				change.Keys = api.Union(change.Keys, keys)
-			} else if then := found.standing.Tags; then != "" && stored.Key == f.Key.ID() && found.Content.Tags != "" {
+			} else if then := found.standing.Tags; then != "" && stored != nil && stored.Key == f.Key.ID() && found.Content.Tags != "" {
 				tags, removed := found.Content.Tags.Since(then)
 				change.Tags, change.Removed = change.Tags+tags, max(change.Removed, removed)
 			}

@@ -14,11 +14,12 @@ import (
 func Decide(f Facts) Decision {
 	stored := cmp.Or(f.Remembered, f.Record)
 	basis := stored
+	f.pins = f.Pins.Parse()
 	if f.Occasion != Reconcile {
 		basis = nil
 	}
 
-	d := Decision{Outcome: Keep, Reason: Current, Hash: f.Hash, Previous: stored, stored: f.Record, storedHash: f.Hash}
+	d := Decision{Outcome: Keep, Reason: Current, Hash: f.Hash, Pins: f.Pins, Previous: stored, stored: f.Record, storedHash: f.Hash}
 	findings := make([]finding, len(f.Sources))
 	for i, s := range f.Sources {
 		findings[i] = f.examine(s, basis)
@@ -42,7 +43,7 @@ func Decide(f Facts) Decision {
 	case Start:
 		f.start(&d, stored)
 	case Undo:
-		d.Outcome, d.Reason, d.Hash = Record, Undone, f.Revision.Hash
+		d.Outcome, d.Reason, d.Hash, d.Pins = Record, Undone, f.Revision.Hash, f.Revision.Pins
 		d.Record.Rollout = f.Revision.Restored(f.Hash, stored, d.Record, f.Now)
 	case OptIn:
 		d.Outcome, d.Reason = Record, OptedIn
@@ -74,11 +75,14 @@ func (f *Facts) start(d *Decision, stored *api.Record) {
 	}
 	if last := stored.LastRollout(); last.Result == api.ResultFailed || last.Result == "" && stored != nil && f.Unfinished {
 		// Otherwise restarting a failed workload would lift the halt that it caused.
-		d.Record.Rollout = stored.Rollout
+		last.Kept = nil
+		if !last.At.IsZero() {
+			d.Record.Rollout = &last
+		}
 	} else if stored.RolledBack() {
 		d.Record.Rollout = retried(last, f.Now)
 	}
-	if !same && !f.DryRun {
+	if f.pin(d, nil); (!same || d.Pins != f.Pins) && !f.DryRun {
 		d.Outcome, d.Hash = Roll, f.Key.Next(f.Hash, d.Record.Digests())
 	}
 }
@@ -145,7 +149,10 @@ func (f *Facts) roll(d *Decision, reason Reason, findings []finding) {
 			d.Record.Add(*found.fresh)
 		}
 	}
-	d.Unread = slices.Compact(d.Unread)
+	if d.Unread = slices.Compact(d.Unread); len(d.Unread) == 0 {
+		// What an undo has declined stays out of the pods until it changes again.
+		f.pin(d, api.Without(d.Previous.LastRollout().Kept, d.Causes))
+	}
 	d.Hash = f.Key.Next(f.Hash, d.Record.Digests())
 }
 

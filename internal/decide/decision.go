@@ -48,12 +48,16 @@ type Decision struct {
 	// Hash and Record are not to be written.
 	Unread []api.Ref
 
-	Hash   api.Hash
+	Hash api.Hash
+	// Pins go with the hash: they change only when that does.
+	Pins   api.Pins
 	Record *api.Record
 	// Previous is the record that the decision started from, or nil.
 	Previous   *api.Record
 	stored     *api.Record
 	storedHash api.Hash
+	// kept is for the rollout's field of that name.
+	kept []string
 	// standing is the record for as long as no pod restarts.
 	standing *api.Record
 

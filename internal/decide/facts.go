@@ -31,8 +31,9 @@ type Facts struct {
 	Occasion  Occasion
 	Namespace string
 	Key       *digest.Key
-	// Hash and Record are the stored ones, if any. Damaged is whether there is a record that cannot be read.
+	// Hash, Pins and Record are the stored ones, if any. Damaged is whether there is a record that cannot be read.
 	Hash    api.Hash
+	Pins    api.Pins
 	Record  *api.Record
 	Damaged bool
 	// Remembered is a record that the watcher goes by in place of that: one that it
@@ -60,4 +61,6 @@ type Facts struct {
 	// Now is for every occasion but Reconcile.
 	Now     time.Time
 	Sources []source.State
+
+	pins api.PinList
 }

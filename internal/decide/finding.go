@@ -48,13 +48,14 @@ func (f *Facts) examine(s source.State, stored *api.Record) finding {
 			entry = blank
 		}
 	}
+	entry, recorded = f.asPinned(entry, blank, recorded, stored)
 	switch {
 	case s.Depth == source.Read && recorded:
 		now := f.entryOf(s, blank)
 		return f.compare(s, narrowed(entry, now, s.Content.Former), now)
 	case s.Depth == source.Read:
 		return f.adopt(s, f.entryOf(s, blank))
-	case !recorded, entry.Keys != blank.Keys, stored.Key != f.Key.ID(), entry.Lacking, s.Use.Required && entry.Digest == "", f.mustName(s.Use, stored):
+	case !recorded, stored == nil, entry.Keys != blank.Keys, stored.Key != f.Key.ID(), entry.Lacking, s.Use.Required && entry.Digest == "", f.mustName(s.Use, stored):
 		return finding{State: s, verdict: unread}
 	default:
 		return compareMetadata(s, entry)

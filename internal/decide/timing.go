@@ -14,7 +14,7 @@ import (
 // Started notes the rollout in the record, where a new leader finds it.
 func (d Decision) Started(rollout api.Rollout, in GateInput) Decision {
 	next := *d.Record
-	rollout.Streak = in.streak().Add(in.MinInterval, in.Now).Count
+	rollout.Kept, rollout.Streak = d.kept, in.streak().Add(in.MinInterval, in.Now).Count
 	if next.Rollout, d.Record = &rollout, &next; rollout.InPlace {
 		d.Hash = d.storedHash
 	}

@@ -9,6 +9,7 @@ import (
 // A Revision is what an undo brings back.
 type Revision struct {
 	Hash api.Hash
+	Pins api.Pins
 	// Record is nil unless the revision has kept its own, as only a Deployment's do.
 	Record *api.Record
 }
@@ -37,12 +38,15 @@ func (r Revision) Restored(left api.Hash, stored, live *api.Record, now time.Tim
 			declined = api.Union(declined, []string{entry.Ref})
 		}
 	}
-	if len(declined) == 0 {
+	// Pins say exactly what the revision has.
+	pins := r.Pins.Parse()
+	kept := pins.Differing(live)
+	if declined = api.Union(api.Without(declined, pins.Refs()), kept); len(declined) == 0 {
 		return retried(last, now)
 	}
 
 	// Whoever goes back has found the content bad, so it halts a limited source's other dependents.
-	undo := &api.Rollout{At: Instant(now), For: declined, Halts: declined, Streak: last.Streak, Result: api.ResultUndone}
+	undo := &api.Rollout{At: Instant(now), For: declined, Halts: declined, Kept: kept, Streak: last.Streak, Result: api.ResultUndone}
 	if len(pending) == 0 && !stored.RolledBack() {
 		undo.Left = left
 	}
@@ -55,4 +59,15 @@ func retried(last api.Rollout, now time.Time) *api.Rollout {
 		return nil
 	}
 	return &api.Rollout{At: Instant(now), For: last.For, Halts: last.Halts, Streak: last.Streak}
+}
+
+// RolledBack undoes the record's failed rollout. It keeps that one's halts, and whatever is due.
+func RolledBack(stored *api.Record, left api.Hash, now time.Time) Decision {
+	next, failed := *stored, stored.LastRollout()
+	kept := failed.Fallback.Pins.Parse().Differing(stored)
+	next.Rollout = &api.Rollout{
+		At: Instant(now), For: api.Union(failed.For, kept), Halts: api.Union(failed.Halts, kept), Kept: kept,
+		Streak: failed.Streak, Result: api.ResultUndone, Left: left, Automatic: true,
+	}
+	return Decision{Outcome: Roll, Reason: Undone, Hash: failed.Fallback.Hash, Pins: failed.Fallback.Pins, Record: &next, Previous: stored}
 }

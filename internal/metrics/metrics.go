@@ -30,6 +30,7 @@ type Metrics struct {
 	FailingWatches   *prometheus.GaugeVec
 	MissingSources   prometheus.Gauge
 	UnwatchedSources prometheus.Gauge
+	MissedPins       prometheus.Gauge
 }
 
 // New registers the metrics.
@@ -70,5 +71,6 @@ func New(registry prometheus.Registerer) *Metrics {
 		FailingWatches:   gauges("restamp_failing_watches", "Watches whose last attempt failed.", "resource"),
 		MissingSources:   gauge("restamp_missing_sources", "Missing sources, counted once for each workload that needs one."),
 		UnwatchedSources: gauge("restamp_unwatched_sources", "Unwatched sources, counted once for each workload that consumes one."),
+		MissedPins:       gauge("restamp_missed_pin_pods", "Pods of a pinned revision that started on live config."),
 	}
 }

@@ -81,6 +81,9 @@ func (w *world) commit(a *app, next *object, manager string, admitted bool) {
 	applied := restarts && admitted && manager == author && old != nil && equality.Semantic.DeepEqual(old.Spec.Template.Spec, next.Spec.Template.Spec)
 	uses := a.uses
 	switch {
+	case manager == api.FieldManager && isRollback(old, next):
+		w.checkRollback(a, next)
+		uses = a.pods.uses
 	case manager == api.FieldManager:
 		w.checkPatch(a, next)
 		uses = a.pods.uses
@@ -98,7 +101,7 @@ func (w *world) commit(a *app, next *object, manager string, admitted bool) {
 	if restarts {
 		w.templateChanged(a, uses, admitted && manager != api.FieldManager)
 	}
-	if recordOf(next).LastRollout().At.IsZero() || restarts && manager == undoer {
+	if recordOf(next).LastRollout().At.IsZero() || restarts && (manager == undoer || recordOf(next).RolledBack()) {
 		a.rolling, a.rollsFor = false, [sourceCount]bool{}
 	}
 	w.noteLimits(a)
@@ -109,6 +112,14 @@ func (w *world) replacePods(a *app, next *object, manager string, applied bool) 
 	if !byRestamp {
 		next.ManagedFields = []metav1.ManagedFieldsEntry{a.managed(manager)}
 	}
+	rollback := manager == api.FieldManager && isRollback(a.stored, next)
+	if byRestamp && !rollback {
+		w.checkKept(a, next)
+	}
+	a.templates, a.wentBack = append(a.templates, next.Spec.Template), a.wentBack || rollback || manager == undoer
+	a.hasFailed = a.hasFailed || a.failed()
+	// An undo that the webhook has missed leaves the record as it was.
+	a.fallible = byRestamp && !rollback || manager == undoer
 	a.noteRevision()
 	next.Status = a.status(false, false)
 	var causes [sourceCount]bool

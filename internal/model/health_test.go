@@ -107,6 +107,7 @@ func (w *world) finish(a *app) {
 			s.Conditions = progressing("NewReplicaSetAvailable")
 		}
 		w.setStatus(a, s)
+		a.hasFailed = a.hasFailed || a.failed()
 		a.health = health{}
 	}
 }
@@ -121,6 +122,7 @@ func (w *world) breakDown(a *app) {
 		s.Conditions = a.stored.Status.Conditions
 	} else if a.kind == deployment {
 		s.Conditions, a.exceeded = progressing("ProgressDeadlineExceeded"), true
+		a.hasFailed = true
 	}
 	w.setStatus(a, s)
 }

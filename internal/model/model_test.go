@@ -148,6 +148,9 @@ func drawHistory(seed int) []step {
 		if r.IntN(2) == 0 {
 			history = append(history, stepf(func(w *world) { w.apps[a].serverSide = true }, "app%d is applied server-side", a))
 		}
+		if r.IntN(3) == 0 {
+			history = append(history, stepf(func(w *world) { w.apps[a].pinned = true }, "app%d is pinned", a))
+		}
 	}
 	for a := range pick(r, 1, 2, 2, appCount, appCount) {
 		if history = append(history, drawApply(r, a)); r.IntN(4) > 0 {

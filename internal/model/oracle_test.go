@@ -58,7 +58,9 @@ func (w *world) tryStart(a *app) {
 	}
 	a.pods.started = true
 	for i, c := range w.sources {
-		a.pods.got[i] = len(c.states) - 1
+		if a.pods.got[i] = w.pinnedIn(a.stored, c, a.pods.uses[i]); a.pods.got[i] < 0 {
+			a.pods.got[i] = len(c.states) - 1
+		}
 	}
 }
 
@@ -85,7 +87,8 @@ func (w *world) noteLimits(a *app) {
 		use := a.pods.uses[i]
 		now, _ := use.content(c.now())
 		got, _ := use.content(c.states[a.pods.got[i]])
-		if use == unused || !a.pods.started || now == got {
+		// A pin leaves nothing to guess.
+		if use == unused || !a.pods.started || now == got || w.pinnedIn(a.stored, c, use) >= 0 {
 			continue
 		}
 		// With nothing to compare, the guess needs a watched source that was written after the template.
@@ -161,6 +164,15 @@ func (w *world) hasCause(a *app, basis *object) bool {
 			// The guess goes by any write.
 			from, use = a.pods.since[i], min(use, 1)*whole
 		}
+		if pinned := w.pinnedIn(basis, c, a.pods.uses[i]); pinned >= 0 && !slices.Contains(recordOf(basis).LastRollout().Kept, c.ref.From(home)) {
+			// The pods have what the pin says, even if the record does not.
+			if behind, _ := a.pods.uses[i].content(c.states[pinned]); slices.ContainsFunc(c.states[pinned:], func(s state) bool {
+				content, _ := a.pods.uses[i].content(s)
+				return content != behind
+			}) && slices.ContainsFunc(c.states[pinned:], state.watched) {
+				return true
+			}
+		}
 		then, _ := use.content(c.states[from])
 		differs := func(s state) bool {
 			content, _ := use.content(s)
@@ -189,7 +201,7 @@ func (w *world) checkAtRest() {
 			// A source that is gone counts if it was watched for all the pods' life.
 			watched := c.now().watched() || c.now().data == nil && w.recordedWatched(a, i) &&
 				!slices.ContainsFunc(since, func(s state) bool { return s.data != nil && !s.watched() })
-			if watched && now != got && !a.pods.unknowable[i] {
+			if watched && now != got && !a.pods.unknowable[i] && !w.keepsDeclined(a, i) {
 				w.failf("%s is stale: it has %q of %s, which is %q; its record is %s", a.name, got, c.ref, now, recordOf(a.stored))
 			}
 		}

@@ -52,7 +52,7 @@ func (w *world) start() {
 	running.Go(func() { keys.Run(loading) })
 	running.Go(func() {
 		watcher.Run(ctx, watcher.Config{
-			Kinds: kinds, ConfigSelector: selector, OwnNamespace: "own",
+			Kinds: kinds, Pinning: workload.Pinning{ConfigMaps: true, Secrets: true}, ConfigSelector: selector, OwnNamespace: "own",
 			Scope:  scope.Scope{NamespaceSelector: labels.Everything(), WorkloadSelector: labels.Everything()},
 			Settle: 5 * time.Second, MinInterval: 30 * time.Second, MaxRollouts: maxRollouts, Notify: func(notify.Message) {},
 			Streams: core.CoreV1().RESTClient(), Client: core, Metadata: meta, Reader: sources, Keys: keys, Metrics: m, Log: log,
@@ -63,7 +63,7 @@ func (w *world) start() {
 	w.mu.Lock()
 	w.replica = &replica{
 		webhook: webhook.New(webhook.Config{
-			Kinds: kinds, ConfigSelector: selector, OwnNamespace: "own", MinInterval: 30 * time.Second,
+			Kinds: kinds, Pinning: workload.Pinning{ConfigMaps: true, Secrets: true}, ConfigSelector: selector, OwnNamespace: "own", MinInterval: 30 * time.Second,
 			Key: keys.Key, Reader: sources, Metadata: meta, Metrics: m, Log: log,
 		}),
 		stop: func() {

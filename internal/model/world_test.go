@@ -49,7 +49,7 @@ type world struct {
 }
 
 func newWorld() *world {
-	w := &world{apps: make([]*app, appCount), maxRollouts: 1, logs: map[string]*eventLog{"secrets": {}, "configmaps": {}, "deployments": {}, "daemonsets": {}}}
+	w := &world{apps: make([]*app, appCount), maxRollouts: 1, logs: map[string]*eventLog{"secrets": {}, "configmaps": {}, "deployments": {}, "daemonsets": {}, "pods": {}}}
 	w.wake = sync.NewCond(&w.mu)
 	for i := range w.sources {
 		w.sources[i] = &config{ref: api.Ref{Namespace: home, Kind: api.SourceKinds()[i%2], Name: "s" + strconv.Itoa(i)}, states: []state{{}}}
@@ -185,10 +185,17 @@ type app struct {
 	manifest
 	// serverSide is whether its author applies it server-side.
 	serverSide bool
-	stored     *object
+	// pinned is whether it pins all its sources, and goes back from a rollout that fails.
+	pinned bool
+	stored *object
 	// previous is the revision before the stored one, or nil.
 	previous *revision
-	pods     pods
+	// templates are all that it has had, and wentBack is whether an undo or a rollback has brought one back.
+	templates []corev1.PodTemplateSpec
+	wentBack  bool
+	// fallible is whether restamp has started a rollout since the last release or rollback, and hasFailed whether one has failed since.
+	fallible, hasFailed bool
+	pods                pods
 	// seen holds the versions whose record a running watcher may go by, once a write has dropped it.
 	seen []*object
 	health
@@ -217,6 +224,9 @@ func (w *world) render(a *app) *object {
 		Labels:      map[string]string{api.EnabledLabel: "true"},
 		Annotations: map[string]string{api.HoldAnnotation: strconv.FormatBool(a.held)},
 	}}
+	if a.pinned {
+		d.Annotations[api.PinAnnotation], d.Annotations[api.OnFailureAnnotation] = "configmap/*, secret/s1", "rollback"
+	}
 	if a.kind == deployment {
 		d.Spec.ProgressDeadlineSeconds = new(int32(deadline.Seconds()))
 	}

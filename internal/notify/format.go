@@ -112,6 +112,9 @@ func (m Message) line() string {
 	if changes := api.DescribeChanges(m.Changes); changes != "" && m.Event != Halted {
 		sources += " (" + changes + ")"
 	}
+	if m.RollsBack {
+		sources += "; restamp rolls it back"
+	}
 	switch {
 	case sources == "":
 		return fmt.Sprintf("%s: %s", m.Event, workload)

@@ -51,6 +51,8 @@ type Message struct {
 	Sources []string `json:"sources"`
 	// MoreSources counts those that were cut from Sources.
 	MoreSources int `json:"moreSources,omitempty"`
+	// RollsBack is whether restamp goes back to the last revision after this failure.
+	RollsBack bool `json:"rollsBack,omitempty"`
 	// Changes say which of their keys changed, and who wrote them, as far as that is known.
 	Changes []api.Change `json:"changes,omitempty"`
 }

@@ -20,33 +20,30 @@ type Content struct {
 	Tags  api.Tags
 }
 
-// data is a source's values, for as long as it takes to digest them.
-type data struct {
-	values map[string][]byte
-	// binary lists the keys of a ConfigMap's binaryData.
-	binary []string
+// Lacks returns the needed keys that the data does not supply.
+func (s Selection) Lacks(d Data) KeySet {
+	notText := slices.DeleteFunc(s.NeedsText.List(), func(key string) bool { return !slices.Contains(d.Binary, key) })
+	return KeysOf(append(slices.DeleteFunc(s.Needs.List(), d.has), notText...)...)
 }
 
-func (d data) has(key string) bool { _, ok := d.values[key]; return ok }
-
-func (s Selection) content(key *digest.Key, ref api.Ref, d data) Content {
-	notText := slices.DeleteFunc(s.NeedsText.List(), func(key string) bool { return !slices.Contains(d.binary, key) })
-	content := Content{Lacks: KeysOf(append(slices.DeleteFunc(s.Needs.List(), d.has), notText...)...)}
+// Content digests the selection.
+func (s Selection) Content(key *digest.Key, ref api.Ref, d Data) Content {
+	content := Content{Lacks: s.Lacks(d)}
 	if s.Former != "" {
-		content.Former = s.former().content(key, ref, d).Digest
+		content.Former = s.former().Content(key, ref, d).Digest
 	}
 
 	keys := slices.DeleteFunc(s.Keys.List(), func(key string) bool { return !d.has(key) })
 	switch {
 	case s.Keys == "":
-		keys = slices.Sorted(maps.Keys(d.values))
+		keys = slices.Sorted(maps.Keys(d.Values))
 	case len(keys) == 0:
 		// To the pod, this is the same as no source.
 		return content
 	}
-	content.Digest = key.Content(ref, keys, d.values)
+	content.Digest = key.Content(ref, keys, d.Values)
 	if len(s.Keys.List()) != 1 && len(keys) <= api.MaxTags {
-		content.Names, content.Tags = KeysOf(keys...), key.Tags(ref, keys, d.values)
+		content.Names, content.Tags = KeysOf(keys...), key.Tags(ref, keys, d.Values)
 	}
 	return content
 }

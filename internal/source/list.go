@@ -43,7 +43,7 @@ func (r *Reader) Matching(ctx context.Context, namespace string, matcher Matcher
 		pages.PageSize, pages.PageBufferSize = pageSize, 0
 		err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: r.selector.String()}, func(item runtime.Object) error {
 			object, _ := item.(*metav1.PartialObjectMetadata)
-			if ref := (api.Ref{Namespace: namespace, Kind: kind, Name: object.Name}); len(refs) <= MaxUses && matcher.Matches(ref) {
+			if ref := (api.Ref{Namespace: namespace, Kind: kind, Name: object.Name}); len(refs) <= MaxUses && matcher.Matches(ref) && !metav1.HasLabel(object.ObjectMeta, api.CopyLabel) {
 				refs = append(refs, ref)
 			}
 			return nil

@@ -1,6 +1,6 @@
 // Package source is the view of ConfigMaps and Secrets: what
-// their metadata says, and which parts of them a pod consumes. Its Reader
-// is the only code that sees their data.
+// their metadata says, and which parts of them a pod consumes. It has the
+// only code that reads their data.
 package source
 
 import (
@@ -56,6 +56,10 @@ type Meta struct {
 
 // MetaOf reduces an object's metadata.
 func MetaOf(object *metav1.ObjectMeta, selector labels.Selector) Meta {
+	if metav1.HasLabel(*object, api.CopyLabel) {
+		// A pinned copy is no source under any selector.
+		return Meta{Version: api.Version{UID: object.UID, ResourceVersion: object.ResourceVersion}, Watch: api.Never}
+	}
 	m := Meta{
 		Version:    api.Version{UID: object.UID, ResourceVersion: object.ResourceVersion},
 		Watch:      api.Unwatched,

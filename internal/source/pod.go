@@ -20,15 +20,13 @@ func UsesOf(namespace string, pod *corev1.PodSpec) []Use {
 		former.add(namespace, use)
 	}
 
-	// Sidecars are among the init containers.
-	containers := slices.Concat(pod.InitContainers, pod.Containers)
+	containers := containersOf(pod)
 	startsWithout := map[api.Ref]bool{}
-	for i := range containers {
-		uses := envUses(&containers[i])
+	for _, container := range containers {
 		required := map[api.Ref]bool{}
-		for _, use := range uses {
-			add(use)
-			required[use.Ref] = required[use.Ref] || use.Required
+		for _, r := range envReferences(container) {
+			add(r.Use)
+			required[r.Ref] = required[r.Ref] || r.Required
 		}
 		for ref, is := range required {
 			startsWithout[ref] = startsWithout[ref] || !is
@@ -37,8 +35,7 @@ func UsesOf(namespace string, pod *corev1.PodSpec) []Use {
 	blocksPod := map[api.Ref]bool{}
 	for i := range pod.Volumes {
 		mounts := mountsOf(pod.Volumes[i].Name, containers)
-		for _, part := range volumeParts(&pod.Volumes[i].VolumeSource) {
-			part.Via = mounts.via()
+		for _, part := range volumeParts(&pod.Volumes[i], mounts.via()) {
 			if former.add(namespace, part.Use); len(mounts) > 0 {
 				// The kubelet does not set up a volume that no container mounts.
 				byClass.add(namespace, mounts.narrow(part))
@@ -83,37 +80,78 @@ func (all classes) add(namespace string, use Use) {
 	all[c] = use
 }
 
-func envUses(container *corev1.Container) []Use {
-	var uses []Use
+// A Reference is one place in a pod spec that names a source. Its Use has no namespace.
+type Reference struct {
+	Use
+	// Holder is the name of the container or the volume, and Field points to the source's name in the spec.
+	Holder string
+	Field  *string
+}
+
+// References lists those that some container consumes.
+func References(pod *corev1.PodSpec) (references []Reference) {
+	containers := containersOf(pod)
+	for _, container := range containers {
+		references = append(references, envReferences(container)...)
+	}
+	for i := range pod.Volumes {
+		if mounts := mountsOf(pod.Volumes[i].Name, containers); len(mounts) > 0 {
+			for _, part := range volumeParts(&pod.Volumes[i], mounts.via()) {
+				part.Use = mounts.narrow(part)
+				references = append(references, part.Reference)
+			}
+		}
+	}
+	return references
+}
+
+// Covers reports whether the reference is one of those that make up the use.
+func (u Use) Covers(r Reference) bool {
+	return u.Kind == r.Kind && u.Name == r.Name && u.Via&r.Via != 0
+}
+
+// containersOf has the sidecars among the init containers.
+func containersOf(pod *corev1.PodSpec) (all []*corev1.Container) {
+	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
+		for i := range containers {
+			all = append(all, &containers[i])
+		}
+	}
+	return all
+}
+
+func envReferences(container *corev1.Container) (references []Reference) {
+	add := func(kind api.SourceKind, name *string, optional *bool, keys KeySet) {
+		r := Reference{newUse(kind, *name, optional, keys, Env), container.Name, name}
+		if kind == api.ConfigMap {
+			r.NeedsText = r.Needs
+		}
+		references = append(references, r)
+	}
 	for _, env := range container.Env {
 		if env.ValueFrom == nil {
 			continue
 		}
 		if ref := env.ValueFrom.ConfigMapKeyRef; ref != nil {
-			use := newUse(api.ConfigMap, ref.Name, ref.Optional, KeysOf(ref.Key))
-			use.NeedsText = use.Needs
-			uses = append(uses, use)
+			add(api.ConfigMap, &ref.Name, ref.Optional, KeysOf(ref.Key))
 		}
 		if ref := env.ValueFrom.SecretKeyRef; ref != nil {
-			uses = append(uses, newUse(api.Secret, ref.Name, ref.Optional, KeysOf(ref.Key)))
+			add(api.Secret, &ref.Name, ref.Optional, KeysOf(ref.Key))
 		}
 	}
 	for _, env := range container.EnvFrom {
 		if ref := env.ConfigMapRef; ref != nil {
-			uses = append(uses, newUse(api.ConfigMap, ref.Name, ref.Optional, ""))
+			add(api.ConfigMap, &ref.Name, ref.Optional, "")
 		}
 		if ref := env.SecretRef; ref != nil {
-			uses = append(uses, newUse(api.Secret, ref.Name, ref.Optional, ""))
+			add(api.Secret, &ref.Name, ref.Optional, "")
 		}
 	}
-	for i := range uses {
-		uses[i].Via = Env
-	}
-	return uses
+	return references
 }
 
-func newUse(kind api.SourceKind, name string, optional *bool, keys KeySet) Use {
-	use := Use{Ref: api.Ref{Kind: kind, Name: name}, Selection: Selection{Keys: keys}, Required: !ptr.Deref(optional, false)}
+func newUse(kind api.SourceKind, name string, optional *bool, keys KeySet, via Via) Use {
+	use := Use{Ref: api.Ref{Kind: kind, Name: name}, Selection: Selection{Keys: keys}, Via: via, Required: !ptr.Deref(optional, false)}
 	if use.Required {
 		use.Needs = keys
 	}

@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
@@ -59,7 +58,7 @@ type selected struct {
 
 func (r *Reader) read(ctx context.Context, key *digest.Key, ref api.Ref, selections []Selection) (*Snapshot, error) {
 	count := func(result string) { r.reads.WithLabelValues(ref.Kind.String(), result).Inc() }
-	object, data, err := r.get(ctx, ref)
+	object, data, err := Get(ctx, r.client, ref)
 	switch {
 	case apierrors.IsNotFound(err):
 		count("missing")
@@ -76,29 +75,9 @@ func (r *Reader) read(ctx context.Context, key *digest.Key, ref api.Ref, selecti
 	snapshot := &Snapshot{Meta: MetaOf(object, r.selector), writers: writersOf(object)}
 	slices.SortFunc(selections, Selection.Compare)
 	for _, selection := range slices.Compact(selections) {
-		snapshot.contents = append(snapshot.contents, selected{selection, selection.content(key, ref, data)})
+		snapshot.contents = append(snapshot.contents, selected{selection, selection.Content(key, ref, data)})
 	}
 	return snapshot, nil
-}
-
-func (r *Reader) get(ctx context.Context, ref api.Ref) (*metav1.ObjectMeta, data, error) {
-	if ref.Kind == api.Secret {
-		secret, err := r.client.CoreV1().Secrets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
-		if err != nil {
-			return nil, data{}, err
-		}
-		return &secret.ObjectMeta, data{values: secret.Data}, nil
-	}
-	configMap, err := r.client.CoreV1().ConfigMaps(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
-	if err != nil {
-		return nil, data{}, err
-	}
-	d := data{values: make(map[string][]byte, len(configMap.Data)), binary: slices.Collect(maps.Keys(configMap.BinaryData))}
-	maps.Copy(d.values, configMap.BinaryData)
-	for key, value := range configMap.Data {
-		d.values[key] = []byte(value)
-	}
-	return &configMap.ObjectMeta, d, nil
 }
 
 func (r *Snapshot) content(selection Selection) (Content, bool) {

@@ -92,7 +92,9 @@ type Use struct {
 	// Gates is whether every container that consumes the source does.
 	Gates bool
 	// Excluded is whether the workload asks that this never trigger.
-	Excluded  bool
+	Excluded bool
+	// Pinned is whether the workload asks that its revisions keep their content of this.
+	Pinned    bool
 	Condition Condition
 }
 
@@ -135,6 +137,7 @@ func (u *Use) absorb(other Use) {
 	u.Via |= other.Via
 	u.Required = u.Required || other.Required
 	u.Gates = u.Gates || other.Gates
+	u.Pinned = u.Pinned || other.Pinned
 	u.Excluded = u.Excluded && other.Excluded
 	u.Condition = min(u.Condition, other.Condition)
 }

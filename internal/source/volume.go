@@ -12,31 +12,31 @@ import (
 
 // A volumePart is one source of a volume.
 type volumePart struct {
-	Use
+	Reference
 	items []corev1.KeyToPath
 }
 
-func volumeParts(volume *corev1.VolumeSource) (parts []volumePart) {
-	add := func(kind api.SourceKind, name string, optional *bool, items []corev1.KeyToPath) {
+func volumeParts(volume *corev1.Volume, via Via) (parts []volumePart) {
+	add := func(kind api.SourceKind, name *string, optional *bool, items []corev1.KeyToPath) {
 		keys := make([]string, len(items))
 		for i, item := range items {
 			keys[i] = item.Key
 		}
-		parts = append(parts, volumePart{newUse(kind, name, optional, KeysOf(keys...)), items})
+		parts = append(parts, volumePart{Reference{newUse(kind, *name, optional, KeysOf(keys...), via), volume.Name, name}, items})
 	}
 	if v := volume.ConfigMap; v != nil {
-		add(api.ConfigMap, v.Name, v.Optional, v.Items)
+		add(api.ConfigMap, &v.Name, v.Optional, v.Items)
 	}
 	if v := volume.Secret; v != nil {
-		add(api.Secret, v.SecretName, v.Optional, v.Items)
+		add(api.Secret, &v.SecretName, v.Optional, v.Items)
 	}
 	if volume.Projected != nil {
 		for _, projection := range volume.Projected.Sources {
 			if p := projection.ConfigMap; p != nil {
-				add(api.ConfigMap, p.Name, p.Optional, p.Items)
+				add(api.ConfigMap, &p.Name, p.Optional, p.Items)
 			}
 			if p := projection.Secret; p != nil {
-				add(api.Secret, p.Name, p.Optional, p.Items)
+				add(api.Secret, &p.Name, p.Optional, p.Items)
 			}
 		}
 	}
@@ -46,9 +46,9 @@ func volumeParts(volume *corev1.VolumeSource) (parts []volumePart) {
 // mounts are those of one volume, in all containers.
 type mounts []corev1.VolumeMount
 
-func mountsOf(volume string, containers []corev1.Container) (found mounts) {
-	for i := range containers {
-		for _, mount := range containers[i].VolumeMounts {
+func mountsOf(volume string, containers []*corev1.Container) (found mounts) {
+	for _, container := range containers {
+		for _, mount := range container.VolumeMounts {
 			if mount.Name == volume {
 				found = append(found, mount)
 			}
@@ -60,7 +60,7 @@ func mountsOf(volume string, containers []corev1.Container) (found mounts) {
 // Unmounted names the volumes of ConfigMaps and Secrets that no container mounts.
 func Unmounted(pod *corev1.PodSpec) (names []string) {
 	for i, volume := range pod.Volumes {
-		if len(volumeParts(&pod.Volumes[i].VolumeSource)) > 0 && len(mountsOf(volume.Name, slices.Concat(pod.InitContainers, pod.Containers))) == 0 {
+		if len(volumeParts(&pod.Volumes[i], Volume)) > 0 && len(mountsOf(volume.Name, containersOf(pod))) == 0 {
 			names = append(names, volume.Name)
 		}
 	}

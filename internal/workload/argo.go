@@ -109,7 +109,7 @@ func (v *View) WithReferrers(rollouts []*View) *View {
 		return v
 	}
 	merged := *v
-	merged.Referred, merged.Restart = &Referred{v, rollouts}, v.Progress.Phase == Empty
+	merged.Referred, merged.Restart = &Referred{v, rollouts}, v.Progress.Phase == Empty && !v.pinned()
 	byUrgency := []Phase{OnDelete, Empty, Complete, Paused, Rolling, Failed}
 	for _, r := range rollouts {
 		p := r.progressOf(v)

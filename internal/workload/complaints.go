@@ -66,7 +66,7 @@ func (o *Object) strayKeys(modes Modes) []string {
 			complaints = append(complaints, api.Ineffective(key, moveToWorkload))
 		}
 	}
-	for _, key := range []string{api.IncludeAnnotation, api.ExcludeAnnotation} {
+	for _, key := range []string{api.IncludeAnnotation, api.ExcludeAnnotation, api.PinAnnotation, api.OnFailureAnnotation} {
 		if holder := o.TemplateFrom(); holder != "" && o.has(key) {
 			complaints = append(complaints, api.Ineffective(key, fmt.Sprintf("move it to deployment/%.253s, which has the pod template", holder)))
 		}

@@ -76,11 +76,12 @@ func checksum(parts ...[]byte) Checksum {
 	return Checksum(sum.Sum64())
 }
 
-// TemplateSum tells pod templates apart by their meaning, restamp's hash aside.
+// TemplateSum tells pod templates apart by their meaning, restamp's stamp aside.
 func (o *Object) TemplateSum() Checksum {
 	meta := o.Spec.Template.Meta()
 	meta.Annotations = maps.Clone(meta.Annotations)
 	delete(meta.Annotations, api.HashAnnotation)
+	delete(meta.Annotations, api.PinsAnnotation)
 	text, _ := json.Marshal(&meta) // What was decoded from JSON encodes again.
 	return checksum(text, o.canonicalPod())
 }
@@ -103,6 +104,7 @@ func (o *Object) canonicalPod() []byte {
 // A Stamp is what restamp has written on a workload. Absent parts are empty.
 type Stamp struct {
 	Hash   api.Hash
+	Pins   api.Pins
 	Record string
 }
 
@@ -110,6 +112,7 @@ type Stamp struct {
 func (o *Object) Stamp() Stamp {
 	return Stamp{
 		Hash:   api.Hash(o.Spec.Template.Meta().Annotations[api.HashAnnotation]),
+		Pins:   api.Pins(o.Spec.Template.Meta().Annotations[api.PinsAnnotation]),
 		Record: o.Metadata.Annotations[api.RecordAnnotation],
 	}
 }

@@ -46,9 +46,10 @@ func (m Modes) String() string {
 // LabelOnly reports whether a label selector can find every workload that has opted in.
 func (m Modes) LabelOnly() bool { return m == Modes{} }
 
-// Terms are what it takes, besides the workload, to tell whether it has opted in.
+// Terms are what it takes, besides the workload, to tell whether it has opted in, and to what.
 type Terms struct {
 	Modes
+	Pinning Pinning
 	// NamespaceEnrolled is whether its namespace has the label, in the mode that reads it.
 	NamespaceEnrolled bool
 }

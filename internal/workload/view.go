@@ -28,6 +28,7 @@ type View struct {
 	SpecWritten     time.Time
 	Template        Checksum
 	Hash            api.Hash
+	Pins            api.Pins
 	// Record is nil if there is none, or if RecordErr says why it cannot be read.
 	Record    *api.Record
 	RecordErr error
@@ -57,6 +58,8 @@ type View struct {
 	Pause time.Duration
 	// Restart is whether an Argo Rollout restarts its pods in place, with no new template.
 	Restart bool
+	// RollsBack is whether a failed rollout is to be undone.
+	RollsBack bool
 	// Complaints are about its settings.
 	Complaints []string
 }
@@ -65,7 +68,7 @@ type View struct {
 func (v *View) SameSettings(other *View) bool {
 	return v.UID == other.UID && v.Enrolment == other.Enrolment && v.TemplateFrom() == other.TemplateFrom() && v.ByRollout == other.ByRollout &&
 		(v.Referred == nil) == (other.Referred == nil) && slices.EqualFunc(v.Referrers(), other.Referrers(), (*View).SameSettings) &&
-		v.Template == other.Template && v.Hash == other.Hash && v.RecordSum == other.RecordSum &&
+		v.Template == other.Template && v.Hash == other.Hash && v.Pins == other.Pins && v.RollsBack == other.RollsBack && v.RecordSum == other.RecordSum &&
 		v.Policy.Equal(other.Policy) && v.Pause == other.Pause && v.Restart == other.Restart && ptr.Equal(v.Settle, other.Settle) &&
 		slices.Equal(v.Uses, other.Uses) && v.SamePatterns(other) && slices.Equal(v.Complaints, other.Complaints)
 }
@@ -91,6 +94,7 @@ func (o *Object) View(terms Terms) (*View, error) {
 		SpecWritten:     o.SpecWritten(),
 		Template:        o.TemplateSum(),
 		Hash:            o.Stamp().Hash,
+		Pins:            o.Stamp().Pins,
 		RecordSum:       o.RecordSum(),
 		Unavailable:     o.unavailable(),
 		Progress:        o.Progress(),
@@ -118,18 +122,28 @@ func (o *Object) View(terms Terms) (*View, error) {
 		v.addReloader(o, terms.NamespaceEnrolled, o.SpeaksForItself(terms.Modes) || terms.Wave && o.waveEnabled())
 	}
 	v.finishUses()
+	v.addPinning(o.setting(api.PinAnnotation, terms.Modes), o.setting(api.OnFailureAnnotation, terms.Modes), terms.Pinning)
 	v.complain(v.Policy.Complaints()...)
 	v.complain(o.complaints(terms.Modes)...)
 	return v, nil
 }
 
+// settings are where restamp's own annotations count.
+func (o *Object) settings(modes Modes) []map[string]string {
+	if modes.Annotation {
+		return []map[string]string{o.Metadata.Annotations, o.Spec.Template.Meta().Annotations}
+	}
+	return []map[string]string{o.Metadata.Annotations}
+}
+
+func (o *Object) setting(key string, modes Modes) string {
+	text, _ := lookUp(key, o.settings(modes)...)
+	return text
+}
+
 // addSettings reads restamp's own annotations.
 func (v *View) addSettings(o *Object, modes Modes) {
-	places := []map[string]string{o.Metadata.Annotations}
-	if modes.Annotation {
-		places = append(places, o.Spec.Template.Meta().Annotations)
-	}
-	value := func(key string) string { text, _ := lookUp(key, places...); return text }
+	value := func(key string) string { return o.setting(key, modes) }
 
 	v.Policy = api.PolicyOf(&o.Metadata)
 	v.Policy.Window = cmp.Or(v.Policy.Window, value(api.WindowAnnotation))
@@ -144,7 +158,7 @@ func (v *View) addSettings(o *Object, modes Modes) {
 		}
 	}
 	v.exclude(v.limited(api.ExcludeAnnotation, api.ParseList(value(api.ExcludeAnnotation))))
-	if text, ok := lookUp(api.SettleAnnotation, places...); ok {
+	if text, ok := lookUp(api.SettleAnnotation, o.settings(modes)...); ok {
 		if settle, err := api.ParseDuration(text); v.readable(api.SettleAnnotation, text, err) {
 			v.Settle = &settle
 		}

@@ -5,6 +5,13 @@
 # annotation, namespace, reloader and wave.
 optIn: [label]
 
+# Let workloads pin their config to the revision, with restamp.io/pin.
+pinning:
+  # For ConfigMaps. It adds a webhook for pods, and the right to create ConfigMaps.
+  enabled: false
+  # For Secrets too. It adds the right to create Secrets.
+  secrets: false
+
 # Roll Argo Rollouts too.
 argoRollouts:
   enabled: false

@@ -56,6 +56,7 @@ func jobs() []job {
 		{"churn", churnJob},
 		{"opt-in", optInJob},
 		{"namespaces", namespacesJob},
+		{"pinning", pinningJob},
 		{"keys", keysJob},
 	}
 }

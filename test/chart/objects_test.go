@@ -3,6 +3,7 @@ package chart_test
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -55,6 +56,23 @@ func TestWebhookNeverBlocksAWrite(t *testing.T) {
 			},
 		}},
 	})
+}
+
+func TestPodsReachTheWebhookOnlyWithPinning(t *testing.T) {
+	t.Parallel()
+	forPods := func(in input) []admissionv1.MutatingWebhook {
+		return slices.DeleteFunc(render(t, in).webhookConfiguration(t).Webhooks, func(w admissionv1.MutatingWebhook) bool {
+			return !slices.Contains(w.Rules[0].Resources, "pods")
+		})
+	}
+	// The second is what --reuse-values gives from a release without the value.
+	equal(t, "entries while it is off", len(forPods(input{}))+len(forPods(values("pinning: null"))), 0)
+
+	on := values("{pinning: {enabled: true}, namespaces: [shop]}")
+	entry := forPods(on)[0]
+	equal(t, "failure policy", *entry.FailurePolicy, admissionv1.Ignore)
+	equal(t, "side effects", *entry.SideEffects, admissionv1.SideEffectClassNoneOnDryRun)
+	equal(t, "namespaces", entry.NamespaceSelector, render(t, on).webhook(t).NamespaceSelector)
 }
 
 func TestCallsReachThePod(t *testing.T) {

@@ -25,6 +25,7 @@ func TestRolesGrantOnlyWhatRestampUses(t *testing.T) {
 		"configmaps: get list watch", "secrets: get list watch", "events: create",
 	}
 	scope := slices.Concat(objects, []string{"namespaces: get"})
+	pinning := []string{"configmaps: create", "pods/eviction: create", "replicasets.apps: get", "controllerrevisions.apps: get", "pods: list watch"}
 	following := append(in(everywhere, objects...), in(everywhere, "namespaces: get list watch")...)
 	for name, tc := range map[string]struct {
 		in   input
@@ -47,6 +48,8 @@ customKinds: [{group: a.io, kind: Proxy}, {group: a.io, kind: Mesh}, {group: a.i
 			append(in(everywhere, scope...), in(everywhere, "rollouts.argoproj.io: list patch watch", "proxies.a.io: list patch watch",
 				"meshes.a.io: list patch watch", "gateways.a.io: list patch watch", "geese.a.io: list patch watch")...),
 		},
+		"pinning":                {values("pinning: {enabled: true}"), slices.Concat(in(everywhere, scope...), in(everywhere, pinning...))},
+		"pinning of Secrets too": {values("{pinning: {enabled: true, secrets: true}, namespaces: [shop]}"), slices.Concat(in("shop", scope...), in("shop", pinning...), in("shop", "secrets: create"))},
 		"dependencies": {
 			values("{namespaces: [shop], dependencyNamespaces: [pki, shop]}"),
 			append(in("shop", scope...), in("pki", "configmaps: get list watch", "secrets: get list watch")...),

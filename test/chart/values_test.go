@@ -32,6 +32,8 @@ func TestValuesBecomeFlags(t *testing.T) {
 		"modes in a string":        {values("optIn: Reloader, annotation"), "--opt-in=reloader,annotation"},
 		"values for Reloader":      {flags("--values", chartDir+"/values-reloader.yaml"), "--opt-in=reloader"},
 		"values for Wave":          {flags("--values", chartDir+"/values-wave.yaml"), "--config-selector=owner!=helm"},
+		"pinning":                  {values("pinning: {enabled: true}"), "--pin=configmaps"},
+		"pinning of Secrets":       {values("pinning: {enabled: true, secrets: true}"), "--pin=configmaps,secrets"},
 		"Argo Rollouts":            {values("argoRollouts: {enabled: true}"), "--custom-kinds=Rollout.argoproj.io"},
 		"template path":            {values("customKinds: [{group: a.io, kind: B, templatePath: .spec.pod}]"), "--custom-kinds=B.a.io=spec.pod"},
 		"events":                   {values("notifications: {secretName: a, events: [failed, halted]}"), "--notify-events=failed,halted"},
@@ -79,6 +81,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		"image: {tag: 1.10}":            "/image/tag",
 		"fullnameOverride: 1st":         `"1st" cannot name a Service`,
 
+		"pinning: {secrets: true}":     "no effect without pinning.enabled",
 		"optIn: [labl]":                `optIn: "labl" is none of`,
 		"customKinds: [{kind: A}]":     "'group'",
 		"notifications: {format: irc}": "/notifications/format",

@@ -20,7 +20,7 @@ const (
 )
 
 // newArgoNamespace gives the test Argo's own CRD, and a release that handles Rollouts.
-func newArgoNamespace(t *testing.T) *namespace {
+func newArgoNamespace(t *testing.T, values ...string) *namespace {
 	t.Helper()
 	defaultProfileOnly(t)
 	ns := newNamespace(t)
@@ -35,7 +35,7 @@ func newArgoNamespace(t *testing.T) *namespace {
 		t.Fatalf("%s has the checksum %s, want %s", argoModule, module.Sum, argoModuleSum)
 	}
 	ns.installCRD(filepath.Join(module.Dir, "manifests", "crds", "rollout-crd.yaml"))
-	ns.privateRelease().installWith(listed("namespaces", ns), modes("reloader"), "argoRollouts: {enabled: true}")
+	ns.privateRelease().installWith(append(values, listed("namespaces", ns), modes("reloader"), "argoRollouts: {enabled: true}")...)
 	return ns
 }
 

@@ -26,7 +26,7 @@ func checkAuditLog() error {
 		if _, stripped := suite.stripped.Load(e.User); e.Code == http.StatusForbidden && !stripped {
 			faults = append(faults, fmt.Errorf("the chart's roles denied %s: %s %s", e.User, e.Verb, e.URI))
 		}
-		if writesSource(e) && !createsKey(e) {
+		if _, pins := suite.pinning.Load(e.User); writesSource(e) && !createsKey(e) && (!pins || e.Verb != "create") {
 			faults = append(faults, fmt.Errorf("%s wrote to a source: %s %s", e.User, e.Verb, e.URI))
 		}
 	}

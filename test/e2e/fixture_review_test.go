@@ -50,7 +50,13 @@ func (w *workload) review(object, old []byte) []byte {
 
 func callWebhook(t *testing.T, request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 	t.Helper()
-	configuration, err := suite.cluster.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(t.Context(), releasePrefix, metav1.GetOptions{})
+	return callReplica(t, releasePrefix, suite.replica.WebhookAddr+"/mutate", request)
+}
+
+// callReplica posts to an address and path of the named release.
+func callReplica(t *testing.T, release, at string, request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
+	t.Helper()
+	configuration, err := suite.cluster.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(t.Context(), release, metav1.GetOptions{})
 	must(t, err)
 	target, roots := configuration.Webhooks[0].ClientConfig, x509.NewCertPool()
 	roots.AppendCertsFromPEM(target.CABundle)
@@ -63,7 +69,7 @@ func callWebhook(t *testing.T, request *admissionv1.AdmissionRequest) *admission
 		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"},
 		Request:  request,
 	})
-	post, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "https://"+suite.replica.WebhookAddr+*target.Service.Path, bytes.NewReader(body))
+	post, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "https://"+at, bytes.NewReader(body))
 	must(t, err)
 	post.Header.Set("Content-Type", "application/json")
 	reply, err := client.Do(post)

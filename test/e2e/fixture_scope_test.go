@@ -38,7 +38,11 @@ func (p *privateRelease) claimedOnly() string { return "workloadSelector: " + p.
 // installWith installs the chart with these lines of values, and starts a replica.
 func (p *privateRelease) installWith(values ...string) *privateRelease {
 	p.ns.t.Helper()
-	p.deploy(p.options(values...)).start()
+	p.deploy(p.options(values...))
+	if slices.Contains(values, pinning) {
+		suite.pinning.Store(p.User(), true)
+	}
+	p.start()
 	return p
 }
 

@@ -16,7 +16,9 @@ func installApp(ns *namespace, values ...string) app {
 func (a app) upgrade(values ...string) {
 	a.ns.t.Helper()
 	var optIn manifest
-	optIn.apply(optedIn())
+	if optIn.apply(optedIn()); a.ns.private != nil {
+		optIn.apply(a.ns.private.claim())
+	}
 	args := []string{"upgrade", "--install", "--reuse-values", "app", "testdata/app", "--set-json", "optIn=" + string(toJSON(a.ns.t, optIn.ObjectMeta))}
 	if labels := suite.profile.watched; labels != nil {
 		args = append(args, "--set-json", "sourceLabels="+string(toJSON(a.ns.t, labels)))

@@ -33,6 +33,8 @@ type environment struct {
 
 	// stripped holds the users whose rights a test took away.
 	stripped sync.Map
+	// pinning holds the users that may create copies.
+	pinning sync.Map
 }
 
 func TestMain(m *testing.M) {

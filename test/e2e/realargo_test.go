@@ -23,9 +23,9 @@ import (
 )
 
 // newRealArgoNamespace has Argo's own controller serve the namespace.
-func newRealArgoNamespace(t *testing.T) *namespace {
+func newRealArgoNamespace(t *testing.T, values ...string) *namespace {
 	t.Helper()
-	ns := newArgoNamespace(t)
+	ns := newArgoNamespace(t, values...)
 	box, err := toolbox.Open(os.Stderr)
 	must(t, err)
 	module, err := box.Source(t.Context(), toolbox.ArgoRollouts, "github.com/argoproj/argo-rollouts")
@@ -285,4 +285,33 @@ func TestRealArgoRestart(t *testing.T) {
 		web.wantOneEvent(corev1.EventTypeNormal, "RolloutCompleted", db.ref())
 		web.wantReplicaSets(1)
 	}
+}
+
+func TestRealArgoPinning(t *testing.T) {
+	newRealArgoNamespace(t, pinning).wantPinnedThroughHoldAndUndo(argoRollout, func(w *workload) {
+		w.undoInto(w)
+		w.ns.wantNewTemplates(rollouts{w: 2})
+	}, strategy("canary", map[string]any{}))
+}
+
+func TestRealArgoAbortedCanaryKeepsItsStableSidePinnedAndRollsBack(t *testing.T) {
+	ns := newRealArgoNamespace(t, pinning)
+	admin, flags := ns.administrator(), ns.configMap("flags").save()
+	holder := ns.deployment("web", envFrom(flags), replicas(0), rollsBack()).create()
+	web := ns.workload(argoRollout, "web", workloadRef(holder), replicas(2), pausingCanary()).create()
+	admin.wantWait(0, []string{web.String()})
+	stable := holder.live().hash()
+
+	flags.change()
+	web.awaitPhase("Paused")
+	web.abort()
+	web.wantOneEvent(corev1.EventTypeWarning, "RolledBack", "the rollout failed")
+	web.awaitPhase("Healthy")
+	ns.wantNewTemplates(rollouts{holder: 2})
+	for _, pod := range web.awaitPods() {
+		if pod.Annotations[hashKey] == stable {
+			wantValue(t, pod, "first", flags)
+		}
+	}
+	wantText(t, admin.ask("diff", web.String()), "-first")
 }

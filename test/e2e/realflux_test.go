@@ -107,3 +107,17 @@ func TestRealFluxKeepsRestampsHoldAndRemovesKubectls(t *testing.T) {
 	ns.wantFlux("unchanged", flags, web)
 	web.wantRollouts(3)
 }
+
+func TestRealFluxSeesNoDriftInAPinnedWorkload(t *testing.T) {
+	ns := newPinningNamespace(t)
+	flags := ns.configMap("flags")
+	web := ns.deployment("web", envFrom(flags), pinned())
+	ns.wantFlux("created", flags, web)
+	web.livePods()
+	ns.wantFlux("unchanged", flags.with(mainKey, "second"), web)
+	web.wantRollouts(1)
+	ns.wantFlux("unchanged", flags, web)
+	web.undo()
+	ns.wantFlux("unchanged", flags, web)
+	wantValue(t, web.newPod(), "first", flags)
+}

@@ -6,13 +6,8 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,19 +33,8 @@ func (s *source) applySecret(newValue func() string) (secrets []string) {
 func TestSecretValuesAppearNowhere(t *testing.T) {
 	defaultProfileOnly(t)
 	ns := newNamespace(t)
-	var (
-		mu     sync.Mutex
-		posted bytes.Buffer
-	)
-	chat := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		mu.Lock()
-		defer mu.Unlock()
-		_, _ = io.Copy(&posted, r.Body)
-	}))
-	t.Cleanup(chat.Close)
-	urlFile := filepath.Join(t.TempDir(), "url")
-	must(t, os.WriteFile(urlFile, []byte(chat.URL), 0o600))
-	restamp := ns.privateRelease().install("--notify-url-file=" + urlFile)
+	chat := newChat(t)
+	restamp := ns.privateRelease().install(chat.flag)
 
 	db, amiss := ns.secret("db"), ns.secret("amiss").unwatched().annotated("restamp.io/max-rolouts", "1")
 	secrets := append(db.applySecret(rand.Text), amiss.applySecret(rand.Text)...)
@@ -59,15 +43,7 @@ func TestSecretValuesAppearNowhere(t *testing.T) {
 	secrets = append(secrets, db.applySecret(rand.Text)...)
 	web.wantRollouts(1)
 
-	var notifications string
-	eventually(t, func() error {
-		mu.Lock()
-		defer mu.Unlock()
-		if notifications = posted.String(); !strings.Contains(notifications, db.ref()) {
-			return fmt.Errorf("no notification names %s", db.ref())
-		}
-		return nil
-	})
+	notifications := chat.await(t, db.ref())
 	metrics, err := restamp.replica().Metrics(t.Context())
 	must(t, err)
 	wantText(t, restamp.logs(), `"level":"DEBUG"`)

@@ -107,7 +107,7 @@ func (l *ledger) enterWorkload(meta metav1.ObjectMeta, template corev1.PodTempla
 	for name := range w.uses {
 		w.started[name] = l.sources[name].now
 	}
-	// The apps have nothing but the hash in their template's annotations.
+	// The apps have nothing but restamp's stamp in their template's annotations.
 	hashOnly := before != nil && equality.Semantic.DeepEqual(before.template.Spec, template.Spec)
 	w.unstamped = l.isBehind(&w) && (!hashOnly || template.Annotations[hashKey] == "")
 	if before != nil {

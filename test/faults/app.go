@@ -3,6 +3,7 @@ package faults
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -34,6 +35,8 @@ type app struct {
 	// image, sidecar and held are what its author wants now.
 	image, sidecar string
 	held           bool
+	// pinned is whether its workloads pin its ConfigMap and its Secret.
+	pinned bool
 	// slowRelease is whether a release has taken longer than the settle time.
 	slowRelease bool
 
@@ -57,7 +60,7 @@ func newApps() []*app {
 	for i := range apps {
 		name, other := fmt.Sprint("app-", i), []string{"Deployment", "StatefulSet", "DaemonSet"}[i%3]
 		apps[i] = &app{
-			name: name, image: "app:first",
+			name: name, image: "app:first", pinned: i%2 == 0,
 			configMap: object{configMap, name}, secret: object{secret, name}, sidecarSecret: object{secret, name + "-sidecar"},
 			workloads: [...]object{{appsv1.SchemeGroupVersion.WithKind("Deployment"), name + "-web"}, {appsv1.SchemeGroupVersion.WithKind(other), name + "-worker"}},
 		}
@@ -100,6 +103,10 @@ func (d document) withData(data map[string]string) document {
 // manifest is the workload as its author keeps it, with nothing of restamp's in it.
 func (a *app) manifest(workload object, annotations map[string]string) document {
 	d := workload.document(map[string]string{"restamp.io/enabled": "true", appKey: a.name}, annotations)
+	if a.pinned {
+		d.Metadata.Annotations = maps.Clone(annotations)
+		metav1.SetMetaDataAnnotation(&d.Metadata, "restamp.io/pin", "configmap/*, secret/"+a.secret.name)
+	}
 	if a.sidecar != "" {
 		d.Metadata.Labels[sidecarKey] = a.sidecar
 	}

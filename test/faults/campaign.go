@@ -121,6 +121,9 @@ func Run(ctx context.Context, opts Options) (err error) {
 			}
 		}
 	}
+	if results.total().pinned == 0 {
+		return errors.New("no pod was pinned, so pinning went untested")
+	}
 	return nil
 }
 

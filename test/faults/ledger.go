@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // A ledger knows which content each pod template started with, and so which rollouts are owed and which are not.
@@ -22,7 +23,10 @@ type ledger struct {
 	workloads map[string]*account
 	// retiredKeys are those that no record may go on naming.
 	retiredKeys map[string]bool
-	page        page
+	// pods are those that have been judged, and revisions has the content of each pinned revision's first pod with copies.
+	pods      map[types.UID]bool
+	revisions map[revision]string
+	page      page
 }
 
 // A page is what has happened since the last one was turned.
@@ -30,6 +34,9 @@ type page struct {
 	// changes counts writes to sources that changed what some workload consumes.
 	changes, rollouts int
 	extras            []extra
+	// pinned and unpinned are as in a tally, and wrong are the faults of pinning.
+	pinned, unpinned int
+	wrong            []error
 	// stale counts the workloads that are on old content at its end.
 	stale int
 }
@@ -48,7 +55,10 @@ type sourceHistory struct {
 }
 
 func newLedger() *ledger {
-	return &ledger{sources: map[sourceName]*sourceHistory{}, workloads: map[string]*account{}, retiredKeys: map[string]bool{}}
+	return &ledger{
+		sources: map[sourceName]*sourceHistory{}, workloads: map[string]*account{}, retiredKeys: map[string]bool{},
+		pods: map[types.UID]bool{}, revisions: map[revision]string{},
+	}
 }
 
 // enter takes the store's next write.
@@ -71,6 +81,8 @@ func (l *ledger) enter(revision int64, object runtime.Object) {
 		l.enterWorkload(o.ObjectMeta, o.Spec.Template)
 	case *appsv1.DaemonSet:
 		l.enterWorkload(o.ObjectMeta, o.Spec.Template)
+	case *corev1.Pod:
+		l.enterPod(o)
 	}
 }
 
@@ -145,7 +157,7 @@ func (l *ledger) check(recordWanting func(*account) bool) error {
 	defer l.mu.Unlock()
 	var errs []error
 	for name, w := range l.workloads {
-		if l.isStale(w) {
+		if l.isStale(w) || l.pinsOldContent(name, w) {
 			errs = append(errs, fmt.Errorf("%s has missed a rollout", name))
 		} else if recordWanting(w) {
 			errs = append(errs, fmt.Errorf("%s is left with the record %+v", name, w.record))
@@ -159,8 +171,8 @@ func (l *ledger) turnPage() page {
 	defer l.mu.Unlock()
 	turned := l.page
 	l.page = page{}
-	for _, w := range l.workloads {
-		if w.owed = 0; l.isStale(w) {
+	for name, w := range l.workloads {
+		if w.owed = 0; l.isStale(w) || l.pinsOldContent(name, w) {
 			turned.stale++
 		}
 	}

@@ -9,6 +9,8 @@ import (
 type tally struct {
 	faults, changes, rollouts, missed, rejected int
 	extra                                       [excuseCount]int
+	// pinned and unpinned count the pods of pinned revisions that got their copies, and those that did not.
+	pinned, unpinned int
 }
 
 func (t tally) plus(other tally) tally {
@@ -17,6 +19,8 @@ func (t tally) plus(other tally) tally {
 	t.rollouts += other.rollouts
 	t.missed += other.missed
 	t.rejected += other.rejected
+	t.pinned += other.pinned
+	t.unpinned += other.unpinned
 	for x, n := range other.extra {
 		t.extra[x] += n
 	}
@@ -39,22 +43,29 @@ type report map[string]tally
 
 func (r report) add(fault string, t tally) { r[fault] = r[fault].plus(t) }
 
+func (r report) total() (total tally) {
+	for _, t := range r {
+		total = total.plus(t)
+	}
+	return total
+}
+
 func (r report) write(w io.Writer) {
 	fmt.Fprint(w, "| Fault | Times | Changes | Rollouts | Missed | Extra | Rejected writes |\n|---|---|---|---|---|---|---|\n")
 	row := func(name string, t tally) {
 		fmt.Fprintf(w, "| %s | %d | %d | %d | %d | %d | %d |\n", name, t.faults, t.changes, t.rollouts, t.missed, t.extras(), t.rejected)
 	}
-	var total tally
 	for _, name := range Names() {
 		if t, ran := r[name]; ran {
 			row("`"+name+"`", t)
-			total = total.plus(t)
 		}
 	}
+	total := r.total()
 	row("all", total)
 
 	fmt.Fprint(w, "\n| Extra rollouts | Case |\n|---|---|\n")
 	for x := range excuseCount {
 		fmt.Fprintf(w, "| %d | %s |\n", total.extra[x], x)
 	}
+	fmt.Fprintf(w, "\nOf the pods of pinned revisions, %d got their copies, and %d started on live config.\n", total.pinned, total.unpinned)
 }

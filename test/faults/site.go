@@ -100,7 +100,7 @@ func (s *site) close() error {
 
 // install keeps the chart's defaults, but for the deliberate delays.
 func (s *site) install(ctx context.Context) (err error) {
-	set := []string{"settle=" + settle.String(), "minInterval=0", "logLevel=debug"}
+	set := []string{"settle=" + settle.String(), "minInterval=0", "logLevel=debug", "pinning.enabled=true", "pinning.secrets=true"}
 	if s.release, err = release.Install(ctx, s.cluster, release.Options{Namespace: ownNamespace, Binary: s.binary, Proxy: s.proxy, Set: set}); err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func await(ctx context.Context, what string, condition func(context.Context) err
 // awaitLeader looks among the given replicas.
 func awaitLeader(ctx context.Context, replicas ...*release.Replica) (leader *release.Replica, err error) {
 	err = await(ctx, "a leader with all its watches", func(ctx context.Context) error {
-		const watches = 5
+		const watches = 6
 		for _, leader = range replicas {
 			if metrics, err := leader.Metrics(ctx); err == nil && metrics.Sum("restamp_leader") == 1 && metrics.Sum("restamp_watches") == watches {
 				return nil

@@ -108,6 +108,15 @@ groups:
           summary: A {{ $labels.kind }} has failed to roll out new config.
           description: A RolloutFailed Event names the workload and the sources.
 
+      - alert: RestampPinsMissed
+        expr: sum by (namespace, job) (restamp_missed_pin_pods{job="restamp"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Pods of pinned revisions have started on live config.
+          description: They may have a value that was held or undone. restamp status -A names them.
+
       - alert: RestampNotificationsLost
         expr: sum by (namespace, job) (increase(restamp_notifications_total{job="restamp", result!="sent"}[15m])) > 0
         labels:

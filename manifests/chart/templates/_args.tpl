@@ -14,6 +14,9 @@
 - --settle={{ regexReplaceAll "^[0-9]+$" (include "restamp.text" .Values.settle) "${0}s" }}
 - --min-interval={{ regexReplaceAll "^[0-9]+$" (include "restamp.text" .Values.minInterval) "${0}s" }}
 - --max-rollouts={{ include "restamp.text" .Values.maxRollouts }}
+{{- with include "restamp.pinning" . | fromJsonArray }}
+- --pin={{ join "," . }}
+{{- end }}
 {{- if .Values.dryRun }}
 - --dry-run
 {{- end }}

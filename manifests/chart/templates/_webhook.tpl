@@ -1,11 +1,11 @@
 {{/*
 How the API server calls restamp. Every entry shares it, so that the admission check
-fails whenever admission would. Takes the root context as "root", and the "path".
+fails whenever admission would. Takes the root context as "root", the "path", and any "sideEffects".
 */}}
 {{- define "restamp.webhook.call" -}}
 admissionReviewVersions: [v1]
 failurePolicy: Ignore
-sideEffects: None
+sideEffects: {{ .sideEffects | default "None" }}
 timeoutSeconds: {{ .root.Values.webhook.timeoutSeconds }}
 clientConfig:
   service:
@@ -26,12 +26,7 @@ narrow the scope.
 */}}
 {{- define "restamp.webhook.entry" -}}
 {{- $scope := include "restamp.scope" .root | fromJson }}
-{{- $namespaces := concat $scope.namespaceSelector .namespaces | default list }}
-{{- range $operator, $names := dict "In" $scope.namespaces "NotIn" $scope.excluded }}
-  {{- if $names }}
-    {{- $namespaces = append $namespaces (dict "key" "kubernetes.io/metadata.name" "operator" $operator "values" $names) }}
-  {{- end }}
-{{- end -}}
+{{- $namespaces := include "restamp.webhook.namespaces" . | fromJsonArray -}}
 - name: {{ .name }}.restamp.io
   {{- include "restamp.webhook.call" (dict "root" .root "path" "/mutate") | nindent 2 }}
   reinvocationPolicy: IfNeeded
@@ -56,4 +51,16 @@ narrow the scope.
   objectSelector:
     matchExpressions:
       {{- concat .workloads $scope.workloadSelector | toYaml | nindent 6 }}
+{{- end -}}
+
+{{/* The requirements on namespaces, as a JSON list. Takes the root context as "root", and more of them as "namespaces". */}}
+{{- define "restamp.webhook.namespaces" -}}
+  {{- $scope := include "restamp.scope" .root | fromJson -}}
+  {{- $namespaces := concat $scope.namespaceSelector .namespaces | default list -}}
+  {{- range $operator, $names := dict "In" $scope.namespaces "NotIn" $scope.excluded -}}
+    {{- if $names -}}
+      {{- $namespaces = append $namespaces (dict "key" "kubernetes.io/metadata.name" "operator" $operator "values" $names) -}}
+    {{- end -}}
+  {{- end -}}
+  {{- toJson $namespaces -}}
 {{- end -}}

@@ -21,6 +21,18 @@ rules:
   - apiGroups: [""]
     resources: [configmaps, secrets]
     verbs: [get, list, watch]
+  {{- with include "restamp.pinning" $ | fromJsonArray }}
+  {{- /* For the copies, the revisions that own them, the pods that miss them, and a StatefulSet's rollback. */}}
+  - apiGroups: [""]
+    resources: [{{ join ", " . }}, pods/eviction]
+    verbs: [create]
+  - apiGroups: [apps]
+    resources: [replicasets, controllerrevisions]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  {{- end }}
   - apiGroups: [""]
     resources: [events]
     verbs: [create]

@@ -37,6 +37,22 @@ webhooks:
           {{- include "restamp.optIn.condition" (dict "modes" $modes "templatePath" $path) | nindent 10 }}
     {{- end }}
   {{- end }}
+  {{- if include "restamp.pinning" . | fromJsonArray }}
+  - name: pods.restamp.io
+    {{- include "restamp.webhook.call" (dict "root" . "path" "/pin" "sideEffects" "NoneOnDryRun") | nindent 4 }}
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        {{- include "restamp.webhook.namespaces" (dict "root" . "namespaces" list) | fromJsonArray | toYaml | nindent 8 }}
+    matchConditions:
+      - name: is-pinned
+        expression: has(object.metadata.annotations) && 'restamp.io/pins' in object.metadata.annotations
+  {{- end }}
   {{- /* Ignore hides a broken webhook, so restamp sends itself a dry run. Only that has the label. */}}
   - name: check.restamp.io
     {{- include "restamp.webhook.call" (dict "root" . "path" "/check") | nindent 4 }}

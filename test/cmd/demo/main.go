@@ -13,7 +13,7 @@ import (
 )
 
 func main() {
-	if err := sandbox.Run(context.Background(), nil, perform); err != nil {
+	if err := sandbox.Run(context.Background(), []string{"pinning.enabled=true"}, perform); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
@@ -83,5 +83,21 @@ func script() []step {
 		kubectl("patch", "configmap/theme", "-p", `{"data":{"COLOR":"blue"}}`),
 		kubectl("restamp", "wait", "deployment/web"),
 		expectRollouts(rollouts{"api": 1, "web": 2}),
+
+		say("9. Pin web's config to its revisions. That takes effect at the next rollout."),
+		kubectl("annotate", "deployment/web", "restamp.io/pin=true"),
+		kubectl("patch", "configmap/theme", "-p", `{"data":{"COLOR":"teal"}}`),
+		kubectl("restamp", "wait", "deployment/web"),
+
+		say("10. Roll out a bad value, and undo it. Now even a new pod has the old value."),
+		kubectl("patch", "configmap/theme", "-p", `{"data":{"COLOR":"invisible"}}`),
+		kubectl("restamp", "wait", "deployment/web"),
+		kubectl("rollout", "undo", "deployment/web"),
+		kubectl("rollout", "status", "deployment/web"),
+		kubectl("delete", "pods", "--selector", "app=web"),
+		kubectl("rollout", "status", "deployment/web"),
+		expectColor("teal"),
+		kubectl("restamp", "history", "deployment/web"),
+		kubectl("restamp", "diff", "deployment/web"),
 	}
 }

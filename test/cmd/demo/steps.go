@@ -73,6 +73,26 @@ func expectHistory(name, cause string) step {
 	}
 }
 
+// expectColor reads the ConfigMap that web's pod names, as its kubelet would.
+func expectColor(want string) step {
+	return func(ctx context.Context, s stage) error {
+		waiting, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		var name []byte
+		if err := process.Await(waiting, func(ctx context.Context) (err error) {
+			name, err = s.command(ctx, "get", "pods", "--selector", "app=web", "--output", "jsonpath={.items[0].spec.containers[0].envFrom[0].configMapRef.name}").Output()
+			return err
+		}); err != nil {
+			return err
+		}
+		got, err := s.kubectl(ctx, "get", "configmap/"+string(name), "--output", "jsonpath={.data.COLOR}")
+		if err == nil && got != want {
+			return fmt.Errorf("the new pod has the color %q, want %q", got, want)
+		}
+		return err
+	}
+}
+
 // expectStatus waits until status has rows with these words, and then shows it.
 func expectStatus(rows ...string) step {
 	return func(ctx context.Context, s stage) error {

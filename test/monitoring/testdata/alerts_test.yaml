@@ -258,3 +258,20 @@ tests:
             exp_annotations:
               summary: restamp could not deliver notifications.
               description: Rollouts go on. The log says why a post failed.
+
+  - name: pods that missed their pins
+    interval: 1m
+    input_series:
+      - series: restamp_missed_pin_pods{namespace="ops", job="restamp", pod="a"}
+        values: 0x4 2x30
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: RestampPinsMissed
+        exp_alerts: []
+      - eval_time: 25m
+        alertname: RestampPinsMissed
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: ops, job: restamp}
+            exp_annotations:
+              summary: Pods of pinned revisions have started on live config.
+              description: They may have a value that was held or undone. restamp status -A names them.

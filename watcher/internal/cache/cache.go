@@ -28,6 +28,7 @@ import (
 type Config struct {
 	Kinds          []*workload.Kind
 	Modes          workload.Modes
+	Pinning        workload.Pinning
 	Scope          scope.Scope
 	ConfigSelector labels.Selector
 	// OwnNamespace is the one whose hold and window apply everywhere.

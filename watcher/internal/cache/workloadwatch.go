@@ -180,7 +180,7 @@ func (w *workloadWatch) EndList() {
 
 // terms and inScope are called with the cache locked.
 func (c *Cache) terms(namespace string) workload.Terms {
-	return workload.Terms{Modes: c.config.Modes, NamespaceEnrolled: c.enrolled.Has(namespace)}
+	return workload.Terms{Modes: c.config.Modes, Pinning: c.config.Pinning, NamespaceEnrolled: c.enrolled.Has(namespace)}
 }
 
 func (c *Cache) inScope(namespace string) bool {

@@ -56,7 +56,7 @@ func (r rollout) start(view *workload.View, causes []string, now time.Time) roll
 		taken = r.Rollout
 	}
 	next := taken.Next(causes, now)
-	next.InPlace = view.Restart
+	next.InPlace, next.Fallback = view.Restart, view.Fallback(taken, now)
 	if view.Progress.Unhealthy {
 		next.Excused = api.Union(taken.Excused, api.Without(causes, taken.For))
 		next.Broken = taken.Broken || taken.Result == api.ResultFailed || view.Phase(now) == workload.Failed || view.Phase(now) == workload.Complete
@@ -80,14 +80,14 @@ func (r rollout) observe(view *workload.View, now time.Time) (rollout, api.Resul
 	progress := view.Progress.After(r.At)
 	switch phase := progress.Since(r.At, now); {
 	case r.state == finished:
-	case r.Result == api.ResultUndone && (view.Record == nil || view.Record.RolledBack()):
+	case r.Result == api.ResultUndone && (view.Record == nil || len(view.Record.Declined()) > 0):
 		// The earlier revision's health says nothing about the content that was declined.
 	case phase == workload.Complete:
-		return r.finish(progress), api.ResultComplete
+		return r.finish(view, progress), api.ResultComplete
 	case r.state == failed:
 	case progress.Finished && !phase.Idle():
 		// It completed unseen, and has lost pods since.
-		return r.finish(progress), ""
+		return r.finish(view, progress), ""
 	case phase == workload.Failed:
 		if view.Unavailable > r.Unavailable {
 			r.Excused = nil
@@ -108,7 +108,11 @@ func (r rollout) observe(view *workload.View, now time.Time) (rollout, api.Resul
 }
 
 // finish sets a result only if a new leader could not tell it from the status, since each result takes a write.
-func (r rollout) finish(progress workload.Progress) rollout {
+func (r rollout) finish(view *workload.View, progress workload.Progress) rollout {
+	if kept := view.Record.LastRollout().Kept; len(kept) > 0 {
+		// Its pods still lack the content that an undo has declined, so that undo is in force again.
+		return recorded(api.Rollout{At: r.At, For: kept, Halts: kept, Kept: kept, Streak: r.Streak, Result: api.ResultUndone})
+	}
 	done := api.Rollout{At: r.At, For: r.For, Streak: r.Streak, InPlace: r.InPlace}
 	if !progress.Finished || len(r.Halts) > 0 || r.Result != "" {
 		done.Result = api.ResultComplete

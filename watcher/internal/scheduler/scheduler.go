@@ -69,6 +69,8 @@ type Observation struct {
 	Began bool
 	// Ended is set the one time that the rollout is found to have completed or failed.
 	Ended api.Result
+	// Causes are the sources whose content the rollout brings to the pods.
+	Causes []string
 	// Deadline is when to observe it again if nothing else happens, or zero.
 	Deadline time.Time
 }
@@ -82,7 +84,7 @@ func (s *Scheduler) Observe(view *workload.View, now time.Time) (o Observation, 
 			r, o.Began = recorded(stored), stored.Applied && stored.Result == ""
 		}
 		e.rollout, o.Ended = r.observe(view, now)
-		o.Rollout, o.Deadline = e.rollout.Rollout, e.rollout.deadline(view)
+		o.Rollout, o.Causes, o.Deadline = e.rollout.Rollout, api.Without(r.For, view.Record.LastRollout().Kept), e.rollout.deadline(view)
 	})
 	return o, wake
 }

@@ -7,3 +7,4 @@ optIn: {}
 # Longer than Helm takes between two objects, even on a busy machine.
 settle: 3s
 gate: ""
+pin: ""

@@ -26,6 +26,9 @@ metadata:
     {{- with .Values.settle }}
     restamp.io/settle: {{ . }}
     {{- end }}
+    {{- with .Values.pin }}
+    restamp.io/pin: {{ quote . }}
+    {{- end }}
     {{- with .Values.changeCause }}
     kubernetes.io/change-cause: {{ quote . }}
     {{- end }}

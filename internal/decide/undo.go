@@ -32,9 +32,10 @@ func (r Revision) Restored(left api.Hash, stored, live *api.Record, now time.Tim
 		declined = pending
 	case len(last.For) > 0:
 		declined = api.Union(last.For, pending)
-	default:
-		// Nothing says which sources differed, so any may have.
-		for _, entry := range live.Entries {
+	}
+	for _, entry := range live.Entries {
+		// Where nothing says whether a source differed, it may have.
+		if _, followed := stored.Find(entry); r.Record == nil && (!followed || len(last.For) == 0) {
 			declined = api.Union(declined, []string{entry.Ref})
 		}
 	}

@@ -91,11 +91,12 @@ func (e *entry) consumes(src source.State) (uses, outdated bool) {
 	return uses, outdated
 }
 
-// decline notes the newer content that a failed workload has not rolled for. It gives up its place for that.
+// decline notes the versions that a failed workload has not rolled for. It gives up its place for any newer
+// content in them, even if it has not read that because the source no longer triggers.
 func (e *entry) decline(sources []source.State) {
 	e.declined = nil
 	for _, src := range sources {
-		if _, outdated := e.consumes(src); outdated && e.rollout.state == failed {
+		if e.rollout.state == failed {
 			e.declined = append(e.declined, src.Meta.Version)
 		}
 	}

@@ -65,6 +65,9 @@ func (i *installation) rights(namespaces []string) []right {
 		for _, kind := range i.kinds() {
 			if resource := kind.Resource(); !resource.Empty() {
 				need(namespace, resource.GroupResource(), "", "list", "watch", "patch")
+				if i.Pinning.On() && kind.HasRevisions() {
+					need(namespace, resource.GroupResource(), "", "get")
+				}
 			}
 		}
 		for _, kind := range api.SourceKinds() {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
@@ -131,14 +133,14 @@ func (p *Pinner) fetch(ctx context.Context, kind schema.GroupVersionKind, namesp
 	}
 	// Only the leader has discovered where a custom kind is served.
 	resource, _ := meta.UnsafeGuessKindToResource(kind)
-	o, _, err := workload.ID{Kind: p.Kinds[i], Namespace: namespace, Name: name}.Fetch(ctx, p.Client.CoreV1().RESTClient(), resource)
-	if err != nil {
+	// A list by name would take no further right, but can wait 100 ms for the API server's cache.
+	body, err := feed.Request(p.Client.CoreV1().RESTClient().Get(), resource, namespace).Name(name).DoRaw(ctx)
+	if apierrors.IsNotFound(err) {
+		return nil, errUnmanaged
+	} else if err != nil {
 		return nil, fmt.Errorf("reading its workload: %w", err)
 	}
-	if o == nil {
-		return nil, errUnmanaged
-	}
-	return o, nil
+	return p.Kinds[i].Unmarshal(body)
 }
 
 // point makes the copies that are missing, if the revision wants a pod, and rewrites the pod's references.
@@ -157,6 +159,7 @@ func (p *Pinner) point(ctx context.Context, pod *corev1.Pod, revision *Revision,
 	}
 	_ = group.Wait() // Each error is in missed.
 
+	var added []error
 	stored := source.References(&revision.Template.Spec)
 	for _, r := range source.References(&pod.Spec) {
 		i := slices.IndexFunc(copies, func(c Copy) bool { return c.Use.Covers(r) })
@@ -167,8 +170,8 @@ func (p *Pinner) point(ctx context.Context, pod *corev1.Pod, revision *Revision,
 		case inTemplate:
 			*r.Field = copies[i].Ref.Name
 		default:
-			missed = append(missed, fmt.Errorf("%s: %s consumes it in a way that the pod template does not", copies[i].Pin.Ref, api.Word(r.Holder)))
+			added = append(added, fmt.Errorf("%s: %s consumes it in a way that the pod template does not", copies[i].Pin.Ref, api.Word(r.Holder)))
 		}
 	}
-	return errors.Join(missed...)
+	return errors.Join(slices.Concat(missed, added)...)
 }

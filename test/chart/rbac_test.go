@@ -25,7 +25,10 @@ func TestRolesGrantOnlyWhatRestampUses(t *testing.T) {
 		"configmaps: get list watch", "secrets: get list watch", "events: create",
 	}
 	scope := slices.Concat(objects, []string{"namespaces: get"})
-	pinning := []string{"configmaps: create", "pods/eviction: create", "replicasets.apps: get", "controllerrevisions.apps: get", "pods: list watch"}
+	pinning := []string{
+		"configmaps: create", "pods/eviction: create", "replicasets.apps: get", "controllerrevisions.apps: get", "pods: list watch",
+		"deployments.apps: get", "statefulsets.apps: get", "daemonsets.apps: get",
+	}
 	following := append(in(everywhere, objects...), in(everywhere, "namespaces: get list watch")...)
 	for name, tc := range map[string]struct {
 		in   input
@@ -48,7 +51,11 @@ customKinds: [{group: a.io, kind: Proxy}, {group: a.io, kind: Mesh}, {group: a.i
 			append(in(everywhere, scope...), in(everywhere, "rollouts.argoproj.io: list patch watch", "proxies.a.io: list patch watch",
 				"meshes.a.io: list patch watch", "gateways.a.io: list patch watch", "geese.a.io: list patch watch")...),
 		},
-		"pinning":                {values("pinning: {enabled: true}"), slices.Concat(in(everywhere, scope...), in(everywhere, pinning...))},
+		"pinning": {values("pinning: {enabled: true}"), slices.Concat(in(everywhere, scope...), in(everywhere, pinning...))},
+		"pinning with Argo Rollouts": {
+			values("{pinning: {enabled: true}, argoRollouts: {enabled: true}}"),
+			slices.Concat(in(everywhere, scope...), in(everywhere, pinning...), in(everywhere, "rollouts.argoproj.io: get", "rollouts.argoproj.io: list patch watch")),
+		},
 		"pinning of Secrets too": {values("{pinning: {enabled: true, secrets: true}, namespaces: [shop]}"), slices.Concat(in("shop", scope...), in("shop", pinning...), in("shop", "secrets: create"))},
 		"dependencies": {
 			values("{namespaces: [shop], dependencyNamespaces: [pki, shop]}"),

@@ -151,3 +151,22 @@ func TestOnlyPinnedPodsReachTheWebhookAndADryRunCopiesNothing(t *testing.T) {
 	wantValue(t, web.newPod(), "first", flags)
 	ns.awaitCopies(1)
 }
+
+func TestInjectedContainerKeepsTheLiveSource(t *testing.T) {
+	ns := newPinningNamespace(t)
+	flags := ns.configMap("flags").with("other", "x").save()
+	web := ns.deployment("web", env(flags), pinned()).create()
+	running, template := web.livePods()[0], web.live().Spec.Template
+	template.Name, template.OwnerReferences = "trial", running.OwnerReferences
+	whole := corev1.EnvFromSource{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: flags.name}}}
+	template.Spec.Containers = append(template.Spec.Containers, corev1.Container{Name: "injected", Image: "proxy", EnvFrom: []corev1.EnvFromSource{whole}})
+
+	trial, err := suite.cluster.Client.CoreV1().Pods(ns.name).
+		Create(t.Context(), &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	must(t, err)
+	wantText(t, trial.Annotations["restamp.io/pin-missed"], "injected consumes it")
+	own, injected := trial.Spec.Containers[0].Env[0].ValueFrom.ConfigMapKeyRef.Name, trial.Spec.Containers[1].EnvFrom[0].ConfigMapRef.Name
+	if own != flags.nameIn(running) || injected != flags.name {
+		t.Errorf("the template's container refers to %s, and the injected one to %s", own, injected)
+	}
+}

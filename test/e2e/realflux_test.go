@@ -118,6 +118,9 @@ func TestRealFluxSeesNoDriftInAPinnedWorkload(t *testing.T) {
 	web.wantRollouts(1)
 	ns.wantFlux("unchanged", flags, web)
 	web.undo()
+	// Flux takes over the fields that kubectl has written, and leaves their values.
+	ns.wantFlux("configured", flags, web)
 	ns.wantFlux("unchanged", flags, web)
+	ns.wantNewTemplates(rollouts{web: 2})
 	wantValue(t, web.newPod(), "first", flags)
 }

@@ -22,13 +22,20 @@ rules:
     resources: [configmaps, secrets]
     verbs: [get, list, watch]
   {{- with include "restamp.pinning" $ | fromJsonArray }}
-  {{- /* For the copies, the revisions that own them, the pods that miss them, and a StatefulSet's rollback. */}}
+  {{- /* For the copies, the revisions that own them and their workloads, the pods that miss them, and a StatefulSet's rollback. */}}
   - apiGroups: [""]
     resources: [{{ join ", " . }}, pods/eviction]
     verbs: [create]
   - apiGroups: [apps]
-    resources: [replicasets, controllerrevisions]
+    resources: [replicasets, controllerrevisions, deployments, statefulsets, daemonsets]
     verbs: [get]
+  {{- range include "restamp.customKinds" $ | fromJsonArray }}
+  {{- if and (eq .group "argoproj.io") (eq .kind "Rollout") }}
+  - apiGroups: [argoproj.io]
+    resources: [rollouts]
+    verbs: [get]
+  {{- end }}
+  {{- end }}
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]

@@ -2,8 +2,13 @@ package cache
 
 import (
 	"context"
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -17,7 +22,17 @@ type Live struct {
 
 // Fetch reads any workload from the API server. It leaves Same unset.
 func (c *Cache) Fetch(ctx context.Context, id workload.ID) (live Live, err error) {
-	live.Object, live.JSON, err = id.Fetch(ctx, c.config.Client.CoreV1().RESTClient(), id.Kind.Resource())
+	// A list by name takes no right beyond those of the watch.
+	body, err := feed.Request(c.config.Client.CoreV1().RESTClient().Get(), id.Kind.Resource(), id.Namespace).
+		Param("fieldSelector", fields.OneTermEqualSelector(metav1.ObjectNameField, id.Name).String()).DoRaw(ctx)
+	var list struct{ Items []json.RawMessage }
+	if err == nil {
+		err = json.Unmarshal(body, &list)
+	}
+	if err == nil && len(list.Items) > 0 {
+		live.JSON = list.Items[0]
+		live.Object, err = id.Kind.Unmarshal(live.JSON)
+	}
 	return live, err
 }
 

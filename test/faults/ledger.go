@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -84,6 +85,14 @@ func (l *ledger) enter(revision int64, object runtime.Object) {
 	case *corev1.Pod:
 		l.enterPod(o)
 	}
+}
+
+// remove takes the deletion of a key of the store. The only sources that go are copies.
+func (l *ledger) remove(key string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	resource, name, _ := strings.Cut(strings.TrimPrefix(key, "/registry/"), "s/"+appNamespace+"/")
+	delete(l.sources, sourceName(resource+"/"+name))
 }
 
 func configMapNamed(name string) sourceName { return sourceName("configmap/" + name) }

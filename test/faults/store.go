@@ -66,7 +66,9 @@ func watchStore(ctx context.Context, etcdURL string, l *ledger) error {
 			return errors.New("it has ended the watch")
 		}
 		for _, event := range message.Result.Events {
-			if followed.Match(event.KV.Key) {
+			if followed.Match(event.KV.Key) && len(event.KV.Value) == 0 {
+				l.remove(string(event.KV.Key))
+			} else if followed.Match(event.KV.Key) {
 				object, _, err := scheme.Codecs.UniversalDeserializer().Decode(event.KV.Value, nil, nil)
 				if err != nil {
 					return fmt.Errorf("%s: %w", event.KV.Key, err)

@@ -130,6 +130,7 @@ For a ConfigMap or Secret, say who would roll for which key, and who would wait.
 
 func newDoctorCommand(program Program) *cobra.Command {
 	q := query{program: program}
+	var from peer
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the installation, and exit with 1 on a fault",
@@ -137,15 +138,24 @@ func newDoctorCommand(program Program) *cobra.Command {
 holds, shards that overlap, and what Reloader or Wave has left. It changes nothing.
 
 It looks at the whole cluster. With -n it looks at that namespace, and at the
-installations that serve it or live in it. It exits with 1 on a fault.`,
-		Example: examples(program.Name, "doctor", "doctor -n shop -o json"),
+installations that serve it or live in it. It exits with 1 on a fault.
+
+With --from, it needs no installation. It lists the workloads for which restamp
+would differ from that tool, and prints the chart values that match its flags.
+Then -n says where the tool runs.`,
+		Example: examples(program.Name, "doctor", "doctor -n shop -o json", "doctor --from reloader"),
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			in, err := q.inspector(cmd.Context())
 			if err != nil {
 				return err
 			}
-			diagnosis, err := in.Diagnose(cmd.Context(), q.narrowedTo(q.namespace))
+			var diagnosis *Diagnosis
+			if namespace := q.narrowedTo(q.namespace); from == "" {
+				diagnosis, err = in.Diagnose(cmd.Context(), namespace)
+			} else {
+				diagnosis, err = in.Migrate(cmd.Context(), from, namespace)
+			}
 			if err != nil {
 				return err
 			}
@@ -161,6 +171,7 @@ installations that serve it or live in it. It exits with 1 on a fault.`,
 	q.addTo(cmd)
 	q.addOutputTo(cmd)
 	q.addAllNamespacesTo(cmd)
+	cmd.Flags().Var(&from, "from", "report on a migration from reloader or wave")
 	return cmd
 }
 

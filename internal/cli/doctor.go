@@ -104,7 +104,7 @@ type survey struct {
 func (in *inspector) takeSurvey(ctx context.Context, namespace string) (*survey, error) {
 	c := &survey{namespace: namespace, contested: map[string][]Name{}}
 	visit := func(o *workload.Object) {
-		if p, found := peerOf(o); found {
+		if p, _ := peerOf(o); p != "" {
 			c.peers = append(c.peers, runningPeer{p, nameOf(o)})
 		}
 		if c.namespace == "" || c.namespace == o.Metadata.Namespace {

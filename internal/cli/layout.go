@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
+	"sigs.k8s.io/yaml"
 
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
@@ -203,6 +204,13 @@ func (d *Diagnosis) layOut(p *page) {
 		// The padding keeps the columns aligned across the commands between them.
 		p.row(2, fmt.Sprintf("%-9s", check.Result), fmt.Sprintf("%-12s", check.Name), check.Message)
 		p.command(6, check.Command)
+	}
+	if d.Values != nil {
+		p.heading("Chart values that match:")
+		text, _ := yaml.Marshal(d.Values) // Strings always encode.
+		for line := range strings.Lines(string(text)) {
+			p.command(2, strings.TrimSuffix(line, "\n"))
+		}
 	}
 	p.heading(fmt.Sprintf("Faults: %d. Warnings: %d. Not checked: %d.", d.Count(Fault), d.Count(Warning), d.Count(Unchecked)))
 }

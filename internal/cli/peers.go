@@ -24,22 +24,22 @@ const (
 // waveScheduler does not exist, so that pods which name it stay pending.
 const waveScheduler = "wave.pusher.com/invalid"
 
-// peerOf tells by its image whether a workload runs a peer, whichever registry mirrors it.
-func peerOf(o *workload.Object) (peer, bool) {
+// peerOf tells by its image whether a workload runs a peer, whichever registry mirrors it. It is empty for none.
+func peerOf(o *workload.Object) (peer, corev1.Container) {
 	if ptr.Deref(o.Spec.Replicas, 1) == 0 {
-		return "", false
+		return "", corev1.Container{}
 	}
 	for _, container := range podOf(o).Containers {
 		image, _, _ := strings.Cut(container.Image, "@")
 		name, _, _ := strings.Cut(path.Base(image), ":")
 		switch owner := path.Base(path.Dir(image)); {
 		case name == "reloader" && (owner == "stakater" || strings.Contains(o.Metadata.Name, name)):
-			return reloader, true
+			return reloader, container
 		case name == "wave" && (owner == "wave-k8s" || owner == "pusher"):
-			return wave, true
+			return wave, container
 		}
 	}
-	return "", false
+	return "", corev1.Container{}
 }
 
 // replaces reports whether the installation acts on the peer's annotations.

@@ -119,6 +119,23 @@ type KeyChange struct {
 type Diagnosis struct {
 	Format int     `json:"format"`
 	Checks []Check `json:"checks"`
+	// Values is set in a migration report.
+	Values *Values `json:"values,omitempty"`
+}
+
+// Values are those of the chart that match a peer's flags.
+type Values struct {
+	OptIn             []string `json:"optIn"`
+	ConfigSelector    string   `json:"configSelector"`
+	Namespaces        []string `json:"namespaces,omitempty"`
+	ExcludeNamespaces []string `json:"excludeNamespaces,omitempty"`
+	NamespaceSelector string   `json:"namespaceSelector,omitempty"`
+	ArgoRollouts      *Switch  `json:"argoRollouts,omitempty"`
+}
+
+// A Switch is a chart value that turns a feature on.
+type Switch struct {
+	Enabled bool `json:"enabled"`
 }
 
 // A Name identifies an object. Its kind is spelled as kubectl takes it.
@@ -275,6 +292,8 @@ type Check struct {
 	Result       Result `json:"result"`
 	Message      string `json:"message"`
 	Command      string `json:"command,omitempty"`
+	// Workload is the one that a finding of a migration report is about.
+	Workload *Name `json:"workload,omitempty"`
 }
 
 // A Result is how a check came out.

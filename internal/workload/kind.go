@@ -36,6 +36,16 @@ func Kinds() []*Kind {
 	return []*Kind{apps("Deployment", deploymentProgress), apps("StatefulSet", statefulSetProgress), apps("DaemonSet", daemonSetProgress)}
 }
 
+// JobKinds returns the kinds that Reloader acts on, and restamp does not.
+func JobKinds() []*Kind {
+	batch := func(name, path string) *Kind {
+		k := &Kind{GroupKind: schema.GroupKind{Group: "batch", Kind: name}, TemplatePath: strings.Split(path, "."), progress: customProgress}
+		k.resource.Store(&schema.GroupVersionResource{Group: k.Group, Version: "v1", Resource: strings.ToLower(name) + "s"})
+		return k
+	}
+	return []*Kind{batch("CronJob", "spec.jobTemplate."+defaultTemplate), batch("Job", defaultTemplate)}
+}
+
 // ParseKind reads a custom kind as KIND.GROUP, with =PATH unless its pod template is at spec.template.
 func ParseKind(text string) (*Kind, error) {
 	name, path, hasPath := strings.Cut(text, "=")

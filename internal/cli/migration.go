@@ -1,0 +1,198 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/workload"
+)
+
+// A migration compares what a peer does with what restamp would do in its place. It needs no installation of restamp.
+type migration struct {
+	*inspector
+	*takeover
+	found []Check
+	// consents are the namespaces that each source has been advised to allow.
+	consents map[api.Ref][]string
+	// taken counts the workloads that the peer acts on, and differing those with a finding.
+	taken, differing int
+}
+
+// Migrate looks for the peer in a namespace, or in all, and then at every workload that it serves.
+func (in *inspector) Migrate(ctx context.Context, from peer, namespace string) (*Diagnosis, error) {
+	d := &Diagnosis{Format: format}
+	t, err := in.findTakeover(ctx, d, from, namespace)
+	if err != nil {
+		return nil, err
+	}
+	for _, setting := range slices.Sorted(slices.Values(t.unmatched)) {
+		d.add("flags", nil, warning("%s", setting))
+	}
+
+	m := &migration{inspector: in, takeover: t, consents: map[api.Ref][]string{}}
+	namespaces := t.values.Namespaces
+	if len(namespaces) == 0 {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	for _, namespace := range namespaces {
+		for _, kind := range append(in.kinds(), t.jobKinds()...) {
+			if err := in.eachOfKind(ctx, kind, namespace, func(o *workload.Object) { m.compare(ctx, o) }); err != nil && !errors.Is(err, workload.ErrNotServed) {
+				in.skip("workloads of the kind %s %s: %s", kind, within(namespace), why(err))
+			}
+		}
+	}
+	d.Checks, d.Values = append(d.Checks, m.found...), &t.values
+	d.add("workloads", nil, ok("%s serves %d of the workloads that could be listed, and %d of those need a look", from, m.taken, m.differing))
+	for _, note := range in.skipped() {
+		d.add("access", nil, unchecked("%s", note))
+	}
+	return d, ctx.Err()
+}
+
+func (in *inspector) findTakeover(ctx context.Context, d *Diagnosis, from peer, namespace string) (*takeover, error) {
+	var (
+		names     []Name
+		container corev1.Container
+	)
+	if err := in.eachWorkload(ctx, namespace, func(o *workload.Object) {
+		if p, c := peerOf(o); p == from {
+			names, container = append(names, nameOf(o)), c
+		}
+	}); err != nil {
+		return nil, fmt.Errorf("looking for %s %s: %w", from, within(namespace), err)
+	}
+	switch len(names) {
+	case 0:
+		d.add("peers", nil, warning("%s does not run %s, so this report takes it to have its default flags", from, within(namespace)))
+		return takeOver(from, container, "")
+	case 1:
+		d.add("peers", nil, ok("%s runs as %s", from, names[0].from("")))
+		t, err := takeOver(from, container, names[0].Namespace)
+		if err != nil {
+			err = fmt.Errorf("reading the settings of %s: %w", names[0].from(""), err)
+		}
+		return t, err
+	default:
+		return nil, fmt.Errorf("%s runs as %s: choose one with -n", from, joinNames(names, ""))
+	}
+}
+
+// jobKinds are those of them that the peer acts on.
+func (t *takeover) jobKinds() []*workload.Kind {
+	return slices.DeleteFunc(workload.JobKinds(), func(kind *workload.Kind) bool {
+		return t.peer != reloader || slices.Contains(t.ignoredKinds, kind.Resource().Resource)
+	})
+}
+
+func (m *migration) compare(ctx context.Context, o *workload.Object) {
+	// A CronJob speaks for its Jobs.
+	if owner := metav1.GetControllerOfNoCopy(&o.Metadata); owner != nil && owner.Kind == "CronJob" || !m.serves(ctx, o.Metadata.Namespace) {
+		return
+	}
+	terms, before := m.takeover.terms(), len(m.found)
+	renamed := m.renamedOn(o)
+	view, _ := o.View(terms) // It complains of a template that it cannot read.
+	if view.Enrolment == workload.Out && len(renamed) == 0 {
+		return
+	}
+
+	switch {
+	case hasKind(m.jobKinds(), o.Kind):
+		m.warn(o, "jobs", "", "Reloader runs it again when its config changes, and restamp does not")
+	case !o.Kind.BuiltIn() && (!o.Kind.IsArgoRollout() || m.values.ArgoRollouts == nil):
+		m.warn(o, "kinds", "", "it has the annotations, but %s leaves its kind alone as it runs now. restamp rolls it only with the chart's argoRollouts.enabled or customKinds", m.peer)
+	case o.Metadata.Namespace == metav1.NamespaceSystem && len(m.values.Namespaces) == 0:
+		m.warn(o, "namespaces", "", "restamp leaves kube-system out unless the chart's namespaces lists it, so install a second release for that")
+	default:
+		m.compareSettings(ctx, o, view, renamed)
+	}
+	if m.taken++; len(m.found) > before {
+		m.differing++
+	}
+}
+
+// compareSettings is for a workload that restamp can take over.
+func (m *migration) compareSettings(ctx context.Context, o *workload.Object, view *workload.View, renamed map[string]string) {
+	if o.TemplateFrom() != "" {
+		m.warn(o, "kinds", "", "Reloader does not follow its workloadRef, and restamp will roll it for the sources of deployment/%s", o.TemplateFrom())
+	}
+	if m.autoReloadAll && o.Enrolment(workload.Terms{Modes: m.takeover.terms().Modes}) == workload.Out && !m.enrolled(ctx, o.Metadata.Namespace) {
+		m.warn(o, "namespaces", shell("kubectl", "label", "namespace", o.Metadata.Namespace, api.EnabledLabel+"=true"), "only --auto-reload-all covers it, so its namespace needs a label")
+	}
+	for _, key := range slices.Sorted(maps.Keys(renamed)) {
+		if standard := m.renamed[key]; o.Metadata.Annotations[standard] != renamed[key] {
+			m.warn(o, "annotations", kubectl(nameOf(o), "annotate", "--overwrite", standard+"="+renamed[key]), "restamp does not read %s", key)
+		}
+	}
+	for _, complaint := range view.Complaints {
+		m.warn(o, "annotations", "", "%s", complaint)
+	}
+	for _, use := range view.Uses {
+		if command := m.consentCommand(ctx, use.Ref, o.Metadata.Namespace); command != "" {
+			m.warn(o, "consent", command, "%s does not consent to its namespace, so a change to it would roll nothing", use.Ref)
+		}
+	}
+}
+
+func (m *migration) warn(o *workload.Object, check, command, format string, args ...any) {
+	found, name := warning(format, args...).mendedBy(command), nameOf(o)
+	found.Name, found.Workload, found.Message = check, &name, name.from("")+": "+found.Message
+	m.found = append(m.found, found)
+}
+
+// renamedOn returns the annotations of the workload and its template that only the peer would read.
+func (t *takeover) renamedOn(o *workload.Object) map[string]string {
+	annotations := map[string]string{}
+	maps.Copy(annotations, o.Spec.Template.Meta().Annotations)
+	maps.Copy(annotations, o.Metadata.Annotations)
+	maps.DeleteFunc(annotations, func(key, _ string) bool { return t.renamed[key] == "" })
+	return annotations
+}
+
+// serves takes a namespace that the caller cannot read to be served.
+func (m *migration) serves(ctx context.Context, namespace string) bool {
+	if selector, _ := labels.Parse(m.values.NamespaceSelector); !selector.Empty() {
+		if meta := m.namespace(ctx, namespace); meta != nil && !selector.Matches(labels.Set(meta.Labels)) {
+			return false
+		}
+	}
+	return !slices.Contains(m.values.ExcludeNamespaces, namespace)
+}
+
+func (m *migration) enrolled(ctx context.Context, namespace string) bool {
+	meta := m.namespace(ctx, namespace)
+	return meta != nil && workload.Enrols(meta.Labels)
+}
+
+// consentCommand is empty unless the source is in another namespace, and has yet to consent to home.
+func (m *migration) consentCommand(ctx context.Context, ref api.Ref, home string) string {
+	if ref.Namespace == home {
+		return ""
+	}
+	var allowed []string
+	switch object, err := m.lookUp(ctx, ref.Kind.API(), ref.Namespace, ref.Name); {
+	case apierrors.IsNotFound(err):
+	case err != nil:
+		m.skip("whether %s consents: %s", ref, why(err))
+		return ""
+	default:
+		meta := source.MetaOf(object, labels.Everything())
+		if allowed = meta.Consent; meta.Allows(home) {
+			return ""
+		}
+	}
+	// Each command for a source keeps the namespaces of the ones before it.
+	m.consents[ref] = api.Union(slices.Concat(m.consents[ref], allowed), []string{home})
+	return kubectl(sourceName(ref), "annotate", "--overwrite", api.AllowNamespacesAnnotation+"="+strings.Join(m.consents[ref], ","))
+}

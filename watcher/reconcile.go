@@ -203,7 +203,7 @@ func (r *reconciler) planNothing(ctx context.Context) (p plan, err error) {
 // schedule says what becomes of a decision to roll: it settles, waits or starts, or a dry run reports it.
 func (r *reconciler) schedule(ctx context.Context, d decide.Decision, sources []source.State) (plan, error) {
 	now := time.Now()
-	if left := r.state.settling.remaining(d, r.settleTime(), r.workload.Pause, now); left > 0 {
+	if left := r.state.settling.remaining(d, r.settleTime(), r.workload.Pause, r.leading, now); left > 0 {
 		return plan{Decision: d.Settling(), delay: decide.Delay{Wait: api.WaitSettling, Until: now.Add(left)}}, nil
 	}
 	rules, err := r.cache.NamespaceRules(ctx, r.workload)

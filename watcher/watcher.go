@@ -72,6 +72,8 @@ type watcher struct {
 	scheduler *scheduler.Scheduler
 	events    *eventSender
 	states    states
+	// leading is when it began to run.
+	leading time.Time
 }
 
 // Run watches and rolls until ctx ends. It keeps nothing afterwards.
@@ -85,6 +87,7 @@ func Run(ctx context.Context, config Config) {
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[workload.ID](20*time.Millisecond, time.Minute))
 	w := &watcher{
 		Config:    config,
+		leading:   time.Now(),
 		queue:     queue,
 		scheduler: scheduler.New(config.MaxRollouts),
 		events:    newEventSender(config.Client, config.Log, func() bool { return queue.Len() > 0 && ctx.Err() == nil }),

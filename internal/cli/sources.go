@@ -62,8 +62,8 @@ func (d *description) addSourceTroubles(s Source, state source.State, object *me
 		}
 	}
 	one, missing := []source.State{state}, string(advice.SourceMissing)
-	switch {
-	case decide.IsRootCA(use.Ref):
+	switch entry, _ := use.Find(d.stored, d.Namespace); {
+	case decide.IsRootCA(use.Ref), s.Presence == decide.Missing && use.OnlyListed() && entry.Digest != "":
 	case s.Presence == decide.Withheld:
 		consent := strings.Join(append(slices.Clone(state.Meta.Consent), d.Namespace), ",")
 		d.trouble(missing, fmt.Sprintf("%s does not let namespace %s depend on it", ref, d.Namespace),

@@ -94,7 +94,7 @@ func AssessMetadata(s source.State, home string, record *api.Record) Assessment 
 		a.Trigger = Excluded
 	} else {
 		a.Written = recorded && !a.Blocks && compareMetadata(s, entry).verdict == unread
-		unwatched := a.Trigger == Unwatched || a.Presence == Missing && entry.Watch == api.Unwatched
+		unwatched := a.Trigger == Unwatched || a.Presence == Missing && entry.Watch == api.Unwatched && !s.Use.OnlyListed()
 		a.Unfollowed = recorded && !a.Blocks && unwatched && s.Meta.Version != entry.Version && !IsRootCA(s.Use.Ref)
 	}
 	return a

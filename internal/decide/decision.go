@@ -90,7 +90,7 @@ func (t *Troubles) note(f finding) {
 	use := f.Use
 	absent := f.Presence != source.Present || f.Depth == source.Unseen && f.standing.IsZero()
 	switch {
-	case IsRootCA(use.Ref):
+	case IsRootCA(use.Ref), absent && use.OnlyListed() && f.standing.Digest != "":
 	case f.Lacking(), absent && use.Via&source.Include != 0:
 		t.Missing = append(t.Missing, f.State)
 	case !absent && !use.Excluded && f.standing.Watch == api.Unwatched:

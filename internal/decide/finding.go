@@ -124,7 +124,7 @@ func (f *Facts) compare(s source.State, then, now api.Entry) finding {
 		found.verdict = blocks
 	case then.SameContent(now), f.firstArrival(s, then):
 		found.standing = now
-	case s.Presence == source.Missing && triggers(s.Use, then.Watch):
+	case s.Presence == source.Missing && triggers(s.Use, then.Watch) && !s.Use.OnlyListed():
 		found.verdict = vanished
 	case s.Presence != source.Present && s.Use.Namespace != f.Namespace:
 		// From here on, the entry looks the same whether the source exists or not.
@@ -147,7 +147,7 @@ func (f *Facts) firstArrival(s source.State, then api.Entry) bool {
 		return false
 	case s.Use.Namespace != f.Namespace:
 		// It may have been there all along, and only its consent is new.
-		return then.IsZero() && !s.AsCreated && s.Meta.Written.Before(f.SpecWritten)
+		return then.IsZero() && !s.AsCreated && (s.Meta.Written.Before(f.SpecWritten) || s.Snapshot != nil && s.Snapshot.OnlyConsentedSince(f.SpecWritten))
 	case s.Use.Required && !triggers(s.Use, s.Meta.Watch):
 		return true
 	default:

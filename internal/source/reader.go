@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/semaphore"
@@ -47,6 +48,7 @@ type Snapshot struct {
 	contents []selected
 	// writers are the managers of its data, from the latest to the earliest.
 	writers []metav1.ManagedFieldsEntry
+	created time.Time
 	// denial is why RBAC withheld the source.
 	denial error
 }
@@ -72,7 +74,7 @@ func (r *Reader) read(ctx context.Context, key *digest.Key, ref api.Ref, selecti
 	}
 	count("found")
 
-	snapshot := &Snapshot{Meta: MetaOf(object, r.selector), writers: writersOf(object)}
+	snapshot := &Snapshot{Meta: MetaOf(object, r.selector), writers: writersOf(object), created: object.CreationTimestamp.Time}
 	slices.SortFunc(selections, Selection.Compare)
 	for _, selection := range slices.Compact(selections) {
 		snapshot.contents = append(snapshot.contents, selected{selection, selection.Content(key, ref, data)})

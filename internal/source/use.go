@@ -127,6 +127,9 @@ func Merge(uses []Use) []Use {
 	return merged
 }
 
+// OnlyListed reports whether nothing but one of Reloader's reload lists names the source. As with Reloader, its deletion rolls nothing.
+func (u Use) OnlyListed() bool { return u.Via == Include && u.Condition == UnlessIgnored }
+
 func (u *Use) absorb(other Use) {
 	if u.Keys == "" || other.Keys == "" {
 		u.Keys = ""

@@ -110,7 +110,7 @@ func (o *Object) Enrolment(terms Terms) Enrolment {
 		enrolment = Unclear
 	case terms.Wave && o.waveEnabled(), terms.Reloader && o.reloaderEnabled(terms.NamespaceEnrolled), !terms.Reloader && terms.NamespaceEnrolled:
 		enrolment = In
-	case terms.Wave && len(o.waveComplaints()) > 0, terms.Reloader && len(o.reloaderComplaints()) > 0:
+	case terms.Wave && len(o.waveComplaints()) > 0, terms.Reloader && len(o.reloaderComplaints())+len(o.reloaderOrphans()) > 0:
 		enrolment = Unclear
 	}
 	switch {

@@ -51,7 +51,7 @@ func TestOptIn(t *testing.T) {
 		"never merged":                {terms: reloader, annotations: `R/auto: "false"`, onPods: `secret.R/reload: db`, want: "unclear", complaint: "move it"},
 		"auto-reload-all":             {terms: reloadAll, annotations: `R/auto: ""`, want: "in configmap/flags!ignore secret/db!ignore"},
 		"unless auto is set":          {terms: reloadAll, annotations: `secret.R/auto: "false"`, want: "in configmap/flags!ignore"},
-		"a pause is no opt-in":        {terms: reloader, annotations: `deployment.R/pause-period: 5m`, want: "out"},
+		"a pause is no opt-in":        {terms: reloader, annotations: `deployment.R/pause-period: 5m`, want: "unclear", complaint: "no opt-in by itself"},
 		"leftovers are no opt-in":     {terms: reloader, annotations: `deployment.R/paused-at: x`, onPods: `R/last-reloaded-from: x`, want: "out"},
 		"an unreadable auto":          {terms: reloader, annotations: `R/auto: "yes"`, want: "unclear", complaint: `"true" or "false"`},
 		"a bad pattern":               {terms: reloader, annotations: `secret.R/reload: "(,db"`, want: "in secret/db!ignore", complaint: "regular expression"},

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -35,6 +36,9 @@ func (p *Patterns) add(entry string) error {
 	if len(validation.IsDNS1123Subdomain(entry)) == 0 {
 		p.names = append(p.names, entry)
 		return nil
+	}
+	if namespace, name, _ := strings.Cut(entry, "/"); len(validation.IsDNS1123Label(namespace)) == 0 && name != "" {
+		return fmt.Errorf(`write the name alone, or name a source in another namespace in %s as "NAMESPACE/%s/NAME"`, api.IncludeAnnotation, p.Kind)
 	}
 	if len(p.expressions) == maxPatterns {
 		return errTooManyPatterns

@@ -110,13 +110,36 @@ func (v *View) addReloader(o *Object, autoReloadAll, everything bool) {
 			v.Patterns = append(v.Patterns, patterns)
 		}
 	}
+}
 
+// addReloaderTiming reads the annotations that say when and how, and not for which sources.
+func (v *View) addReloaderTiming(o *Object) {
+	if keys := o.reloaderOrphans(); len(keys) > 0 && v.Enrolment == Unclear && !o.SpeaksForItself(Modes{Annotation: true}) {
+		v.complain(api.Ineffective(keys[0], "it is no opt-in by itself; add "+reloaderAuto+`: "true"`))
+	}
 	if text, ok := o.Metadata.Annotations[reloaderPause]; ok {
 		var err error
 		v.Pause, err = api.ParseDuration(text)
 		v.readable(reloaderPause, text, err)
 	}
 	v.Restart = v.Restart || o.Kind.IsArgoRollout() && o.Metadata.Annotations[reloaderStrategy] == string(api.StrategyRestart)
+}
+
+// reloaderOrphans are the keys that only adjust an opt-in, on a workload that has no key to give or refuse one.
+func (o *Object) reloaderOrphans() (keys []string) {
+	if keys = []string{reloaderPause}; o.Kind.IsArgoRollout() {
+		keys = append(keys, reloaderStrategy)
+	}
+	for _, kind := range api.SourceKinds() {
+		if slices.ContainsFunc(reloaderChoosers(kind), func(key string) bool {
+			_, found := lookUp(key, o.Metadata.Annotations, o.Spec.Template.Meta().Annotations)
+			return found
+		}) {
+			return nil
+		}
+		keys = append(keys, reloaderExclude(kind))
+	}
+	return slices.DeleteFunc(keys, func(key string) bool { return !o.has(key) })
 }
 
 func isReloader(key string) bool {

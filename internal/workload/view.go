@@ -120,6 +120,7 @@ func (o *Object) View(terms Terms) (*View, error) {
 	}
 	if terms.Reloader {
 		v.addReloader(o, terms.NamespaceEnrolled, o.SpeaksForItself(terms.Modes) || terms.Wave && o.waveEnabled())
+		v.addReloaderTiming(o)
 	}
 	v.finishUses()
 	v.addPinning(o.setting(api.PinAnnotation, terms.Modes), o.setting(api.OnFailureAnnotation, terms.Modes), terms.Pinning)

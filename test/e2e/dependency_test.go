@@ -157,6 +157,25 @@ func TestRefusedDependencyTellsNothing(t *testing.T) {
 	wantAlike()
 }
 
+func TestGivingConsentRollsOnlyForContentThatIsKnownToBeNewer(t *testing.T) {
+	home, owner := newDependency(t)
+	lookout := home.lookoutOn(owner)
+	steady, changed := owner.secret("steady").save(), owner.secret("changed").save()
+	awaitNextSecond()
+	current, stale := home.asker(steady), home.asker(changed)
+	awaitNextSecond()
+
+	changed.patchAs("someone", `{"data":{"more":"eA=="}}`)
+	owner.kubectl("annotate", changed.ref(), consentKey+"="+home.name)
+	// The manager that owns its data gives the consent, which moves that one's time.
+	steady.allowing(home).save()
+	stale.wantRollouts(1)
+	lookout.awaitDecisions()
+	current.wantRolloutsSoFar(0)
+	steady.change()
+	current.wantRollouts(1)
+}
+
 func TestWithdrawingConsentRollsNothing(t *testing.T) {
 	home, owner := newDependency(t)
 	lookout := home.lookoutOn(owner)

@@ -131,6 +131,22 @@ func TestReloaderPatternMatchesSourceCreatedLater(t *testing.T) {
 	web.wantRollouts(2)
 }
 
+func TestListedSourceRollsForNewContentAndNotForItsDeletion(t *testing.T) {
+	ns := newNamespaceWithModes(t, "reloader")
+	named, matched := ns.secret("named").save(), ns.secret("tenant-a").save()
+	web := ns.deployment("web", withoutLabel(annotation(reloaderSecretsKey, "named, tenant-.*"))).create()
+	web.wantRollouts(0)
+
+	named.delete()
+	matched.delete()
+	// A rollout for the deletion would only be put off, for as long as a source has to come back.
+	ns.administrator().awaitState(web, "current")
+	ns.secret(matched.name).save()
+	web.wantRollouts(0)
+	ns.secret(named.name).with(mainKey, "second").save()
+	web.wantRollouts(1)
+}
+
 func TestReloaderPausePeriodDelaysWithoutPausing(t *testing.T) {
 	ns := newNamespaceWithModes(t, "reloader")
 	db := ns.secret("db").save()
@@ -167,6 +183,8 @@ func TestPeerAnnotationWithoutEffectIsWarnedOf(t *testing.T) {
 		"bad-pattern":     {annotation(reloaderSecretsKey, "db["), []string{reloaderSecretsKey, "regular expression"}},
 		"for-a-source":    {annotation(reloaderMatchKey, "true"), []string{reloaderMatchKey, "ConfigMap or Secret"}},
 		"for-argo":        {annotation(reloaderStrategyKey, "restart"), []string{reloaderStrategyKey, "Argo Rollout"}},
+		"with-namespace":  {annotation(reloaderSecretsKey, "pki/ca"), []string{reloaderSecretsKey, includeKey, "NAMESPACE/secret/NAME"}},
+		"pause-alone":     {annotation(reloaderPauseKey, "1m"), []string{reloaderPauseKey, "no opt-in by itself", reloaderAutoKey}},
 		"extras-alone":    {annotation(waveSecretsKey, "db"), []string{waveSecretsKey, waveUpdateKey}},
 		"wave-on-the-pod": {podAnnotation(waveUpdateKey, "true"), []string{waveUpdateKey, "move it"}},
 	} {

@@ -147,7 +147,7 @@ func (f *Facts) firstArrival(s source.State, then api.Entry) bool {
 		return false
 	case s.Use.Namespace != f.Namespace:
 		// It may have been there all along, and only its consent is new.
-		return then.IsZero() && !s.AsCreated && (s.Meta.Written.Before(f.SpecWritten) || s.Snapshot != nil && s.Snapshot.OnlyConsentedSince(f.SpecWritten))
+		return then.IsZero() && !s.AsCreated && s.Meta.Written.Before(f.SpecWritten)
 	case s.Use.Required && !triggers(s.Use, s.Meta.Watch):
 		return true
 	default:

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/semaphore"
@@ -48,7 +47,6 @@ type Snapshot struct {
 	contents []selected
 	// writers are the managers of its data, from the latest to the earliest.
 	writers []metav1.ManagedFieldsEntry
-	created time.Time
 	// denial is why RBAC withheld the source.
 	denial error
 }
@@ -74,7 +72,7 @@ func (r *Reader) read(ctx context.Context, key *digest.Key, ref api.Ref, selecti
 	}
 	count("found")
 
-	snapshot := &Snapshot{Meta: MetaOf(object, r.selector), writers: writersOf(object), created: object.CreationTimestamp.Time}
+	snapshot := &Snapshot{Meta: MetaOf(object, r.selector), writers: writersOf(object)}
 	slices.SortFunc(selections, Selection.Compare)
 	for _, selection := range slices.Compact(selections) {
 		snapshot.contents = append(snapshot.contents, selected{selection, selection.Content(key, ref, data)})
@@ -113,4 +111,11 @@ func (r *Snapshot) Differs(selection Selection, entry api.Entry) bool {
 		content.Digest = content.Former
 	}
 	return covered && !entry.SameContent(api.Entry{Digest: content.Digest, Version: r.Meta.Version})
+}
+
+// SameContent reports whether both snapshots have found the same content for the selection.
+func (r *Snapshot) SameContent(other *Snapshot, selection Selection) bool {
+	own, _ := r.content(selection)
+	others, _ := other.content(selection)
+	return own.Digest != "" && own.Digest == others.Digest
 }

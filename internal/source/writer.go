@@ -46,10 +46,3 @@ func (r *Snapshot) Writer(keys []string) (manager string, at time.Time) {
 func (r *Snapshot) LabelledBy(manager string) bool {
 	return len(r.writers) > 0 && r.writers[0].Manager == manager && api.Owns(r.writers[0], api.WatchLabel)
 }
-
-// OnlyConsentedSince reports whether the source is older than that, and only the manager that gave its consent has written since.
-func (r *Snapshot) OnlyConsentedSince(then time.Time) bool {
-	return r.created.Before(then) && !slices.ContainsFunc(r.writers, func(write metav1.ManagedFieldsEntry) bool {
-		return !write.Time.Time.Before(then) && !api.Owns(write, api.AllowNamespacesAnnotation)
-	})
-}

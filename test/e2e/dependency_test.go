@@ -161,15 +161,20 @@ func TestGivingConsentRollsOnlyForContentThatIsKnownToBeNewer(t *testing.T) {
 	home, owner := newDependency(t)
 	lookout := home.lookoutOn(owner)
 	steady, changed := owner.secret("steady").save(), owner.secret("changed").save()
+	before, along := owner.secret("changed-before").save(), owner.secret("changed-along").save()
 	awaitNextSecond()
-	current, stale := home.asker(steady), home.asker(changed)
+	current, stale := home.asker(steady), rollouts{home.asker(changed): 1, home.asker(before): 1, home.asker(along): 1}
+	before.change()
+	lookout.awaitDecisions()
 	awaitNextSecond()
 
 	changed.patchAs("someone", `{"data":{"more":"eA=="}}`)
 	owner.kubectl("annotate", changed.ref(), consentKey+"="+home.name)
 	// The manager that owns its data gives the consent, which moves that one's time.
 	steady.allowing(home).save()
-	stale.wantRollouts(1)
+	before.allowing(home).save()
+	along.allowing(home).change()
+	home.wantRollouts(stale)
 	lookout.awaitDecisions()
 	current.wantRolloutsSoFar(0)
 	steady.change()

@@ -30,6 +30,7 @@ func TestWaveExtraInAnotherNamespaceNeedsConsent(t *testing.T) {
 	owner := ns.neighbour()
 	ns.privateRelease().installWith(listed("namespaces", ns), listed("dependencyNamespaces", owner), modes("wave"))
 	ca := owner.secret("ca").save()
+	awaitNextSecond()
 	web := ns.deployment("web", withoutLabel(annotation(waveUpdateKey, "true"), annotation(waveSecretsKey, owner.name+"/ca"))).create()
 
 	web.wantWarning(owner.name+"/"+ca.ref(), consent, ns.name)

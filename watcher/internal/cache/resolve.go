@@ -40,7 +40,7 @@ type Resolver struct {
 	key      *digest.Key
 }
 
-// Resolve finds the state of each of the workload's sources, without reading any data.
+// Resolve finds the state of each of the workload's sources, without reading the data of any that may roll it.
 func (c *Cache) Resolve(ctx context.Context, w *Workload, key *digest.Key) (*Resolver, error) {
 	if err := c.search(ctx, w); err != nil {
 		return nil, err
@@ -56,6 +56,7 @@ func (c *Cache) Resolve(ctx context.Context, w *Workload, key *digest.Key) (*Res
 			err = r.lookUp(ctx, s, use)
 		}
 		if err == nil {
+			r.readBeforeConsent(ctx, s, use)
 			r.States[i], err = r.state(s, use)
 		}
 		if err != nil {
@@ -127,6 +128,9 @@ func (r *Resolver) state(s *sourceEntry, use source.Use) (source.State, error) {
 func (r *Resolver) stateAsRead(s *sourceEntry, last *read, use source.Use) (source.State, error) {
 	state, err := last.State(use, r.workload.Namespace)
 	state.AsCreated = s.asCreated && state.Meta.Version == s.meta.Version
+	if use.Namespace != r.workload.Namespace && s.beforeConsent != nil && s.beforeConsent.SameContent(last.Snapshot, use.Selection) {
+		state.Meta.Written = s.beforeConsent.Meta.Written
+	}
 	return state, err
 }
 

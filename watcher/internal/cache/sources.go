@@ -27,6 +27,8 @@ type sourceEntry struct {
 	// meta.Selected says whether the source is in the watch.
 	meta source.Meta
 	last *read
+	// beforeConsent is the latest read at which it did not consent to some dependent, or nil.
+	beforeConsent *source.Snapshot
 }
 
 // Source returns a source's metadata as the watch has it, and how many workloads name it.

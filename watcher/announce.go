@@ -100,8 +100,13 @@ func (r *reconciler) announceObserved(o scheduler.Observation, record *api.Recor
 func (r *reconciler) announceStart(causes []string, changes []api.Change, how string) {
 	r.Metrics.Rollouts.WithLabelValues(r.workload.Kind.String()).Inc()
 	r.tell(notify.Started, causes, changes)
+	if r.workload.Kind.RunsJobs() {
+		how += ", so a Job runs"
+	} else if r.workload.Evicts {
+		how += ", so restamp evicts the pods one at a time"
+	}
 	r.event(corev1.EventTypeNormal, "RolloutStarted", "%s changed%s%s", causeOf(causes), how, aside(changes))
-	if r.workload.Progress.Phase == workload.OnDelete {
+	if r.workload.Progress.Phase == workload.OnDelete && !r.workload.Evicts {
 		r.event(corev1.EventTypeWarning, "PodsStale", "the update strategy is OnDelete, so the pods keep the old %s until you delete them", causeOf(causes))
 	}
 }
@@ -155,6 +160,10 @@ func (r *reconciler) announceDelay(p *plan) {
 		say(corev1.EventTypeNormal, waiting, "the rollout waits for other dependents of %s, since as many are rolling as its %s allows", limiting, api.MaxRolloutsAnnotation)
 	case delay.Wait == api.WaitListing:
 		say(corev1.EventTypeNormal, waiting, "the rollout waits until restamp has listed all workloads, without which it cannot keep to its limits; its log says why that fails")
+	case delay.Wait == api.WaitOrder:
+		say(corev1.EventTypeNormal, waiting, "the rollout waits for that of %s, by %s", delay.HaltedBy, api.AfterAnnotation)
+	case delay.Wait == api.WaitJob:
+		say(corev1.EventTypeNormal, waiting, "the Job waits while this workload is suspended, or an earlier Job has yet to end")
 	case delay.Wait == api.WaitFlapping:
 		say(corev1.EventTypeWarning, "SourceFlapping", "this workload has rolled too often, so the next rollout waits until %s", until)
 	case delay.Wait == api.WaitHalted:
@@ -190,10 +199,12 @@ func (r *reconciler) announceResult(o scheduler.Observation, changes []api.Chang
 	how := "has passed its deadline"
 	if w.Progress.Aborted {
 		how = "was aborted"
+	} else if w.Kind.RunsJobs() {
+		how = "has failed: the Job " + w.JobName(o.Rollout) + " has failed, or was deleted"
 	}
 	if r.canRollBack() {
 		more += "; restamp rolls it back"
-	} else if w.Kind.IsStatefulSet() {
+	} else if w.Kind.IsStatefulSet() && !w.Evicts {
 		more += "; a StatefulSet does not replace a pod that is not ready, so delete that pod once the config is mended (kubectl restamp explain names it)"
 	}
 	r.event(corev1.EventTypeWarning, "RolloutFailed", "the rollout for %s %s%s", causeOf(o.Causes), how, more)

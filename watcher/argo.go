@@ -56,7 +56,7 @@ func (r *reconciler) passOptIn(ctx context.Context) (notices []advice.Notice, er
 		trouble = "does not exist"
 	case !r.Scope.WorkloadSelector.Matches(labels.Set(holder.Metadata.Labels)):
 		trouble = "does not match restamp's workload selector"
-	case holder.Enrolment(workload.Terms{Modes: r.Modes}) != workload.Out:
+	case holder.Enrolment(workload.Terms{Modes: r.Modes, Features: r.Features}) != workload.Out:
 		// The watch is about to deliver it.
 	case holder.SpeaksForItself(r.Modes):
 		trouble = "opts out"

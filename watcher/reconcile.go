@@ -28,6 +28,12 @@ type reconciler struct {
 	requeue time.Time
 	// rechecks is whether that is to look for something that is missing.
 	rechecks bool
+	// notices are those that only the watcher can give.
+	notices []advice.Notice
+	// before are the workloads whose rollouts come first.
+	before []*workload.View
+	// jobUnstarted is whether the Job for the last change has yet to start.
+	jobUnstarted bool
 }
 
 // A plan is a decision with its timing worked in.
@@ -38,8 +44,8 @@ type plan struct {
 	rules []api.Rule
 	// scheduled is whether the scheduler has answered, and so has a place or a wait noted for the workload.
 	scheduled bool
-	// notices are those that only the watcher can give.
-	notices []advice.Notice
+	// after is the workload that it waits for, or nil.
+	after *workload.View
 }
 
 // requeueAt takes the zero time for never.
@@ -52,11 +58,10 @@ func (r *reconciler) requeueAt(at time.Time) {
 func (r *reconciler) reconcile(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if err := r.checkLag(ctx); err != nil {
-		return err
-	}
-	if err := r.followArgo(ctx); err != nil {
-		return err
+	for _, step := range []func(context.Context) error{r.checkLag, r.followArgo, r.followEvictions, r.followJob, r.findOrder} {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
 	o, ended := r.observe()
 	p, err := r.plan(ctx, ended)
@@ -138,6 +143,9 @@ func (r *reconciler) plan(ctx context.Context, ended *api.Rollout) (plan, error)
 		Referrer:    w.Referrer(),
 		Expected:    !w.ByNamespace && !w.ByRollout && !w.Created.Before(key.Created) && (w.ByLabel || !w.Created.Before(r.ModesSince)),
 		Sources:     sources.States,
+
+		IgnoreCreated: r.Features.IgnoreCreated,
+		IgnoreDeleted: r.Features.IgnoreDeleted,
 	}
 	for {
 		p := plan{Decision: decide.Decide(facts)}
@@ -195,7 +203,7 @@ func (r *reconciler) conclude(p *plan, sources []source.State) {
 func (r *reconciler) planNothing(ctx context.Context) (p plan, err error) {
 	p.Outcome, p.Reason = decide.Keep, decide.NotOptedIn
 	if r.workload.Enrolment == workload.Refers {
-		p.notices, err = r.passOptIn(ctx)
+		r.notices, err = r.passOptIn(ctx)
 	}
 	return p, err
 }
@@ -219,7 +227,10 @@ func (r *reconciler) schedule(ctx context.Context, d decide.Decision, sources []
 // gate is for a change that has settled.
 func (r *reconciler) gate(d decide.Decision, sources []source.State, in decide.GateInput) plan {
 	delay := decide.Gate(in)
-	r.state.settling.idle = delay.Wait == api.WaitHold || delay.Wait == api.WaitWindow || delay.Wait == "" && r.DryRun
+	if delay.Wait == "" && !r.DryRun && (r.workload.Busy || r.jobUnstarted) {
+		delay.Wait = api.WaitJob
+	}
+	r.state.settling.idle = delay.Wait == api.WaitHold || delay.Wait == api.WaitWindow || delay.Wait == api.WaitJob || delay.Wait == "" && r.DryRun
 	switch {
 	case delay.Wait != "":
 		return plan{Decision: d.Postponed(delay, in.Now), delay: delay}
@@ -228,11 +239,15 @@ func (r *reconciler) gate(d decide.Decision, sources []source.State, in decide.G
 	}
 
 	for _, s := range sources {
-		// Only the content tells whether a dependent that has failed did so on today's.
-		if s.Depth != source.Read && scheduler.Limits(s, d.Causes, r.workload.Namespace) {
+		// Only the content tells whether a dependent that has failed, or that comes first, has today's.
+		ordered := len(r.before) > 0 && slices.Contains(d.Causes, s.Use.From(r.workload.Namespace))
+		if s.Depth != source.Read && (ordered || scheduler.Limits(s, d.Causes, r.workload.Namespace)) {
 			d.Unread = []api.Ref{s.Use.Ref}
 			return plan{Decision: d}
 		}
+	}
+	if first := r.firstPending(d, sources); first != nil {
+		return r.waitFor(first, d, in.Now)
 	}
 	// The start is rounded up, so that no deadline that counts from it passes early.
 	start := decide.Instant(time.Now().Add(time.Millisecond - 1))

@@ -77,7 +77,7 @@ func (r *reconciler) record(ctx context.Context, p *plan) error {
 	if h.unwritten = nil; !written {
 		h.unwritten, h.unwrittenAt = p.Record, r.workload.RecordSeen
 		if h.mutates {
-			p.notices = append(p.notices, advice.RecordNotWritten())
+			r.notices = append(r.notices, advice.RecordNotWritten())
 		}
 	}
 	r.announce(p)

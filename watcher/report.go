@@ -23,17 +23,17 @@ const longFailure = 10 * time.Second
 func (r *reconciler) report(p *plan) {
 	w := r.workload
 	if p.Record.RolledBack() && w.Record.RolledBack() {
-		p.notices = append(p.notices, advice.RolledBack(*w.Record.Rollout))
+		r.notices = append(r.notices, advice.RolledBack(*w.Record.Rollout))
 	}
 	for _, rule := range p.rules {
 		if rule.Kind == api.NamespaceKind {
 			for _, complaint := range append(rule.Complaints(), rule.Stray...) {
-				p.notices = append(p.notices, advice.Notice{Topic: advice.InvalidSetting, Problem: rule.From("") + ": " + complaint})
+				r.notices = append(r.notices, advice.Notice{Topic: advice.InvalidSetting, Problem: rule.From("") + ": " + complaint})
 			}
 		}
 	}
 	var problems []string
-	for _, notice := range slices.Concat(advice.Complaints(w.Complaints), p.notices, advice.Troubles(p.Troubles, w.Namespace, r.ConfigSelector)) {
+	for _, notice := range slices.Concat(advice.Complaints(w.Complaints), r.notices, advice.Troubles(p.Troubles, w.Namespace, r.ConfigSelector)) {
 		if problems = append(problems, notice.Problem); !slices.Contains(r.state.told, notice.Problem) {
 			r.warn(notice)
 		}
@@ -41,7 +41,7 @@ func (r *reconciler) report(p *plan) {
 	r.state.told, r.state.failing = problems, episode{}
 	r.announceLongWait(p)
 
-	s := &status{id: w.ID, missing: countSources(p.Troubles.Missing), unwatched: countSources(p.Troubles.Unwatched), rules: p.rulesToPoll(), fragile: r.followFragileHolds(p)}
+	s := &status{id: w.ID, missing: countSources(p.Troubles.Missing), unwatched: countSources(p.Troubles.Unwatched), rules: p.rulesToPoll(), after: p.after, fragile: r.followFragileHolds(p)}
 	switch {
 	case p.Record != nil && !p.Record.Due.IsZero():
 		s.due, s.waits = p.Record.Due, p.Record.Waits
@@ -94,6 +94,7 @@ func (w *watcher) measure(context.Context) {
 	now := time.Now()
 	held, wake := w.scheduler.ExpireSlots(now)
 	w.Enqueue(wake...)
+	w.wakeFollowers()
 	w.setGauges(now, held)
 }
 

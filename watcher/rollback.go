@@ -6,7 +6,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
-	"github.com/restamp/restamp/internal/pin"
+	"github.com/restamp/restamp/internal/evict"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -35,7 +35,7 @@ func (r *reconciler) planRollback(p plan, failed *api.Rollout) plan {
 // finishRollback sees to it that a StatefulSet gets past the pod that has failed.
 func (r *reconciler) finishRollback(ctx context.Context) error {
 	w := r.workload
-	if !w.Kind.IsStatefulSet() || !w.RollsBack || !r.Pinning.On() || w.Progress.Phase != workload.Rolling || w.Unavailable == 0 {
+	if !w.Kind.IsStatefulSet() || !w.RollsBack || !r.Pinning.On() || w.Progress.Phase != workload.Rolling || w.Unavailable == 0 || w.Evicts {
 		return nil
 	}
 	if !w.Record.LastRollout().Automatic || time.Since(w.Record.Rollout.At) > w.Progress.Deadline {
@@ -43,5 +43,5 @@ func (r *reconciler) finishRollback(ctx context.Context) error {
 	}
 	// Its controller may put the pod back once more before it has seen the rollback.
 	r.recheck()
-	return pin.EvictStuck(ctx, r.Client, w.View)
+	return evict.Stuck(ctx, r.Client, w.View)
 }

@@ -44,6 +44,8 @@ type status struct {
 	waits        api.Wait
 	// rules are the namespaces' whose change could end the wait.
 	rules []api.Rule
+	// after is the workload that it waits for, as that was then, or nil.
+	after *workload.View
 	// fragile names the objects whose hold Flux is likely to remove.
 	fragile []string
 }

@@ -37,9 +37,10 @@ const (
 
 // Config is what the watcher needs.
 type Config struct {
-	Kinds   []*workload.Kind
-	Modes   workload.Modes
-	Pinning workload.Pinning
+	Kinds    []*workload.Kind
+	Modes    workload.Modes
+	Features workload.Features
+	Pinning  workload.Pinning
 	// ModesSince is when the modes were last changed.
 	ModesSince     time.Time
 	Scope          scope.Scope
@@ -94,7 +95,8 @@ func Run(ctx context.Context, config Config) {
 	}
 	feeds := feed.Client{REST: config.Streams, Metrics: config.Metrics, Log: config.Log}
 	w.cache = cache.New(cache.Config{
-		Kinds: config.Kinds, Modes: config.Modes, Pinning: config.Pinning, Scope: config.Scope, ConfigSelector: config.ConfigSelector, OwnNamespace: config.OwnNamespace,
+		Kinds: config.Kinds, Modes: config.Modes, Features: config.Features, Pinning: config.Pinning,
+		Scope: config.Scope, ConfigSelector: config.ConfigSelector, OwnNamespace: config.OwnNamespace,
 		Feeds: feeds, Client: config.Client, Metadata: config.Metadata, Reader: config.Reader, Handler: w,
 	})
 	w.cache.Start(ctx)

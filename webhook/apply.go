@@ -29,7 +29,8 @@ func (s *stamper) reconcile(ctx context.Context, r *request, terms workload.Term
 	case r.checks:
 		v.stamp.Record = d.Checked().String()
 		return nil
-	case d.Outcome != decide.Roll:
+	case d.Outcome != decide.Roll, view.Kind.RunsJobs() && (view.Busy || view.Progress.Phase == workload.Rolling):
+		// The record follows one Job at a time, and only the watcher knows whether the last has started.
 		return nil
 	case !r.rolls:
 		if waits, err := s.mustWait(ctx, d, facts, view, in); waits || err != nil {
@@ -38,11 +39,11 @@ func (s *stamper) reconcile(ctx context.Context, r *request, terms workload.Term
 	}
 
 	var taken api.Rollout
-	if len(in.Last.Halts) > 0 || in.Last.Result == "" && facts.Unfinished {
+	if len(in.Last.Halts) > 0 || in.Last.Result == "" && (facts.Unfinished || in.Last.Evicts) {
 		taken = in.Last
 	}
-	rollout := taken.Next(d.Causes, in.Now)
-	rollout.Applied, rollout.Forced, rollout.InPlace = true, r.rolls, view.Restart || facts.Referrer == api.StrategyRestart
+	rollout := view.Begin(taken.Next(d.Causes, in.Now))
+	rollout.Applied, rollout.Forced, rollout.InPlace = true, r.rolls, rollout.InPlace || facts.Referrer == api.StrategyRestart
 	stored, _ := r.stored.View(terms) // It has the same template, so it is readable too.
 	rollout.Fallback = stored.Fallback(taken, in.Now)
 	d = d.Started(rollout, in)
@@ -57,7 +58,7 @@ func (s *stamper) reconcile(ctx context.Context, r *request, terms workload.Term
 // first and its workloads last, so a rollout that starts here is one that the tool waits for.
 func (s *stamper) endsSettling(r *request, view *workload.View) bool {
 	record := recordOf(r.stored)
-	ownTiming := view.Settle != nil || view.Pause > 0 || view.Restart || record.Referrer != ""
+	ownTiming := view.Settle != nil || view.Pause > 0 || view.Restart || record.Referrer != "" || len(view.After) > 0 || !view.TemplateStartsPods()
 	return r.reapplied && !s.DryRun && !ownTiming && !view.Progress.Phase.Idle() && record.Due.IsZero()
 }
 

@@ -69,7 +69,7 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 		v.reason = decide.NotOptedIn
 	case r.undo != nil:
 		err = s.decide(ctx, decide.Undo, r, view, &v)
-	case !r.sameTemplate:
+	case r.stored == nil, !r.sameTemplate && view.TemplateStartsPods():
 		err = s.decide(ctx, decide.Start, r, view, &v)
 	case r.stored.Enrolment(terms) == workload.Out,
 		// Correcting an unreadable opt-in counts as opting in, unless the workload still has its record.
@@ -94,7 +94,7 @@ func (s *stamper) gather(ctx context.Context, occasion decide.Occasion, r *reque
 		return decide.Facts{}, err
 	}
 	view = view.Including(matching)
-	states, err := s.readAll(ctx, key.Key, view)
+	states, err := s.readAll(ctx, key.Key, r, view)
 	if err != nil {
 		return decide.Facts{}, err
 	}
@@ -105,10 +105,14 @@ func (s *stamper) gather(ctx context.Context, occasion decide.Occasion, r *reque
 		Hash:      r.base().Stamp().Hash,
 		Pins:      r.base().Stamp().Pins,
 		Record:    recordOf(r.base()),
-		DryRun:    s.DryRun && occasion == decide.Start,
-		Manager:   r.manager,
-		Now:       time.Now(),
-		Sources:   states,
+		// A Job's template can never change again, so it gets no hash.
+		DryRun:  (s.DryRun || view.Kind.RunsJobs()) && occasion == decide.Start,
+		Manager: r.manager,
+		Now:     time.Now(),
+		Sources: states,
+
+		IgnoreCreated: s.Features.IgnoreCreated,
+		IgnoreDeleted: s.Features.IgnoreDeleted,
 	}
 	if facts.Record != nil {
 		facts.Referrer = facts.Record.Referrer
@@ -142,7 +146,7 @@ func (s *stamper) decide(ctx context.Context, occasion decide.Occasion, r *reque
 }
 
 // readAll reads live: Helm writes config milliseconds before the workload, too soon for any cache.
-func (s *stamper) readAll(ctx context.Context, key *digest.Key, view *workload.View) ([]source.State, error) {
+func (s *stamper) readAll(ctx context.Context, key *digest.Key, r *request, view *workload.View) ([]source.State, error) {
 	// One request's share of the reader, so that a large workload starves no other.
 	const parallelReads = 8
 
@@ -151,7 +155,11 @@ func (s *stamper) readAll(ctx context.Context, key *digest.Key, view *workload.V
 		usesOf[use.Ref] = append(usesOf[use.Ref], i)
 	}
 	states := make([]source.State, len(view.Uses))
-	read := func(ctx context.Context, ref api.Ref) error {
+	read := func(ctx context.Context, ref api.Ref) (err error) {
+		if i := usesOf[ref][0]; ref.Kind == api.SecretProviderClass {
+			states[i], err = s.readClass(ctx, key, r, view, view.Uses[i])
+			return err
+		}
 		var selections []source.Selection
 		for _, i := range usesOf[ref] {
 			selections = append(selections, view.Uses[i].Selection)

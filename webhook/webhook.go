@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
 	"github.com/restamp/restamp/internal/api"
@@ -29,9 +30,10 @@ import (
 
 // Config is what the webhook needs.
 type Config struct {
-	Kinds   []*workload.Kind
-	Modes   workload.Modes
-	Pinning workload.Pinning
+	Kinds    []*workload.Kind
+	Modes    workload.Modes
+	Features workload.Features
+	Pinning  workload.Pinning
 	// Pinner is nil unless pinning is on.
 	Pinner         *pin.Pinner
 	Scope          scope.Scope
@@ -42,6 +44,7 @@ type Config struct {
 	DryRun       bool
 	Key          func() *keyring.Key
 	Reader       *source.Reader
+	Client       kubernetes.Interface
 	Metadata     metadata.Interface
 	Metrics      *metrics.Metrics
 	Log          *slog.Logger

@@ -35,6 +35,7 @@ type options struct {
 	maxRollouts    int
 	dryRun         bool
 	pinning        workload.Pinning
+	features       workload.Features
 
 	notifications notify.Config
 
@@ -69,12 +70,21 @@ func (o *options) addTo(cmd *cobra.Command) {
 		f.Var(namesValue(&o.scope.ExcludeNamespaces), "exclude-namespaces", "leave these namespaces out")
 		f.Var(selectorValue(&o.scope.NamespaceSelector, ""), "namespace-selector", "roll workloads only in namespaces that match")
 		f.Var(selectorValue(&o.scope.WorkloadSelector, ""), "workload-selector", "of the workloads that opt in, roll only those that match")
+		f.BoolVar(&o.features.IgnoreConfigMaps, "ignore-configmaps", false, "neither read nor watch any ConfigMap")
+		f.BoolVar(&o.features.IgnoreSecrets, "ignore-secrets", false, "neither read nor watch any Secret but restamp's own")
+		f.BoolVar(&o.features.CSI, "csi", false, "follow the SecretProviderClasses of the Secrets Store CSI driver")
+		f.BoolVar(&o.features.Jobs, "jobs", false, "run a Job for each change, for the Jobs and CronJobs with "+api.OnChangeAnnotation+": run")
+		f.BoolVar(&o.features.ReloaderJobs, "reloader-jobs", false, "do so for those with Reloader's annotations too")
 	})
 	group("When to roll", func(f *pflag.FlagSet) {
 		f.Var(durationValue(&o.settle, "5s"), "settle", "how long a workload's config must stay unchanged before it rolls")
 		f.Var(durationValue(&o.minInterval, "30s"), "min-interval", "the pause after five rollouts of a workload in quick succession; it doubles up to 10m, and 0 turns it off")
 		f.Var(parsed(&o.maxRollouts, "count", "50", api.ParseCount), "max-rollouts", "how many rollouts may be in flight; 0 is any number")
 		f.BoolVar(&o.dryRun, "dry-run", false, "report the rollouts that would start, and start none")
+		f.BoolVar(&o.features.IgnoreCreated, "ignore-created", false, "roll nothing when a source that was absent is created")
+		f.BoolVar(&o.features.IgnoreDeleted, "ignore-deleted", false, "roll nothing when an optional source is deleted")
+		f.BoolVar(&o.features.Ordering, "order", false, "let a rollout wait for another workload's, by "+api.AfterAnnotation)
+		f.BoolVar(&o.features.Eviction, "evict", false, "evict the pods of OnDelete workloads with "+api.StrategyAnnotation+": evict")
 	})
 	group("Pinning", func(f *pflag.FlagSet) {
 		f.Var(parsed(&o.pinning, "kinds", "", workload.ParsePinning), "pin", "let workloads pin these kinds to their revisions: configmaps, secrets (default: none)")
@@ -117,6 +127,17 @@ func (o *options) validate() error {
 	if strings.Contains(o.notifications.URLFile, "://") {
 		return errors.New("--notify-url-file takes a file that holds the address, not the address itself")
 	}
+	if o.features.ReloaderJobs && (!o.features.Jobs || !o.modes.Reloader) {
+		return errors.New("--reloader-jobs has no effect without --jobs and --opt-in=reloader")
+	}
+	if len(o.features.SourceKinds()) == 0 {
+		return errors.New("--ignore-configmaps and --ignore-secrets leave nothing to watch")
+	}
+	for _, kind := range api.SourceKinds() {
+		if o.pinning.Allows(kind) && !o.features.Follows(kind) {
+			return fmt.Errorf("--pin=%s and --ignore-%[1]s cannot be combined", kind.Resource())
+		}
+	}
 	return o.scope.Validate()
 }
 
@@ -130,6 +151,7 @@ func settingsOf(args []string) (cli.Settings, error) {
 		OwnNamespace:   o.ownNamespace,
 		Instance:       o.instance,
 		Modes:          o.modes,
+		Features:       o.features,
 		Pinning:        o.pinning,
 		CustomKinds:    o.customKinds,
 		ConfigSelector: o.configSelector,

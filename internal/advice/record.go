@@ -1,6 +1,11 @@
 package advice
 
-import "github.com/restamp/restamp/internal/api"
+import (
+	"fmt"
+	"strings"
+
+	"github.com/restamp/restamp/internal/api"
+)
 
 // RecordNotWritten is for a record that was left as it is, since writing it would have restarted the pods.
 func RecordNotWritten() Notice {
@@ -53,4 +58,9 @@ func HoldLost(where string) Notice {
 		Problem: "the hold that kubectl had set on " + where + " is gone; unless someone has lifted it, Flux has removed it",
 		Remedy:  "a hold from kubectl restamp hold, or from Git, stays",
 	}
+}
+
+// EvictionRefused is for a pod that restamp may not evict yet.
+func EvictionRefused(err error) Notice {
+	return Notice{Topic: "EvictionRefused", Problem: fmt.Sprintf("the rollout waits: %.500s", strings.TrimSuffix(err.Error(), ".")), Remedy: "restamp keeps trying"}
 }

@@ -14,6 +14,8 @@ type Entry struct {
 	Seal Seal `json:"seal,omitempty"`
 	// Lacking is whether the pods need the source, or a key of it, and it is missing.
 	Lacking bool `json:"lacking,omitempty"`
+	// Skipped is whether the source was created after the pods, which --ignore-created has left without it.
+	Skipped bool `json:"skipped,omitempty"`
 	// Tags only serve to name the keys that change. They never decide a rollout or a write.
 	Tags Tags `json:"tags,omitempty"`
 }

@@ -19,6 +19,8 @@ const (
 	StrategyAnnotation  = Prefix + "strategy"
 	PinAnnotation       = Prefix + "pin"
 	OnFailureAnnotation = Prefix + "on-failure"
+	OnChangeAnnotation  = Prefix + "on-change"
+	AfterAnnotation     = Prefix + "after"
 )
 
 // WindowAnnotation goes on a workload or a namespace.
@@ -45,7 +47,12 @@ const (
 	ChangeCauseAnnotation = "kubernetes.io/change-cause"
 	// EnabledByAnnotation names the Argo Rollout for which restamp has opted a Deployment in.
 	EnabledByAnnotation = Prefix + "enabled-by"
+	// UnstartedAnnotation is on a Job that restamp has created suspended, and has yet to resume.
+	UnstartedAnnotation = Prefix + "unstarted"
 )
+
+// RunOfLabel is on each Job that restamp creates. It has the UID of the Job or CronJob that it was made from.
+const RunOfLabel = Prefix + "run-of"
 
 // What pinning writes.
 const (
@@ -86,7 +93,7 @@ func (p Place) Annotations() []string {
 	hold := []string{HoldAnnotation, HoldReasonAnnotation, HoldUntilAnnotation}
 	switch p {
 	case OnWorkload:
-		return append(hold, IncludeAnnotation, ExcludeAnnotation, SettleAnnotation, StrategyAnnotation, WindowAnnotation, PinAnnotation, OnFailureAnnotation)
+		return append(hold, IncludeAnnotation, ExcludeAnnotation, SettleAnnotation, StrategyAnnotation, WindowAnnotation, PinAnnotation, OnFailureAnnotation, OnChangeAnnotation, AfterAnnotation)
 	case OnSource:
 		return append(hold, AllowNamespacesAnnotation, MaxRolloutsAnnotation)
 	default:

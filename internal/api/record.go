@@ -26,7 +26,7 @@ type Record struct {
 	// DueFor names the sources that called for it, and Waits says what keeps it.
 	DueFor []string `json:"dueFor,omitempty"`
 	Waits  Wait     `json:"waits,omitempty"`
-	// HaltedBy names the dependent whose failure keeps it, as the workload would.
+	// HaltedBy names the workload that keeps it, as this one would: a dependent that has failed, or one that comes first.
 	HaltedBy string `json:"haltedBy,omitempty"`
 	// Reported fingerprints the change that a dry run has reported.
 	Reported string `json:"reported,omitempty"`
@@ -57,6 +57,8 @@ const (
 	WaitListing     Wait = "listing"
 	WaitBlocked     Wait = "blocked"
 	WaitDryRun      Wait = "dry-run"
+	WaitOrder       Wait = "order"
+	WaitJob         Wait = "job"
 	// These two show in metrics, and are never stored.
 	WaitSettling Wait = "settling"
 	WaitError    Wait = "error"
@@ -64,7 +66,7 @@ const (
 
 // Waits lists them all.
 func Waits() []Wait {
-	return []Wait{WaitHold, WaitWindow, WaitFlapping, WaitHalted, WaitSourceLimit, WaitSlot, WaitListing, WaitBlocked, WaitDryRun, WaitSettling, WaitError}
+	return []Wait{WaitHold, WaitWindow, WaitFlapping, WaitHalted, WaitSourceLimit, WaitSlot, WaitListing, WaitBlocked, WaitDryRun, WaitOrder, WaitJob, WaitSettling, WaitError}
 }
 
 // ParseRecord reads the annotation.

@@ -5,35 +5,55 @@ import (
 	"errors"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// A SourceKind is ConfigMap or Secret.
+// A SourceKind is a type of object that pods get config from.
 type SourceKind uint8
 
 // The kinds of source.
 const (
 	ConfigMap SourceKind = iota
 	Secret
+	// SecretProviderClass is the Secrets Store CSI driver's. It has no data: each pod reports what it has mounted.
+	SecretProviderClass
 )
 
-// SourceKinds lists both kinds.
+// SourceKinds lists the kinds that have data.
 func SourceKinds() []SourceKind { return []SourceKind{ConfigMap, Secret} }
 
+// Kind is as manifests spell it.
+func (k SourceKind) Kind() string {
+	return [...]string{"ConfigMap", "Secret", "SecretProviderClass"}[k]
+}
+
 func (k SourceKind) String() string {
-	if k == Secret {
-		return "secret"
-	}
-	return "configmap"
+	return [...]string{"configmap", "secret", "secretproviderclass"}[k]
 }
 
 // Resource is the kind's name in API paths and RBAC rules.
-func (k SourceKind) Resource() string { return k.String() + "s" }
+func (k SourceKind) Resource() string {
+	return [...]string{"configmaps", "secrets", "secretproviderclasses"}[k]
+}
 
 // API is where the kind is served.
 func (k SourceKind) API() schema.GroupVersionResource {
-	return schema.GroupVersionResource{Version: "v1", Resource: k.Resource()}
+	resource := schema.GroupVersionResource{Version: "v1", Resource: k.Resource()}
+	if k == SecretProviderClass {
+		resource.Group = "secrets-store.csi.x-k8s.io"
+	}
+	return resource
+}
+
+// Selector chooses the sources of the kind that are watched, given the config selector.
+// A SecretProviderClass needs no label: its pods' statuses have none, and are watched anyway.
+func (k SourceKind) Selector(config labels.Selector) labels.Selector {
+	if k == SecretProviderClass {
+		return labels.Everything()
+	}
+	return config
 }
 
 func parseKind(text string) (SourceKind, bool) {
@@ -42,6 +62,8 @@ func parseKind(text string) (SourceKind, bool) {
 		return ConfigMap, true
 	case "secret", "secrets":
 		return Secret, true
+	case "secretproviderclass", "secretproviderclasses", "spc":
+		return SecretProviderClass, true
 	}
 	return 0, false
 }

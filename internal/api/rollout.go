@@ -10,6 +10,8 @@ const (
 	StrategyRollout Strategy = "rollout"
 	// StrategyRestart has an Argo Rollout restart its pods in place, with no new template.
 	StrategyRestart Strategy = "restart"
+	// StrategyEvict has restamp evict the pods of a workload whose update strategy is OnDelete.
+	StrategyEvict Strategy = "evict"
 )
 
 // A Rollout is what a new leader needs to know of one.
@@ -30,8 +32,12 @@ type Rollout struct {
 	// Broken is whether the workload had failed or lost pods before, so that the rollout takes no slot.
 	Broken bool `json:"broken,omitempty"`
 
-	// InPlace is whether it has StrategyRestart.
+	// InPlace is whether it leaves the template as it is: it has StrategyRestart, or runs a Job.
 	InPlace bool `json:"inPlace,omitempty"`
+	// Evicts is whether it has StrategyEvict.
+	Evicts bool `json:"evicts,omitempty"`
+	// Job is empty unless it runs one.
+	Job JobStage `json:"job,omitempty"`
 	// Applied is whether the webhook started it: in a server-side apply or, if Forced, for restamp roll.
 	Applied bool `json:"applied,omitempty"`
 	Forced  bool `json:"forced,omitempty"`
@@ -44,6 +50,16 @@ type Rollout struct {
 	Fallback  *Fallback `json:"fallback,omitempty"`
 	Automatic bool      `json:"automatic,omitempty"`
 }
+
+// A JobStage is how far the Job for a change has got. The Job stays suspended until the record says that it
+// exists. So it cannot finish and be cleaned up while a new leader might still create it.
+type JobStage string
+
+// The stages.
+const (
+	JobWanted  JobStage = "wanted"
+	JobCreated JobStage = "created"
+)
 
 // A Fallback is the stamp of the last revision that came up.
 type Fallback struct {

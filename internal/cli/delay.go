@@ -93,6 +93,8 @@ func (d *description) addWait() {
 			culprit, command = by.from(d.Namespace), kubectl(*by, "describe")
 		}
 		d.trouble("RolloutHalted", culprit+" failed on this config, or was rolled back: mend the source, or the one that failed", command)
+	case api.WaitJob:
+		d.trouble("RolloutWaiting", d.describeDue(), kubectl(d.Name, "describe"))
 	default:
 		d.trouble("RolloutWaiting", d.describeDue()+". This restarts its pods now, and lifts nothing else:", plugin("roll", d.Name))
 	}
@@ -115,7 +117,7 @@ func (d *description) describeDue() string {
 	if d.delay.Wait == delay.Wait {
 		delay.Rule = d.delay.Rule
 	}
-	if by := d.Due.HaltedBy; by != nil {
+	if by := cmp.Or(d.Due.HaltedBy, d.Due.After); by != nil {
 		delay.HaltedBy = by.from(d.Namespace)
 	}
 	return describeDelay(delay, d.Name) + "; " + cmp.Or(joinNames(d.Due.For, d.Namespace), "its config") + " changed"
@@ -132,6 +134,8 @@ func describeDelay(delay decide.Delay, of Name) string {
 		api.WaitListing:     "waiting until restamp has listed all workloads",
 		api.WaitBlocked:     "a source is missing",
 		api.WaitDryRun:      "only reported, since restamp is in a dry run",
+		api.WaitOrder:       "waiting for the rollout of " + cmp.Or(delay.HaltedBy, "another workload"),
+		api.WaitJob:         "suspended, or waiting for an earlier Job to end",
 		api.WaitSettling:    "settling",
 	}[delay.Wait], "waiting")
 	switch rule := delay.Rule; {

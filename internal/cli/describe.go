@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
@@ -28,6 +29,8 @@ type description struct {
 	lacking, written []string
 	// unfollowed are those that are newer too, and unwatched.
 	unfollowed []string
+	// skipped are those whose creation or deletion the installation has ignored.
+	skipped []string
 	// states are those of its sources whose metadata the caller may read.
 	states []source.State
 	// unknown is why there is no telling whether its pods have its template.
@@ -91,9 +94,10 @@ func (in *inspector) describe(ctx context.Context, s standing) Workload {
 	if d.stored != nil {
 		in.addState(ctx, d)
 		in.addMissedPins(ctx, d)
+		in.addOrder(ctx, d)
 	}
 	d.addComplaints()
-	d.changing = len(d.written) > 0
+	d.changing, d.busy, d.suspended, d.evicts = len(d.written) > 0, view.Busy, s.Spec.Suspend, view.Evicts
 	return d.Workload
 }
 
@@ -113,6 +117,10 @@ func (in *inspector) explainAbsence(ctx context.Context, d *description) {
 		d.Detail, command = "it has no pod template where restamp looks", ""
 	case s.enrolment == workload.Unclear:
 		d.Detail = "its opt-in cannot be read"
+	case s.Kind.RunsJobs() && !s.Kind.IsCronJob() && metav1.GetControllerOfNoCopy(&s.Metadata) != nil:
+		d.Detail, command = "its owner decides when it runs", ""
+	case s.Kind.RunsJobs() && !metav1.HasAnnotation(s.Metadata, api.OnChangeAnnotation):
+		d.Detail, command = "it lacks the annotation "+api.OnChangeAnnotation+"=run", edit(d.Name, &s.Metadata, "annotate", api.OnChangeAnnotation+"=run")
 	case s.SpeaksForItself(s.terms.Modes):
 		d.Detail = "it opts out with " + api.EnabledLabel
 	default:
@@ -145,16 +153,15 @@ func (d *description) addComplaints() {
 		d.trouble("VolumeNotMounted", fmt.Sprintf("no container mounts the volume %s, so a change to it rolls nothing: if an injected sidecar does, add its source to %s", name, api.IncludeAnnotation), "")
 	}
 	for _, volume := range pod.Volumes {
-		if volume.CSI == nil {
+		class := source.ClassOf(&volume)
+		if volume.CSI == nil || class != "" && slices.ContainsFunc(d.view.Uses, func(use source.Use) bool { return use.Kind == api.SecretProviderClass && use.Name == class }) {
 			continue
 		}
 		message := fmt.Sprintf("restamp does not follow the CSI volume %s (driver %s)", volume.Name, volume.CSI.Driver)
-		command := ""
-		if class := volume.CSI.VolumeAttributes["secretProviderClass"]; class != "" {
-			message += fmt.Sprintf(": have the SecretProviderClass %s sync a watched Secret, and add that to %s", class, api.IncludeAnnotation)
-			command = kubectl(Name{Namespace: d.Namespace, Kind: "secretproviderclass", Name: class}, "edit")
+		if class != "" && !d.view.Kind.RunsJobs() {
+			message += fmt.Sprintf(": to follow the SecretProviderClass %s, mount it and set the chart's csi.enabled", class)
 		}
-		d.trouble("VolumeNotFollowed", message, command)
+		d.trouble("VolumeNotFollowed", message, "")
 	}
 }
 

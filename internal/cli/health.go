@@ -38,6 +38,11 @@ func (in *inspector) checkInstallation(ctx context.Context, d *Diagnosis, i *ins
 			d.add("installation", i, unchecked("the kind %s: %s", kind, why(err)))
 		}
 	}
+	if i.Features.CSI {
+		if _, err := in.kube.Discovery().ServerResourcesForGroupVersion(api.SecretProviderClass.API().GroupVersion().String()); apierrors.IsNotFound(err) {
+			d.add("installation", i, warning("it waits for the CRDs of the Secrets Store CSI driver: install those, or unset the chart's csi.enabled"))
+		}
+	}
 	d.add("certificate", i, in.checkCertificate(ctx, i))
 	d.add("admission", i, in.checkAdmission(ctx, i))
 	if i.Pinning.On() {

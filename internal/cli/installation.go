@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -12,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/scope"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -23,6 +25,7 @@ type Settings struct {
 	OwnNamespace   string
 	Instance       string
 	Modes          workload.Modes
+	Features       workload.Features
 	Pinning        workload.Pinning
 	CustomKinds    []*workload.Kind
 	ConfigSelector labels.Selector
@@ -100,6 +103,8 @@ func (in *inspector) refuses(ctx context.Context, i *installation, o *workload.O
 		return reason
 	}
 	switch {
+	case o.Kind.RunsJobs() && !i.Features.Jobs:
+		return "runs no Job without the chart's jobs.enabled"
 	case !hasKind(i.kinds(), o.Kind):
 		return "does not have the kind in --custom-kinds"
 	case !i.Scope.WorkloadSelector.Matches(labels.Set(o.Metadata.Labels)):
@@ -140,7 +145,7 @@ func (in *inspector) standingOf(ctx context.Context, o *workload.Object) standin
 			continue
 		}
 		terms := in.terms(ctx, i.Modes, o.Metadata.Namespace)
-		terms.Pinning = i.Pinning
+		terms.Features, terms.Pinning = i.Features, i.Pinning
 		enrolment := o.Enrolment(terms)
 		if s.installation == nil || len(s.claimants) == 0 && enrolment != workload.Out {
 			s.installation, s.terms, s.enrolment = i, terms, enrolment
@@ -157,7 +162,7 @@ func (in *inspector) standingOf(ctx context.Context, o *workload.Object) standin
 	}
 	s.terms = in.likelyTerms(ctx, o)
 	// Without the installation, there is no telling that pinning is off.
-	s.terms.Pinning = workload.Pinning{ConfigMaps: true, Secrets: true}
+	s.terms.Features, s.terms.Pinning = likelyFeatures(o), workload.Pinning{ConfigMaps: true, Secrets: true}
 	s.enrolment = o.Enrolment(s.terms)
 	return s
 }
@@ -167,12 +172,27 @@ func (in *inspector) likelyTerms(ctx context.Context, o *workload.Object) worklo
 	if o.Stamp().Record != "" && !o.SpeaksForItself(workload.Modes{}) {
 		for _, m := range otherModes() {
 			terms := in.terms(ctx, m.modes, o.Metadata.Namespace)
-			if o.SpeaksForItself(m.modes) || o.Enrolment(terms) == workload.In {
+			if terms.Features = likelyFeatures(o); o.SpeaksForItself(m.modes) || o.Enrolment(terms) == workload.In {
 				return terms
 			}
 		}
 	}
 	return workload.Terms{}
+}
+
+// likelyFeatures takes a feature to be on, unless the record shows otherwise.
+func likelyFeatures(o *workload.Object) workload.Features {
+	record := o.Stamp().Record
+	return workload.Features{CSI: strings.Contains(record, `"`+api.SecretProviderClass.String()+"/"), Jobs: true, ReloaderJobs: record != "", Eviction: true, Ordering: true}
+}
+
+// skipIgnored notes the kinds of source that an installation leaves out of every workload.
+func (in *inspector) skipIgnored(i *installation) {
+	for _, kind := range api.SourceKinds() {
+		if i != nil && !i.Features.Follows(kind) {
+			in.skip("every %s: the installation %s ignores that kind, so a change rolls nothing", kind.Kind(), i)
+		}
+	}
 }
 
 type namedMode struct {

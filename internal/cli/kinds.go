@@ -13,7 +13,7 @@ import (
 	"github.com/restamp/restamp/internal/workload"
 )
 
-func (s Settings) kinds() []*workload.Kind { return append(workload.Kinds(), s.CustomKinds...) }
+func (s Settings) kinds() []*workload.Kind { return s.Features.Kinds(s.CustomKinds) }
 
 func hasKind(kinds []*workload.Kind, kind *workload.Kind) bool {
 	return slices.ContainsFunc(kinds, func(k *workload.Kind) bool { return k.Is(kind.Group, kind.Kind) })
@@ -21,14 +21,15 @@ func hasKind(kinds []*workload.Kind, kind *workload.Kind) bool {
 
 // kinds are those of every installation, and Argo's, which needs no setting to be understood.
 func (in *inspector) kinds() []*workload.Kind {
-	kinds := workload.Kinds()
+	// An installation that the caller cannot see may run Jobs.
+	kinds := workload.Features{Jobs: !in.seesAll}.Kinds(nil)
 	add := func(kind *workload.Kind) {
 		if !hasKind(kinds, kind) {
 			kinds = append(kinds, kind)
 		}
 	}
 	for _, i := range in.installations {
-		for _, kind := range i.CustomKinds {
+		for _, kind := range i.kinds() {
 			add(kind)
 		}
 	}
@@ -46,7 +47,7 @@ func (in *inspector) locate(ctx context.Context, kind *workload.Kind) (err error
 
 // kindNamed reads a kind as kubectl would. One that no known installation has needs its group.
 func (in *inspector) kindNamed(ctx context.Context, text string) (*workload.Kind, error) {
-	kinds := in.kinds()
+	kinds := append(in.kinds(), workload.JobKinds()...)
 	if kind, err := workload.ParseKind(text); err == nil {
 		kinds = append(kinds, kind)
 	}
@@ -63,7 +64,7 @@ func (in *inspector) kindNamed(ctx context.Context, text string) (*workload.Kind
 			return kind, nil
 		}
 	}
-	return nil, fmt.Errorf("%q is no kind of workload here: write deployment, statefulset, daemonset or KIND.GROUP", text)
+	return nil, fmt.Errorf("%q is no kind of workload here: write deployment, statefulset, daemonset, cronjob, job or KIND.GROUP", text)
 }
 
 // eachWorkload visits the workloads of a namespace, or of all. It fails only if no kind can be listed.

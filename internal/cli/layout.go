@@ -115,8 +115,10 @@ func (e *Explanation) layOut(p *page) {
 	} else if window != nil {
 		field("Window", window.Times+"; it opens at "+window.Opens.Format(time.RFC3339))
 	}
+	field("Rolls after", joinNames(w.After, w.Namespace))
 	if last := w.LastRollout; last != nil {
 		field("Last rollout", last.At.Format(time.RFC3339)+", for "+cmp.Or(joinNames(last.For, w.Namespace), none))
+		field("Last Job", last.Job)
 	}
 	field("Last cause", w.ChangeCause)
 	for _, change := range w.Changes {

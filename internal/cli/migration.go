@@ -46,7 +46,7 @@ func (in *inspector) Migrate(ctx context.Context, from peer, namespace string) (
 		namespaces = []string{metav1.NamespaceAll}
 	}
 	for _, namespace := range namespaces {
-		for _, kind := range append(in.kinds(), t.jobKinds()...) {
+		for _, kind := range append(slices.DeleteFunc(in.kinds(), (*workload.Kind).RunsJobs), t.jobKinds()...) {
 			if err := in.eachOfKind(ctx, kind, namespace, func(o *workload.Object) { m.compare(ctx, o) }); err != nil && !errors.Is(err, workload.ErrNotServed) {
 				in.skip("workloads of the kind %s %s: %s", kind, within(namespace), why(err))
 			}
@@ -96,20 +96,20 @@ func (t *takeover) jobKinds() []*workload.Kind {
 }
 
 func (m *migration) compare(ctx context.Context, o *workload.Object) {
-	// A CronJob speaks for its Jobs.
-	if owner := metav1.GetControllerOfNoCopy(&o.Metadata); owner != nil && owner.Kind == "CronJob" || !m.serves(ctx, o.Metadata.Namespace) {
+	// A CronJob speaks for its Jobs, and a Job for restamp's copy of it.
+	if owner := metav1.GetControllerOfNoCopy(&o.Metadata); owner != nil && (owner.Kind == "CronJob" || owner.Kind == "Job") || !m.serves(ctx, o.Metadata.Namespace) {
 		return
 	}
 	terms, before := m.takeover.terms(), len(m.found)
 	renamed := m.renamedOn(o)
 	view, _ := o.View(terms) // It complains of a template that it cannot read.
-	if view.Enrolment == workload.Out && len(renamed) == 0 {
+	if view.Enrolment == workload.Out && len(renamed) == 0 && (!o.Kind.RunsJobs() || !m.autoReloadAll && !o.HasReloaderOptIn()) {
 		return
 	}
 
 	switch {
-	case hasKind(m.jobKinds(), o.Kind):
-		m.warn(o, "jobs", "", "Reloader runs it again when its config changes, and restamp does not")
+	case o.Kind.RunsJobs():
+		m.compareJob(o, view)
 	case !o.Kind.BuiltIn() && (!o.Kind.IsArgoRollout() || m.values.ArgoRollouts == nil):
 		m.warn(o, "kinds", "", "it has the annotations, but %s leaves its kind alone as it runs now. restamp rolls it only with the chart's argoRollouts.enabled or customKinds", m.peer)
 	case o.Metadata.Namespace == metav1.NamespaceSystem && len(m.values.Namespaces) == 0:
@@ -122,17 +122,32 @@ func (m *migration) compare(ctx context.Context, o *workload.Object) {
 	}
 }
 
+// compareJob also switches Jobs on in the values.
+func (m *migration) compareJob(o *workload.Object, view *workload.View) {
+	m.values.Jobs = &Jobs{Enabled: true, Reloader: true}
+	switch {
+	case metav1.GetControllerOfNoCopy(&o.Metadata) != nil && !o.Kind.IsCronJob():
+		m.warn(o, "jobs", "", "Reloader deletes and creates it again when its config changes, and restamp leaves it to its owner")
+	case view.Enrolment != workload.In:
+		m.warn(o, "jobs", edit(nameOf(o), &o.Metadata, "annotate", "--overwrite", "reloader.stakater.com/auto=true"), "Reloader runs it when its config changes, and restamp does so only if it asks")
+	case o.Kind.IsCronJob():
+		m.warn(o, "jobs", "", "restamp needs the chart's jobs values for it, and then keeps to its concurrencyPolicy and suspend, which Reloader does not")
+	default:
+		m.warn(o, "jobs", "", "restamp needs the chart's jobs values for it, and then runs a copy, where Reloader deletes and creates it again")
+	}
+}
+
 // compareSettings is for a workload that restamp can take over.
 func (m *migration) compareSettings(ctx context.Context, o *workload.Object, view *workload.View, renamed map[string]string) {
 	if o.TemplateFrom() != "" {
 		m.warn(o, "kinds", "", "Reloader does not follow its workloadRef, and restamp will roll it for the sources of deployment/%s", o.TemplateFrom())
 	}
-	if m.autoReloadAll && o.Enrolment(workload.Terms{Modes: m.takeover.terms().Modes}) == workload.Out && !m.enrolled(ctx, o.Metadata.Namespace) {
+	if m.autoReloadAll && o.Enrolment(m.takeover.terms().Unenrolled()) == workload.Out && !m.enrolled(ctx, o.Metadata.Namespace) {
 		m.warn(o, "namespaces", shell("kubectl", "label", "namespace", o.Metadata.Namespace, api.EnabledLabel+"=true"), "only --auto-reload-all covers it, so its namespace needs a label")
 	}
 	for _, key := range slices.Sorted(maps.Keys(renamed)) {
 		if standard := m.renamed[key]; o.Metadata.Annotations[standard] != renamed[key] {
-			m.warn(o, "annotations", kubectl(nameOf(o), "annotate", "--overwrite", standard+"="+renamed[key]), "restamp does not read %s", key)
+			m.warn(o, "annotations", edit(nameOf(o), &o.Metadata, "annotate", "--overwrite", standard+"="+renamed[key]), "restamp does not read %s", key)
 		}
 	}
 	for _, complaint := range view.Complaints {
@@ -181,7 +196,8 @@ func (m *migration) consentCommand(ctx context.Context, ref api.Ref, home string
 		return ""
 	}
 	var allowed []string
-	switch object, err := m.lookUp(ctx, ref.Kind.API(), ref.Namespace, ref.Name); {
+	object, err := m.lookUp(ctx, ref.Kind.API(), ref.Namespace, ref.Name)
+	switch {
 	case apierrors.IsNotFound(err):
 	case err != nil:
 		m.skip("whether %s consents: %s", ref, why(err))
@@ -194,5 +210,5 @@ func (m *migration) consentCommand(ctx context.Context, ref api.Ref, home string
 	}
 	// Each command for a source keeps the namespaces of the ones before it.
 	m.consents[ref] = api.Union(slices.Concat(m.consents[ref], allowed), []string{home})
-	return kubectl(sourceName(ref), "annotate", "--overwrite", api.AllowNamespacesAnnotation+"="+strings.Join(m.consents[ref], ","))
+	return edit(sourceName(ref), object, "annotate", "--overwrite", api.AllowNamespacesAnnotation+"="+strings.Join(m.consents[ref], ","))
 }

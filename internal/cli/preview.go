@@ -29,6 +29,7 @@ func (in *inspector) Preview(ctx context.Context, ref api.Ref) (*Preview, error)
 
 	visit := func(o *workload.Object) {
 		s := in.standingOf(ctx, o)
+		in.skipIgnored(s.installation)
 		if uses := s.usesOf([]api.Ref{ref}); len(uses) > 0 {
 			w := in.describe(ctx, s)
 			for _, use := range uses {
@@ -82,10 +83,14 @@ func (in *inspector) consumer(w Workload, s standing, state source.State) Consum
 		c.Effect, c.Detail = Waits, describeDelay(delay, w.Name)
 	case settings.DryRun:
 		c.Detail = describeDelay(decide.Delay{Wait: api.WaitDryRun}, w.Name)
-	case s.Progress().Phase == workload.Paused, s.Progress().Phase == workload.OnDelete:
+	case w.busy:
+		c.Effect, c.Detail = Waits, describeDelay(decide.Delay{Wait: api.WaitJob}, w.Name)
+	case s.Progress().Phase == workload.Paused, s.Progress().Phase == workload.OnDelete && !w.evicts:
 		c.Effect, c.Detail = Waits, "its template changes, but it is paused or replaces pods only when they are deleted"
 	default:
-		c.Effect = Rolls
+		if c.Effect = Rolls; len(w.After) > 0 {
+			c.Detail = "after those of " + joinNames(w.After, w.Namespace) + " that roll for it too"
+		}
 	}
 	return c
 }

@@ -131,6 +131,18 @@ type Values struct {
 	ExcludeNamespaces []string `json:"excludeNamespaces,omitempty"`
 	NamespaceSelector string   `json:"namespaceSelector,omitempty"`
 	ArgoRollouts      *Switch  `json:"argoRollouts,omitempty"`
+	IgnoreConfigMaps  bool     `json:"ignoreConfigMaps,omitempty"`
+	IgnoreSecrets     bool     `json:"ignoreSecrets,omitempty"`
+	IgnoreCreated     bool     `json:"ignoreCreated,omitempty"`
+	IgnoreDeleted     bool     `json:"ignoreDeleted,omitempty"`
+	CSI               *Switch  `json:"csi,omitempty"`
+	Jobs              *Jobs    `json:"jobs,omitempty"`
+}
+
+// Jobs are the chart's values of that name.
+type Jobs struct {
+	Enabled  bool `json:"enabled"`
+	Reloader bool `json:"reloader"`
 }
 
 // A Switch is a chart value that turns a feature on.
@@ -168,6 +180,11 @@ type Workload struct {
 	// TemplateFrom is the Deployment that has an Argo Rollout's template, and that the rest is about.
 	TemplateFrom *Name `json:"templateFrom,omitempty"`
 
+	// After are the workloads whose rollouts come first, directly or through others.
+	After []Name `json:"after,omitempty"`
+
+	// busy and evicts are those of its view, and suspended is whether only a person can end the former.
+	busy, suspended, evicts bool
 	// since is when it became due, or else got its present template.
 	since time.Time
 	// rules are those that bear on it whichever source changes, and delay what keeps the rollout that is due, or would keep one.
@@ -238,15 +255,19 @@ type Owed struct {
 	For   []Name    `json:"sources"`
 	// HaltedBy is the dependent whose failure keeps it.
 	HaltedBy *Name `json:"haltedBy,omitempty"`
+	// After is the workload whose rollout it waits for.
+	After *Name `json:"after,omitempty"`
 }
 
 // A Rollout is one that the watcher started.
 type Rollout struct {
 	At  time.Time `json:"startedAt"`
 	For []Name    `json:"sources"`
+	// Job names the one that it runs, for a Job or CronJob.
+	Job string `json:"job,omitempty"`
 }
 
-// A Source is one use of a ConfigMap or Secret. One that is consumed in ways
+// A Source is one use of a ConfigMap, Secret or SecretProviderClass. One that is consumed in ways
 // that select different keys has several.
 type Source struct {
 	Name

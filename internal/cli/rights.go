@@ -5,18 +5,21 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/csi"
 	"github.com/restamp/restamp/internal/keyring"
-	"github.com/restamp/restamp/internal/pin"
 )
 
 type right = authorizationv1.ResourceAttributes
@@ -58,7 +61,10 @@ func (i *installation) rights(namespaces []string) []right {
 	var rights []right
 	need := func(namespace string, resource schema.GroupResource, name string, verbs ...string) {
 		for _, verb := range verbs {
-			rights = append(rights, right{Namespace: namespace, Verb: verb, Group: resource.Group, Resource: resource.Resource, Name: name})
+			plural, subresource, _ := strings.Cut(resource.Resource, "/")
+			if r := (right{Namespace: namespace, Verb: verb, Group: resource.Group, Resource: plural, Subresource: subresource, Name: name}); !slices.Contains(rights, r) {
+				rights = append(rights, r)
+			}
 		}
 	}
 	for _, namespace := range namespaces {
@@ -70,17 +76,14 @@ func (i *installation) rights(namespaces []string) []right {
 				}
 			}
 		}
-		for _, kind := range api.SourceKinds() {
+		for _, kind := range i.Features.SourceKinds() {
 			need(namespace, kind.API().GroupResource(), "", "get", "list", "watch")
 			if i.Pinning.Allows(kind) {
 				need(namespace, kind.API().GroupResource(), "", "create")
 			}
 		}
-		if i.Pinning.On() {
-			need(namespace, appsv1.Resource("replicasets"), "", "get")
-			need(namespace, appsv1.Resource("controllerrevisions"), "", "get")
-			need(namespace, pin.Pods().GroupResource(), "", "list", "watch")
-			rights = append(rights, right{Namespace: namespace, Verb: "create", Resource: "pods", Subresource: "eviction"})
+		for _, rule := range i.featureRules() {
+			need(namespace, rule.resource, "", rule.verbs...)
 		}
 		need(namespace, schema.GroupResource{Resource: "events"}, "", "create")
 		need(namespace, api.Namespaces().GroupResource(), namespace, "get")
@@ -99,6 +102,30 @@ func (i *installation) rights(namespaces []string) []right {
 		need("", webhooksAPI().GroupResource(), i.Instance, "get", "update")
 	}
 	return rights
+}
+
+type rule struct {
+	resource schema.GroupResource
+	verbs    []string
+}
+
+// featureRules are the rights that the features bring, beyond those on workloads and sources.
+func (i *installation) featureRules() (rules []rule) {
+	add := func(on bool, resource schema.GroupResource, verbs ...string) {
+		if on {
+			rules = append(rules, rule{resource, verbs})
+		}
+	}
+	f, pinning := i.Features, i.Pinning.On()
+	add(pinning, appsv1.Resource("replicasets"), "get")
+	add(pinning, appsv1.Resource("controllerrevisions"), "get")
+	add(pinning, corev1.Resource("pods"), "watch")
+	add(pinning || f.Eviction || f.CSI, corev1.Resource("pods"), "list")
+	add(pinning || f.Eviction, corev1.Resource("pods/eviction"), "create")
+	add(f.CSI, csi.Statuses().GroupResource(), "get", "list", "watch")
+	add(f.Jobs, batchv1.Resource("jobs"), "get", "create", "delete")
+	add(f.Jobs, batchv1.Resource("cronjobs/status"), "patch")
+	return rules
 }
 
 func (i *installation) user() string {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/workload"
 )
 
 func newRollCommand(program Program) *cobra.Command {
@@ -61,6 +62,8 @@ func (in *inspector) Roll(ctx context.Context, t target) (outcome string, err er
 	switch w.Name = t.Name; {
 	case err != nil:
 		return "", err
+	case w.State == Due && (w.busy || holder.Kind.RunsJobs() && holder.Progress().Phase == workload.Rolling):
+		return "", fmt.Errorf("%s is suspended, or has a Job that has yet to end: the next starts after that", t.from(t.Namespace))
 	case w.State == Due, w.State == Pending:
 		return "", fmt.Errorf("%s: restamp's webhook did not start the rollout: run kubectl restamp doctor", t.from(t.Namespace))
 	case w.State == Current, w.State == Rolling, w.State == Unknown:

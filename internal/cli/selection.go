@@ -34,7 +34,7 @@ func workloadTarget(kind *workload.Kind, namespace, name string) target {
 
 func (in *inspector) target(ctx context.Context, arg string) (target, error) {
 	if ref, err := api.ParseRef(arg, in.Home); err == nil {
-		return target{Name: sourceName(ref), resource: ref.Kind.API(), apiKind: map[api.SourceKind]string{api.ConfigMap: "ConfigMap", api.Secret: "Secret"}[ref.Kind]}, nil
+		return target{Name: sourceName(ref), resource: ref.Kind.API(), apiKind: ref.Kind.Kind()}, nil
 	}
 	kindName, name, _ := strings.Cut(arg, "/")
 	if kindName == "" || name == "" || strings.Contains(name, "/") {

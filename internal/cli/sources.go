@@ -26,7 +26,7 @@ func (in *inspector) addSource(ctx context.Context, d *description, use source.U
 	case err != nil:
 		in.skip("the %s in namespace %s: %s, so they are shown as restamp last recorded them", use.Kind.Resource(), use.Namespace, why(err))
 	default:
-		state.Depth, state.Meta = source.Listed, source.MetaOf(object, d.settings.ConfigSelector)
+		state.Depth, state.Meta = source.Listed, source.MetaOf(object, use.Kind.Selector(d.settings.ConfigSelector))
 		if entry, _ := use.Find(d.stored, d.Namespace); d.standing.installation == nil && !entry.IsZero() {
 			// The record knows better than a guess at the config selector.
 			state.Meta.Watch = entry.Watch
@@ -39,6 +39,8 @@ func (in *inspector) addSource(ctx context.Context, d *description, use source.U
 		d.lacking = append(d.lacking, use.From(d.Namespace))
 	case a.Written:
 		d.written = append(d.written, use.From(d.Namespace))
+	case a.Skipped, a.Unfollowed && a.Presence == decide.Missing && d.settings.Features.IgnoreDeleted:
+		d.skipped = append(d.skipped, use.From(d.Namespace))
 	case a.Unfollowed:
 		d.unfollowed = append(d.unfollowed, use.From(d.Namespace))
 	}

@@ -12,7 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/advice"
-	"github.com/restamp/restamp/internal/pin"
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/evict"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -37,13 +38,15 @@ func (in *inspector) addState(ctx context.Context, d *description) {
 	case stale != "":
 		d.State, d.Detail = Stale, stale
 	case phase == workload.Rolling, phase != workload.Empty && !d.standing.Observed():
-		d.State = Rolling
+		d.State, d.Detail = Rolling, d.describeRolling()
 	case len(d.stored.Declined()) > 0:
 		d.State, d.Detail = RolledBack, "an undo declined the live content of "+advice.Names(d.stored.Declined())
 	case len(d.written) > 0:
 		d.State, d.Detail = Pending, "written since the record, perhaps with the same content: "+advice.Names(slices.Compact(d.written))
 	case len(d.unfollowed) > 0:
 		d.State, d.Detail = Stale, "not watched, and written or deleted since the pods started: "+advice.Names(slices.Compact(d.unfollowed))
+	case len(d.skipped) > 0:
+		d.State, d.Detail = Stale, "created or deleted since the pods started, which restamp is set to ignore: "+advice.Names(slices.Compact(d.skipped))
 	case d.unknown != "" || d.view.Progress.Silent:
 		d.State, d.Detail = Unknown, cmp.Or(d.unknown, "its template is current, but its status does not say whether its pods are")
 	default:
@@ -51,17 +54,34 @@ func (in *inspector) addState(ctx context.Context, d *description) {
 	}
 }
 
+// describeRolling is empty unless restamp carries the rollout out itself.
+func (d *description) describeRolling() string {
+	switch {
+	case d.view.Kind.RunsJobs() && d.LastRollout != nil:
+		return "the Job " + d.LastRollout.Job + " has yet to finish"
+	case d.view.Evicts && d.view.Progress.Phase == workload.Rolling:
+		return "restamp evicts its pods one at a time, as their readiness and any PodDisruptionBudget allow"
+	}
+	return ""
+}
+
 // addHistory reads what the record says of the last rollout, and of the next.
 func (d *description) addHistory() {
 	r := d.stored
 	if r.Rollout != nil && !r.RolledBack() {
 		d.LastRollout = &Rollout{At: r.Rollout.At, For: sourceNames(r.Rollout.For, d.Namespace)}
+		if d.view.Kind.RunsJobs() {
+			d.LastRollout.Job = d.view.JobName(*r.Rollout)
+		}
 	}
 	if at := r.LastRollout().At; at.After(d.since) {
 		d.since = at
 	}
 	if !r.Due.IsZero() || r.Waits != "" {
 		d.Due = &Owed{Since: r.Due, Waits: r.Waits, For: sourceNames(r.DueFor, d.Namespace), HaltedBy: workloadName(r.HaltedBy, d.Namespace)}
+		if r.Waits == api.WaitOrder {
+			d.Due.After, d.Due.HaltedBy = d.Due.HaltedBy, nil
+		}
 		if d.since = cmp.Or(r.Due, d.since); len(d.Due.For) == 0 {
 			d.Due.For = sourceNames(slices.Compact(d.written), d.Namespace)
 		}
@@ -74,12 +94,17 @@ func (d *description) addHistory() {
 }
 
 func (in *inspector) addFailure(ctx context.Context, d *description, stale string) {
+	if d.view.Kind.RunsJobs() && d.LastRollout != nil {
+		d.State, d.Detail = Failed, "the Job "+d.LastRollout.Job+" has failed, or was deleted"
+		d.trouble("RolloutFailed", d.Detail+": find out why, and mend the config, which runs another", kubectl(Name{d.Namespace, "job", d.LastRollout.Job}, "describe"))
+		return
+	}
 	d.State, d.Detail = Failed, cmp.Or(stale, "its new pods were not ready in time")
 	remedy := "find out why, and mend the config, which rolls it again"
 	if d.view.Progress.Aborted {
 		d.Detail, remedy = "its rollout was aborted", "mend the config, which rolls it again, or undo or retry the rollout with Argo's plugin"
 	}
-	if d.view.Kind.IsStatefulSet() {
+	if d.view.Kind.IsStatefulSet() && !d.view.Evicts {
 		remedy = "find out why, mend the config, and then delete the pod that is not ready, since a StatefulSet does not replace it"
 		if pods := in.unreadyPods(ctx, d, false); len(pods) > 0 {
 			remedy += " (" + advice.Names(pods) + ")"
@@ -118,7 +143,7 @@ func (d *description) addStaleness(overall workload.Phase) (reason string) {
 
 // addStuckPods finds what keeps a StatefulSet from its present template: the controller waits for ever on a pod of an earlier one that is not ready.
 func (in *inspector) addStuckPods(ctx context.Context, d *description) (reason string) {
-	if !d.view.Kind.IsStatefulSet() || !d.standing.HasOldPods() || d.view.Unavailable == 0 {
+	if !d.view.Kind.IsStatefulSet() || !d.standing.HasOldPods() || d.view.Unavailable == 0 || d.view.Evicts {
 		return ""
 	}
 	pods := in.unreadyPods(ctx, d, true)
@@ -136,7 +161,7 @@ func (in *inspector) unreadyPods(ctx context.Context, d *description, stuckOnly 
 	if err == nil {
 		err = eachItem(ctx, in.kube.CoreV1().Pods(d.Namespace).List, metav1.FormatLabelSelector(set.Spec.Selector), func(pod *corev1.Pod) error {
 			stuck := pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision && set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
-			if metav1.IsControlledBy(pod, set) && pod.DeletionTimestamp == nil && !pin.IsReady(pod) && (stuck || !stuckOnly) {
+			if ready, _ := evict.Readiness(pod); metav1.IsControlledBy(pod, set) && pod.DeletionTimestamp == nil && !ready && (stuck || !stuckOnly) {
 				names = append(names, pod.Name)
 			}
 			return nil

@@ -80,7 +80,9 @@ func (in *inspector) Explain(ctx context.Context, t target) (*Explanation, error
 	if err != nil {
 		return nil, err
 	}
-	w := in.describe(ctx, in.standingOf(ctx, o))
+	s := in.standingOf(ctx, o)
+	w := in.describe(ctx, s)
+	in.skipIgnored(s.installation)
 	return &Explanation{Format: format, Workload: w, Unchecked: in.skipped()}, ctx.Err()
 }
 

@@ -93,23 +93,23 @@ func (t *takeover) readReloader(flags *pflag.FlagSet, args []string, env []corev
 		"auto-annotation": domain + "auto", "auto-search-annotation": domain + "search", "pause-deployment-annotation": "deployment." + domain + "pause-period",
 		"configmap-annotation": "configmap." + domain + "reload", "configmap-auto-annotation": "configmap." + domain + "auto",
 		"secret-annotation": "secret." + domain + "reload", "secret-auto-annotation": "secret." + domain + "auto",
+		"secretproviderclass-annotation": "secretproviderclass." + domain + "reload", "secretproviderclass-auto-annotation": "secretproviderclass." + domain + "auto",
 		"search-match-annotation": domain + "match", "ignore-annotation": domain + "ignore",
 	}
 	for name, key := range keys {
 		flags.String(name, key, "")
 	}
 	flags.BoolVar(&t.autoReloadAll, "auto-reload-all", false, "")
-	flags.Bool("enable-csi-integration", false, "")
+	csi, ignored := flags.Bool("enable-csi-integration", false, ""), flags.StringSlice("resources-to-ignore", nil, "")
+	onCreate, onDelete := flags.String("reload-on-create", "false", ""), flags.String("reload-on-delete", "false", "")
 	flags.StringSliceVar(&t.ignoredKinds, "ignored-workload-types", nil, "")
 	flags.StringSliceVar(&t.values.ExcludeNamespaces, "namespaces-to-ignore", nil, "")
 	ofNamespaces, ofSources := flags.StringSlice("namespace-selector", nil, ""), flags.StringSlice("resource-label-selector", nil, "")
 	argo := flags.String("is-Argo-Rollouts", "false", "")
 	if err := t.parse(flags, args, map[string]string{
-		"resources-to-ignore":    "restamp reads both kinds of source, and reloader.stakater.com/auto then rolls for both",
-		"enable-csi-integration": "restamp does not follow the Secrets Store CSI driver",
-		"reload-on-create":       "restamp does not roll when a source is created that a pattern matches, or that the pods were waiting for",
-		"reload-on-delete":       "restamp rolls for a deletion only if the pods consume the source as optional",
-		"webhook-url":            "restamp rolls workloads, where Reloader only calls that address",
+		"reload-on-create": "restamp does not roll when a source is created that a pattern matches, or that the pods were waiting for",
+		"reload-on-delete": "restamp rolls for a deletion only if the pods consume the source as optional",
+		"webhook-url":      "restamp rolls workloads, where Reloader only calls that address",
 	}); err != nil {
 		return err
 	}
@@ -143,11 +143,22 @@ func (t *takeover) readReloader(flags *pflag.FlagSet, args []string, env []corev
 	if t.autoReloadAll {
 		t.values.OptIn = append(t.values.OptIn, "namespace")
 	}
-	if *argo == "true" {
-		t.values.ArgoRollouts = &Switch{Enabled: true}
+	ignores := func(kind api.SourceKind) bool {
+		return slices.ContainsFunc(*ignored, func(name string) bool { return strings.EqualFold(name, kind.Resource()) })
 	}
+	t.values.IgnoreConfigMaps, t.values.IgnoreSecrets = ignores(api.ConfigMap), ignores(api.Secret)
+	t.values.IgnoreCreated, t.values.IgnoreDeleted = *onCreate != "true", *onDelete != "true"
+	t.values.ArgoRollouts, t.values.CSI = switchedOn(*argo == "true"), switchedOn(*csi)
 	_, err := labels.Parse(t.values.NamespaceSelector)
 	return err
+}
+
+// switchedOn is nil for a value that stays off.
+func switchedOn(on bool) *Switch {
+	if on {
+		return &Switch{Enabled: true}
+	}
+	return nil
 }
 
 // selectorOf translates Reloader's older forms, key:value and key:*.
@@ -160,5 +171,9 @@ func selectorOf(terms []string) string {
 
 // terms are those on which the peer takes a workload, and on which restamp would with the values.
 func (t *takeover) terms() workload.Terms {
-	return workload.Terms{Modes: workload.Modes{Reloader: t.peer == reloader, Wave: t.peer == wave, Namespace: t.autoReloadAll}, NamespaceEnrolled: t.autoReloadAll}
+	return workload.Terms{
+		Modes:             workload.Modes{Reloader: t.peer == reloader, Wave: t.peer == wave, Namespace: t.autoReloadAll},
+		Features:          workload.Features{CSI: t.values.CSI != nil, Jobs: true, ReloaderJobs: true},
+		NamespaceEnrolled: t.autoReloadAll,
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -135,17 +136,27 @@ func (w *waiter) isStuck(ctx context.Context, one Workload) bool {
 		// The record may not show yet that the hold is lifted.
 		return one.delay.Wait == api.WaitHold && (due.Until.IsZero() || due.Until.After(w.deadline))
 	case due.Waits == api.WaitHalted && due.HaltedBy != nil:
-		kind, err := w.kindNamed(ctx, due.HaltedBy.Kind)
-		if err != nil {
-			return true
-		}
-		o, err := w.get(ctx, workloadTarget(kind, due.HaltedBy.Namespace, due.HaltedBy.Name))
-		if err != nil {
-			return true
-		}
-		culprit, _ := w.describeLive(ctx, w.standingOf(ctx, o)) // Without a live answer, its record counts.
-		return culprit.Due == nil && w.isStuck(ctx, culprit)
+		culprit, err := w.other(ctx, *due.HaltedBy)
+		return err != nil || culprit.Due == nil && w.isStuck(ctx, culprit)
+	case due.After != nil && slices.Contains(one.After, *due.After):
+		// No cycle leads through After, so this ends.
+		first, err := w.other(ctx, *due.After)
+		return err == nil && first.State != Stale && first.State != Unknown && w.isStuck(ctx, first)
 	default:
-		return due.Waits == api.WaitDryRun || due.Waits == api.WaitHalted || due.Until.After(w.deadline)
+		return due.Waits == api.WaitDryRun || due.Waits == api.WaitHalted || due.Waits == api.WaitJob && one.suspended || due.Until.After(w.deadline)
 	}
+}
+
+// other describes a workload that keeps one of the selection waiting.
+func (w *waiter) other(ctx context.Context, name Name) (Workload, error) {
+	kind, err := w.kindNamed(ctx, name.Kind)
+	if err != nil {
+		return Workload{}, err
+	}
+	o, err := w.get(ctx, workloadTarget(kind, name.Namespace, name.Name))
+	if err != nil {
+		return Workload{}, err
+	}
+	other, _ := w.describeLive(ctx, w.standingOf(ctx, o)) // Without a live answer, its record counts.
+	return other, nil
 }

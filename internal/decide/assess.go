@@ -17,6 +17,8 @@ type Assessment struct {
 	Written bool
 	// Unfollowed is whether it has a new version, or has gone, and nobody will compare it, since it is unwatched.
 	Unfollowed bool
+	// Skipped is whether it was created after the pods, and rolled nothing.
+	Skipped bool
 }
 
 // Presence is whether a source exists.
@@ -56,10 +58,12 @@ const (
 // Assess goes by the record alone, which may be nil.
 func Assess(use source.Use, home string, record *api.Record) Assessment {
 	entry, recorded := use.Find(record, home)
-	a := Assessment{Presence: PresenceUnknown, Trigger: TriggerUnknown, Basis: FromRecord, Blocks: entry.Lacking}
+	a := Assessment{Presence: PresenceUnknown, Trigger: TriggerUnknown, Basis: FromRecord, Blocks: entry.Lacking, Skipped: entry.Skipped}
 	switch {
 	case !recorded:
 		a.Basis = FromTemplate
+	case use.Kind == api.SecretProviderClass:
+		a.Presence, a.Trigger = Present, triggerOf(entry.Watch)
 	case entry.IsZero() && use.Namespace != home:
 		// The record does not give away whether it is missing or withheld.
 	case entry.IsZero():
@@ -78,8 +82,12 @@ func Assess(use source.Use, home string, record *api.Record) Assessment {
 
 // AssessMetadata goes by the source's metadata too, by the same rules as the watcher. The state is Unseen if there is no such source.
 func AssessMetadata(s source.State, home string, record *api.Record) Assessment {
+	if s.Use.Kind == api.SecretProviderClass {
+		// Its metadata says nothing of a rotation.
+		return Assess(s.Use, home, record)
+	}
 	entry, recorded := s.Use.Find(record, home)
-	a := Assessment{Presence: Present, Trigger: TriggerUnknown, Basis: FromMetadata, Blocks: entry.Lacking}
+	a := Assessment{Presence: Present, Trigger: TriggerUnknown, Basis: FromMetadata, Blocks: entry.Lacking, Skipped: entry.Skipped}
 	switch s = asTrigger(s, home); {
 	case s.Depth == source.Unseen:
 		a.Presence = Missing

@@ -50,6 +50,8 @@ type Facts struct {
 	Unfinished bool
 	// DryRun keeps a Start from making a new hash.
 	DryRun bool
+	// IgnoreCreated and IgnoreDeleted roll nothing for a source that appears or goes.
+	IgnoreCreated, IgnoreDeleted bool
 	// NameKeys lets the record name the keys that have changed. Only the watcher may.
 	NameKeys bool
 	// Referrer is for the record's field of that name.

@@ -38,6 +38,9 @@ func asTrigger(s source.State, home string) source.State {
 
 func (f *Facts) examine(s source.State, stored *api.Record) finding {
 	s = asTrigger(s, f.Namespace)
+	if s.Use.Kind == api.SecretProviderClass {
+		return f.examineClass(s)
+	}
 	blank := s.Use.Entry(f.Namespace)
 	entry, recorded := s.Use.Find(stored, f.Namespace)
 	if s.Use.Namespace != f.Namespace {
@@ -98,7 +101,7 @@ func compareMetadata(s source.State, entry api.Entry) finding {
 	found.standing.Watch = s.Meta.Watch
 	if s.Meta.Version == entry.Version {
 		fresh := found.standing
-		found.fresh = &fresh
+		fresh.Skipped, found.fresh = false, &fresh
 	} else if triggers(s.Use, s.Meta.Watch) {
 		found.verdict = unread
 	}
@@ -124,7 +127,11 @@ func (f *Facts) compare(s source.State, then, now api.Entry) finding {
 		found.verdict = blocks
 	case then.SameContent(now), f.firstArrival(s, then):
 		found.standing = now
-	case s.Presence == source.Missing && triggers(s.Use, then.Watch) && !s.Use.OnlyListed():
+		found.standing.Skipped = then.Skipped
+	case f.IgnoreCreated && then.IsZero() && then.Digest == "" && triggers(s.Use, now.Watch) && (s.AsCreated || s.Meta.Untouched):
+		found.standing = now
+		found.standing.Skipped = !s.Use.Gates
+	case s.Presence == source.Missing && triggers(s.Use, then.Watch) && !s.Use.OnlyListed() && !f.IgnoreDeleted:
 		found.verdict = vanished
 	case s.Presence != source.Present && s.Use.Namespace != f.Namespace:
 		// From here on, the entry looks the same whether the source exists or not.

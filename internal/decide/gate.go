@@ -52,7 +52,7 @@ type Delay struct {
 	// Rule is the one that holds it or has the window, and Complaint says what is unreadable about that.
 	Rule      *api.Rule
 	Complaint string
-	// Source is the one whose limit applies, and HaltedBy the dependent that failed on it.
+	// Source is the one whose limit applies. HaltedBy is the dependent that failed on it, or the workload that comes first.
 	Source   api.Ref
 	HaltedBy string
 }

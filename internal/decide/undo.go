@@ -47,7 +47,7 @@ func (r Revision) Restored(left api.Hash, stored, live *api.Record, now time.Tim
 	}
 
 	// Whoever goes back has found the content bad, so it halts a limited source's other dependents.
-	undo := &api.Rollout{At: Instant(now), For: declined, Halts: declined, Kept: kept, Streak: last.Streak, Result: api.ResultUndone}
+	undo := &api.Rollout{At: Instant(now), For: declined, Halts: declined, Kept: kept, Streak: last.Streak, Result: api.ResultUndone, Evicts: last.Evicts}
 	if len(pending) == 0 && !stored.RolledBack() {
 		undo.Left = left
 	}
@@ -59,7 +59,7 @@ func retried(last api.Rollout, now time.Time) *api.Rollout {
 	if len(last.Halts) == 0 {
 		return nil
 	}
-	return &api.Rollout{At: Instant(now), For: last.For, Halts: last.Halts, Streak: last.Streak}
+	return &api.Rollout{At: Instant(now), For: last.For, Halts: last.Halts, Streak: last.Streak, Evicts: last.Evicts}
 }
 
 // RolledBack undoes the record's failed rollout. It keeps that one's halts, and whatever is due.
@@ -68,7 +68,7 @@ func RolledBack(stored *api.Record, left api.Hash, now time.Time) Decision {
 	kept := failed.Fallback.Pins.Parse().Differing(stored)
 	next.Rollout = &api.Rollout{
 		At: Instant(now), For: api.Union(failed.For, kept), Halts: api.Union(failed.Halts, kept), Kept: kept,
-		Streak: failed.Streak, Result: api.ResultUndone, Left: left, Automatic: true,
+		Streak: failed.Streak, Result: api.ResultUndone, Left: left, Automatic: true, Evicts: failed.Evicts,
 	}
 	return Decision{Outcome: Roll, Reason: Undone, Hash: failed.Fallback.Hash, Pins: failed.Fallback.Pins, Record: &next, Previous: stored}
 }

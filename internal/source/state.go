@@ -37,6 +37,8 @@ type State struct {
 	Snapshot *Snapshot
 	// AsCreated is whether a watch delivered this very version as the source's creation.
 	AsCreated bool
+	// Mounts stand in for the content of a SecretProviderClass. They are those of the pods of the present template.
+	Mounts []Mount
 }
 
 // SeenFrom hides all that a workload in the namespace may not learn.

@@ -36,7 +36,8 @@ func (v *View) limited(key string, items []string) []string {
 }
 
 // complaints are about the settings on the workload that have no effect.
-func (o *Object) complaints(modes Modes) []string {
+func (o *Object) complaints(terms Terms) []string {
+	modes := terms.Modes
 	var complaints []string
 	if text, found := o.enabled(modes); found {
 		if _, err := api.ParseBool(text); err != nil {
@@ -47,7 +48,7 @@ func (o *Object) complaints(modes Modes) []string {
 		complaints = append(complaints, "there is no pod template at "+strings.Join(o.Kind.TemplatePath, "."))
 	}
 	return slices.Concat(complaints, o.strayKeys(modes),
-		o.peerComplaints("reloader", modes.Reloader, isReloader, o.reloaderComplaints),
+		o.peerComplaints("reloader", modes.Reloader, isReloader, func() []string { return o.reloaderComplaints(terms) }),
 		o.peerComplaints("wave", modes.Wave, isWave, o.waveComplaints))
 }
 

@@ -23,27 +23,31 @@ type Kind struct {
 
 const (
 	appsGroup       = "apps"
+	batchGroup      = "batch"
 	defaultTemplate = "spec.template"
 )
 
-// Kinds returns the kinds that every cluster has.
-func Kinds() []*Kind {
-	apps := func(name string, progress func(*Object) Progress) *Kind {
-		k := &Kind{GroupKind: schema.GroupKind{Group: appsGroup, Kind: name}, TemplatePath: strings.Split(defaultTemplate, "."), progress: progress}
-		k.resource.Store(&schema.GroupVersionResource{Group: appsGroup, Version: "v1", Resource: strings.ToLower(name) + "s"})
-		return k
-	}
-	return []*Kind{apps("Deployment", deploymentProgress), apps("StatefulSet", statefulSetProgress), apps("DaemonSet", daemonSetProgress)}
+func nativeKind(group, name, templatePath string, progress func(*Object) Progress) *Kind {
+	k := &Kind{GroupKind: schema.GroupKind{Group: group, Kind: name}, TemplatePath: strings.Split(templatePath, "."), progress: progress}
+	k.resource.Store(&schema.GroupVersionResource{Group: group, Version: "v1", Resource: strings.ToLower(name) + "s"})
+	return k
 }
 
-// JobKinds returns the kinds that Reloader acts on, and restamp does not.
-func JobKinds() []*Kind {
-	batch := func(name, path string) *Kind {
-		k := &Kind{GroupKind: schema.GroupKind{Group: "batch", Kind: name}, TemplatePath: strings.Split(path, "."), progress: customProgress}
-		k.resource.Store(&schema.GroupVersionResource{Group: k.Group, Version: "v1", Resource: strings.ToLower(name) + "s"})
-		return k
+// Kinds returns the kinds that every installation rolls.
+func Kinds() []*Kind {
+	return []*Kind{
+		nativeKind(appsGroup, "Deployment", defaultTemplate, deploymentProgress),
+		nativeKind(appsGroup, "StatefulSet", defaultTemplate, statefulSetProgress),
+		nativeKind(appsGroup, "DaemonSet", defaultTemplate, daemonSetProgress),
 	}
-	return []*Kind{batch("CronJob", "spec.jobTemplate."+defaultTemplate), batch("Job", defaultTemplate)}
+}
+
+// JobKinds returns the kinds for which a change runs a Job.
+func JobKinds() []*Kind {
+	return []*Kind{
+		nativeKind(batchGroup, "CronJob", "spec.jobTemplate."+defaultTemplate, recordedProgress),
+		nativeKind(batchGroup, "Job", defaultTemplate, recordedProgress),
+	}
 }
 
 // ParseKind reads a custom kind as KIND.GROUP, with =PATH unless its pod template is at spec.template.
@@ -71,8 +75,14 @@ func (k *Kind) Is(group, kind string) bool {
 	return k.Group == group && strings.EqualFold(k.Kind, kind)
 }
 
-// BuiltIn reports whether every cluster has the kind.
+// BuiltIn reports whether it is one of Kinds.
 func (k *Kind) BuiltIn() bool { return k.Group == appsGroup }
+
+// RunsJobs reports whether it is one of JobKinds.
+func (k *Kind) RunsJobs() bool { return k.Group == batchGroup }
+
+// IsCronJob reports whether it is the kind that has a schedule.
+func (k *Kind) IsCronJob() bool { return k.Is(batchGroup, "CronJob") }
 
 // IsArgoRollout reports whether it is Argo's kind, whose controller restamp knows.
 func (k *Kind) IsArgoRollout() bool { return k.Is("argoproj.io", "Rollout") }

@@ -23,6 +23,7 @@ type Object struct {
 		Template Template `json:"template"`
 		strategy
 		argoSpec
+		jobSpec
 	} `json:"spec"`
 	Status status `json:"status"`
 	// unread is why only the metadata was decoded.

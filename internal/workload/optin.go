@@ -49,9 +49,16 @@ func (m Modes) LabelOnly() bool { return m == Modes{} }
 // Terms are what it takes, besides the workload, to tell whether it has opted in, and to what.
 type Terms struct {
 	Modes
+	Features
 	Pinning Pinning
 	// NamespaceEnrolled is whether its namespace has the label, in the mode that reads it.
 	NamespaceEnrolled bool
+}
+
+// Unenrolled are the terms for the same workload in a namespace without the label.
+func (t Terms) Unenrolled() Terms {
+	t.NamespaceEnrolled = false
+	return t
 }
 
 // Enrols reports whether a namespace with these labels opts its workloads in.
@@ -108,10 +115,13 @@ func (o *Object) Enrolment(terms Terms) Enrolment {
 	case found && err == nil:
 	case found:
 		enrolment = Unclear
-	case terms.Wave && o.waveEnabled(), terms.Reloader && o.reloaderEnabled(terms.NamespaceEnrolled), !terms.Reloader && terms.NamespaceEnrolled:
+	case terms.Wave && o.waveEnabled(), terms.Reloader && o.reloaderEnabled(terms), !terms.Reloader && terms.NamespaceEnrolled:
 		enrolment = In
-	case terms.Wave && len(o.waveComplaints()) > 0, terms.Reloader && len(o.reloaderComplaints())+len(o.reloaderOrphans()) > 0:
+	case terms.Wave && len(o.waveComplaints()) > 0, terms.Reloader && len(o.reloaderComplaints(terms))+len(o.reloaderOrphans()) > 0:
 		enrolment = Unclear
+	}
+	if o.Kind.RunsJobs() && enrolment != Out {
+		enrolment = o.jobEnrolment(enrolment, terms)
 	}
 	switch {
 	case enrolment != In:

@@ -56,7 +56,7 @@ func TestOptIn(t *testing.T) {
 		"an unreadable auto":          {terms: reloader, annotations: `R/auto: "yes"`, want: "unclear", complaint: `"true" or "false"`},
 		"a bad pattern":               {terms: reloader, annotations: `secret.R/reload: "(,db"`, want: "in secret/db!ignore", complaint: "regular expression"},
 		"a huge pattern":              {terms: reloader, annotations: `secret.R/reload: "a{999}b{999}"`, want: "in", complaint: "limit"},
-		"the CSI driver":              {terms: reloader, annotations: `secretproviderclass.R/auto: "true"`, want: "unclear", complaint: "CSI"},
+		"the CSI driver":              {terms: reloader, annotations: `secretproviderclass.R/auto: "true"`, want: "unclear", complaint: "csi.enabled"},
 		"a peer whose mode is off":    {labels: `restamp.io/enabled: "true"`, annotations: `R/auto: "true"`, want: both, complaint: "--opt-in=reloader"},
 		"wave":                        {terms: wave, annotations: `W/update-on-config-change: "true"`, onPods: `W/config-hash: x`, want: both},
 		"wave's extras":               {terms: wave, annotations: `W/update-on-config-change: "true", W/extra-secrets: "api,other/ca"`, want: "in configmap/flags secret/api secret/db other/secret/ca"},

@@ -17,7 +17,7 @@ type Pinning struct{ ConfigMaps, Secrets bool }
 func ParsePinning(list string) (p Pinning, err error) {
 	for _, name := range api.ParseList(list) {
 		ref, ok := api.SplitRef(name+"/", "")
-		if !ok {
+		if !ok || ref.Kind == api.SecretProviderClass {
 			return p, errors.New(`write "configmaps", or "configmaps,secrets"`)
 		}
 		p.ConfigMaps, p.Secrets = p.ConfigMaps || ref.Kind == api.ConfigMap, p.Secrets || ref.Kind == api.Secret
@@ -78,7 +78,7 @@ func (v *View) parsePin(item string, allowed Pinning) func(source.Use) bool {
 	chooses, err := source.ParseExclusion(item, v.Namespace)
 	wildcard := strings.ContainsAny(ref.Name, "*?")
 	switch {
-	case !ok || err != nil || ref.Namespace != v.Namespace:
+	case !ok || err != nil || ref.Namespace != v.Namespace || ref.Kind == api.SecretProviderClass:
 		v.readable(api.PinAnnotation, item, errors.New(`write "true", "configmap/PREFIX-*" or "secret/NAME"`))
 	case ref.Kind == api.Secret && wildcard:
 		v.readable(api.PinAnnotation, item, errors.New("name each Secret in full, since going back to a revoked password does harm"))
@@ -86,7 +86,7 @@ func (v *View) parsePin(item string, allowed Pinning) func(source.Use) bool {
 	case !v.Kind.HasRevisions():
 		v.complain(api.Ineffective(api.PinAnnotation, "only Deployments, StatefulSets, DaemonSets and Argo Rollouts can be pinned"))
 	case !allowed.On():
-		v.complain(api.Ineffective(api.PinAnnotation, "it takes --pin, which is the chart's pinning.enabled"))
+		v.complain(switchedOff(api.PinAnnotation, "pin", "pinning"))
 	case !allowed.Allows(ref.Kind):
 		v.complain(api.Ineffective(api.PinAnnotation, "pinning "+item+" takes --pin="+ref.Kind.Resource()+"; for Secrets, that is the chart's pinning.secrets"))
 	case !wildcard && !slices.ContainsFunc(v.Uses, func(use source.Use) bool { return use.Ref == ref && use.Via != source.Include }):

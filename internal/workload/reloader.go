@@ -72,18 +72,24 @@ func commaList(text string) []string {
 	return items
 }
 
-func (o *Object) reloaderEnabled(autoReloadAll bool) bool {
-	return slices.ContainsFunc(api.SourceKinds(), func(kind api.SourceKind) bool {
-		c := o.reloaderChoice(kind, autoReloadAll)
+// reloaderKinds are those that Reloader's annotations are read for. An ignored kind's annotations still opt a workload in.
+func reloaderKinds(terms Terms) []api.SourceKind { return Features{CSI: terms.CSI}.SourceKinds() }
+
+func (o *Object) reloaderEnabled(terms Terms) bool {
+	return slices.ContainsFunc(reloaderKinds(terms), func(kind api.SourceKind) bool {
+		c := o.reloaderChoice(kind, terms.NamespaceEnrolled)
 		return c.auto || c.search || len(c.reload) > 0
 	})
 }
 
+// HasReloaderOptIn reports whether the workload's own annotations ask Reloader to act on it.
+func (o *Object) HasReloaderOptIn() bool { return o.reloaderEnabled(Terms{}) }
+
 // addReloader makes the uses trigger as Reloader's annotations say. With everything set, the
 // workload has opted in by other means too, so every use triggers but those that it excludes.
-func (v *View) addReloader(o *Object, autoReloadAll, everything bool) {
-	for _, kind := range api.SourceKinds() {
-		c := o.reloaderChoice(kind, autoReloadAll)
+func (v *View) addReloader(o *Object, terms Terms, everything bool) {
+	for _, kind := range reloaderKinds(terms) {
+		c := o.reloaderChoice(kind, terms.NamespaceEnrolled)
 		patterns := Patterns{Kind: kind, Except: v.limited(reloaderExclude(kind), commaList(o.Metadata.Annotations[reloaderExclude(kind)]))}
 		for _, entry := range v.limited(reloaderReload(kind), c.reload) {
 			v.readable(reloaderReload(kind), entry, patterns.add(entry))
@@ -101,14 +107,19 @@ func (v *View) addReloader(o *Object, autoReloadAll, everything bool) {
 				u.Excluded = true
 			}
 		}
-		for _, name := range patterns.names {
-			if ref := (api.Ref{Namespace: v.Namespace, Kind: kind, Name: name}); patterns.matches(name) && !v.names(ref) {
-				v.include(ref, source.UnlessIgnored)
-			}
+		v.addListed(patterns)
+	}
+}
+
+// addListed includes the sources that a reload list names and the pods do not refer to.
+func (v *View) addListed(patterns Patterns) {
+	for _, name := range patterns.names {
+		if ref := (api.Ref{Namespace: v.Namespace, Kind: patterns.Kind, Name: name}); patterns.matches(name) && !v.names(ref) {
+			v.include(ref, source.UnlessIgnored)
 		}
-		if len(patterns.expressions) > 0 {
-			v.Patterns = append(v.Patterns, patterns)
-		}
+	}
+	if len(patterns.expressions) > 0 && patterns.Kind != api.SecretProviderClass {
+		v.Patterns = append(v.Patterns, patterns)
 	}
 }
 
@@ -130,7 +141,7 @@ func (o *Object) reloaderOrphans() (keys []string) {
 	if keys = []string{reloaderPause}; o.Kind.IsArgoRollout() {
 		keys = append(keys, reloaderStrategy)
 	}
-	for _, kind := range api.SourceKinds() {
+	for _, kind := range append(api.SourceKinds(), api.SecretProviderClass) {
 		if slices.ContainsFunc(reloaderChoosers(kind), func(key string) bool {
 			_, found := lookUp(key, o.Metadata.Annotations, o.Spec.Template.Meta().Annotations)
 			return found
@@ -146,19 +157,19 @@ func isReloader(key string) bool {
 	return (strings.HasPrefix(key, reloaderDomain) || strings.Contains(key, "."+reloaderDomain)) && key != reloaderLastReload && key != ReloaderPausedAt
 }
 
-func (o *Object) reloaderComplaints() []string {
+func (o *Object) reloaderComplaints(terms Terms) []string {
 	var complaints []string
 	for _, key := range keysThat(isReloader, o.Metadata.Annotations) {
-		complaints = append(complaints, o.reloaderComplaint(key, o.Metadata.Annotations[key]))
+		complaints = append(complaints, o.reloaderComplaint(key, o.Metadata.Annotations[key], terms))
 	}
 	template := o.Spec.Template.Meta().Annotations
 	for _, key := range keysThat(isReloader, template) {
-		counts := slices.ContainsFunc(api.SourceKinds(), func(kind api.SourceKind) bool {
+		counts := slices.ContainsFunc(reloaderKinds(terms), func(kind api.SourceKind) bool {
 			return slices.Contains(reloaderChoosers(kind), key) && !slices.ContainsFunc(reloaderChoosers(kind), o.has)
 		})
 		switch {
-		case counts, strings.HasPrefix(key, "secretproviderclass"):
-			complaints = append(complaints, o.reloaderComplaint(key, template[key]))
+		case counts, isForClass(key) && !terms.CSI:
+			complaints = append(complaints, o.reloaderComplaint(key, template[key], terms))
 		case o.Metadata.Annotations[key] != template[key]:
 			complaints = append(complaints, api.Ineffective(key, moveToWorkload))
 		}
@@ -166,7 +177,12 @@ func (o *Object) reloaderComplaints() []string {
 	return slices.DeleteFunc(complaints, func(complaint string) bool { return complaint == "" })
 }
 
-func (o *Object) reloaderComplaint(key, text string) string {
+func isForClass(key string) bool { return strings.HasPrefix(key, api.SecretProviderClass.String()) }
+
+func (o *Object) reloaderComplaint(key, text string, terms Terms) string {
+	if isForClass(key) && !terms.CSI {
+		return switchedOff(key, "csi", "csi")
+	}
 	unless := func(readable bool, form string) string {
 		if readable || text == "" {
 			return ""
@@ -174,7 +190,7 @@ func (o *Object) reloaderComplaint(key, text string) string {
 		return api.Unreadable(key, text, errors.New("write "+form))
 	}
 	switch key {
-	case reloaderAuto, reloaderTypedAuto(api.ConfigMap), reloaderTypedAuto(api.Secret):
+	case reloaderAuto, reloaderTypedAuto(api.ConfigMap), reloaderTypedAuto(api.Secret), reloaderTypedAuto(api.SecretProviderClass):
 		_, err := strconv.ParseBool(text)
 		return unless(err == nil, `"true" or "false"`)
 	case reloaderSearch:
@@ -184,13 +200,11 @@ func (o *Object) reloaderComplaint(key, text string) string {
 			return api.Ineffective(key, onlyForArgo)
 		}
 		return unless(text == string(api.StrategyRestart) || text == string(api.StrategyRollout), `"rollout" or "restart"`)
-	case reloaderPause, reloaderReload(api.ConfigMap), reloaderReload(api.Secret), reloaderExclude(api.ConfigMap), reloaderExclude(api.Secret):
+	case reloaderPause, reloaderReload(api.ConfigMap), reloaderReload(api.Secret), reloaderExclude(api.ConfigMap), reloaderExclude(api.Secret),
+		reloaderReload(api.SecretProviderClass), reloaderExclude(api.SecretProviderClass):
 		return ""
 	case source.ReloaderMatch, source.ReloaderIgnore:
 		return api.Ineffective(key, "it belongs on a ConfigMap or Secret")
-	}
-	if strings.HasPrefix(key, "secretproviderclass") {
-		return api.Ineffective(key, "restamp does not follow the Secrets Store CSI driver; have it sync a Secret, and name that")
 	}
 	return api.Ineffective(key, "Reloader has no such annotation")
 }

@@ -56,6 +56,7 @@ type status struct {
 
 	Conditions []condition `json:"conditions"`
 	argoStatus
+	jobStatus
 }
 
 type condition struct {
@@ -130,6 +131,11 @@ func (o *Object) Progress() Progress {
 		p.Phase = OnDelete
 	}
 	return p
+}
+
+// Desired is how many pods a built-in kind is to have.
+func (o *Object) Desired() int32 {
+	return ptr.Deref(o.Spec.Replicas, o.Status.DesiredNumberScheduled)
 }
 
 func (o *Object) replicas() int32 { return ptr.Deref(o.Spec.Replicas, 1) }

@@ -2,12 +2,12 @@ package workload
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
@@ -58,6 +58,14 @@ type View struct {
 	Pause time.Duration
 	// Restart is whether an Argo Rollout restarts its pods in place, with no new template.
 	Restart bool
+	// Evicts is whether restamp replaces the pods itself.
+	Evicts bool
+	// Busy is whether a Job or CronJob lets no Job start now.
+	Busy bool
+	// After names the workloads whose rollouts come first.
+	After []Sibling
+	// PodLabels are the template's. They are only kept if it mounts a SecretProviderClass.
+	PodLabels labels.Set
 	// RollsBack is whether a failed rollout is to be undone.
 	RollsBack bool
 	// Complaints are about its settings.
@@ -69,7 +77,8 @@ func (v *View) SameSettings(other *View) bool {
 	return v.UID == other.UID && v.Enrolment == other.Enrolment && v.TemplateFrom() == other.TemplateFrom() && v.ByRollout == other.ByRollout &&
 		(v.Referred == nil) == (other.Referred == nil) && slices.EqualFunc(v.Referrers(), other.Referrers(), (*View).SameSettings) &&
 		v.Template == other.Template && v.Hash == other.Hash && v.Pins == other.Pins && v.RollsBack == other.RollsBack && v.RecordSum == other.RecordSum &&
-		v.Policy.Equal(other.Policy) && v.Pause == other.Pause && v.Restart == other.Restart && ptr.Equal(v.Settle, other.Settle) &&
+		v.Policy.Equal(other.Policy) && v.Pause == other.Pause && v.Restart == other.Restart && v.Evicts == other.Evicts && slices.Equal(v.After, other.After) &&
+		ptr.Equal(v.Settle, other.Settle) &&
 		slices.Equal(v.Uses, other.Uses) && v.SamePatterns(other) && slices.Equal(v.Complaints, other.Complaints)
 }
 
@@ -100,7 +109,7 @@ func (o *Object) View(terms Terms) (*View, error) {
 		Progress:        o.Progress(),
 		Enrolment:       o.Enrolment(terms),
 		ByLabel:         o.Enrolment(Terms{}) == In,
-		ByNamespace:     terms.NamespaceEnrolled && o.Enrolment(Terms{Modes: terms.Modes}) != In,
+		ByNamespace:     terms.NamespaceEnrolled && o.Enrolment(terms.Unenrolled()) != In,
 		ByRollout:       o.has(api.EnabledByAnnotation),
 		Argo:            o.argo(),
 	}
@@ -114,18 +123,28 @@ func (o *Object) View(terms Terms) (*View, error) {
 	}
 	v.Uses = source.UsesOf(meta.Namespace, pod)
 
+	if terms.CSI && !o.Kind.RunsJobs() {
+		// A Job's pods are gone by the time of a rotation, so nothing would report it.
+		if classes := source.ClassesOf(meta.Namespace, pod); len(classes) > 0 {
+			v.Uses, v.PodLabels = append(v.Uses, classes...), o.Spec.Template.Meta().Labels
+		}
+	}
 	v.addSettings(o, terms.Modes)
+	v.addStrategy(o, terms)
+	v.addJob(o, terms.Modes)
+	v.addOrder(o.setting(api.AfterAnnotation, terms.Modes), terms.Features)
 	if terms.Wave {
 		v.addWave(o)
 	}
 	if terms.Reloader {
-		v.addReloader(o, terms.NamespaceEnrolled, o.SpeaksForItself(terms.Modes) || terms.Wave && o.waveEnabled())
+		v.addReloader(o, terms, o.SpeaksForItself(terms.Modes) || terms.Wave && o.waveEnabled())
 		v.addReloaderTiming(o)
 	}
+	v.dropIgnored(terms.Features)
 	v.finishUses()
 	v.addPinning(o.setting(api.PinAnnotation, terms.Modes), o.setting(api.OnFailureAnnotation, terms.Modes), terms.Pinning)
 	v.complain(v.Policy.Complaints()...)
-	v.complain(o.complaints(terms.Modes)...)
+	v.complain(o.complaints(terms)...)
 	return v, nil
 }
 
@@ -164,15 +183,6 @@ func (v *View) addSettings(o *Object, modes Modes) {
 			v.Settle = &settle
 		}
 	}
-	switch text := value(api.StrategyAnnotation); api.Strategy(strings.ToLower(strings.TrimSpace(text))) {
-	case "", api.StrategyRollout:
-	case api.StrategyRestart:
-		if v.Restart = o.Kind.IsArgoRollout(); !v.Restart {
-			v.complain(api.Ineffective(api.StrategyAnnotation, onlyForArgo))
-		}
-	default:
-		v.readable(api.StrategyAnnotation, text, errors.New(`write "rollout" or "restart"`))
-	}
 }
 
 func (v *View) names(ref api.Ref) bool {
@@ -181,6 +191,10 @@ func (v *View) names(ref api.Ref) bool {
 
 func (v *View) include(ref api.Ref, condition source.Condition) {
 	if len(v.Uses) > source.MaxUses {
+		return
+	}
+	if ref.Kind == api.SecretProviderClass {
+		v.complain(ref.From(v.Namespace) + " is named in vain: restamp follows a SecretProviderClass only through the running pods that mount it")
 		return
 	}
 	namespaces := map[string]bool{v.Namespace: true, ref.Namespace: true}

@@ -12,6 +12,27 @@ pinning:
   # For Secrets too. It adds the right to create Secrets.
   secrets: false
 
+# Follow the SecretProviderClasses of the Secrets Store CSI driver. It adds the
+# rights to read the driver's two kinds, and to list pods.
+csi:
+  enabled: false
+
+jobs:
+  # Run a Job for each change, for the Jobs and CronJobs with restamp.io/on-change: run.
+  # It adds the rights to create and delete Jobs.
+  enabled: false
+  # Do so for those with Reloader's annotations too. It needs reloader in optIn.
+  reloader: false
+
+# Evict the pods of OnDelete workloads that have restamp.io/strategy: evict. It adds
+# the rights to list and evict pods.
+eviction:
+  enabled: false
+
+# Let a rollout wait for another workload's, with restamp.io/after.
+ordering:
+  enabled: false
+
 # Roll Argo Rollouts too.
 argoRollouts:
   enabled: false
@@ -24,6 +45,14 @@ customKinds: []
 
 # Which ConfigMaps and Secrets trigger rollouts. "" watches all of them.
 configSelector: restamp.io/watch
+
+# Leave a kind of source out, along with the right to read it.
+ignoreConfigMaps: false
+ignoreSecrets: false
+
+# Roll nothing when a source that was absent is created, or an optional one is deleted.
+ignoreCreated: false
+ignoreDeleted: false
 
 # How long a workload's config must stay unchanged before it rolls. 0 rolls at once.
 settle: 5s

@@ -57,6 +57,7 @@ func jobs() []job {
 		{"opt-in", optInJob},
 		{"namespaces", namespacesJob},
 		{"pinning", pinningJob},
+		{"csi", csiJob},
 		{"keys", keysJob},
 	}
 }

@@ -10,8 +10,7 @@ type peaks struct{ quiet, crowded memory }
 
 // crowd gives each subject its own workloads on the same sources, floods the
 // plane with objects that are none of their business, and restarts them.
-func (p *plane) crowd(ctx context.Context, subjects []subject, workloads int, flood func(context.Context, *plane) error) ([]peaks, error) {
-	model := apps("app", workloads)
+func (p *plane) crowd(ctx context.Context, subjects []subject, model []app, flood func(context.Context, *plane) error) ([]peaks, error) {
 	if err := p.createSources(ctx, sourcesOf(model)); err != nil {
 		return nil, err
 	}
@@ -24,7 +23,7 @@ func (p *plane) crowd(ctx context.Context, subjects []subject, workloads int, fl
 		}
 		own := make([]app, len(model))
 		for j, a := range model {
-			own[j] = app{name: fmt.Sprint(a.name, "-", i), sources: a.sources}
+			own[j] = app{name: fmt.Sprint(a.name, "-", i), sources: a.sources, class: a.class}
 		}
 		if err := in.createWorkloads(ctx, own); err != nil {
 			return nil, err

@@ -13,7 +13,7 @@ func optInJob(ctx context.Context, s *session, job *report.Job) error {
 		workloads, len(others))
 	sub := restamp(restampConfig{values: "optIn: [label, annotation, namespace, reloader, wave]"})
 	return s.onPlane(ctx, func(ctx context.Context, p *plane) error {
-		peaks, err := p.crowd(ctx, []subject{sub}, workloads, func(ctx context.Context, p *plane) error {
+		peaks, err := p.crowd(ctx, []subject{sub}, apps("app", workloads), func(ctx context.Context, p *plane) error {
 			bystander, err := p.install(ctx, floor())
 			if err != nil {
 				return err

@@ -82,7 +82,7 @@ func unrelatedJob(ctx context.Context, s *session, job *report.Job) error {
 	for _, applied := range []bool{false, true} {
 		s.log.Printf("restamp, Secrets applied: %t", applied)
 		if err := s.onPlane(ctx, func(ctx context.Context, p *plane) error {
-			peaks, err := p.crowd(ctx, shards, workloads, flood(applied))
+			peaks, err := p.crowd(ctx, shards, apps("app", workloads), flood(applied))
 			if err != nil {
 				return err
 			}
@@ -120,7 +120,7 @@ func unrelatedJob(ctx context.Context, s *session, job *report.Job) error {
 	for _, peer := range peers {
 		s.log.Print(peer.name)
 		if err := s.onPlane(ctx, func(ctx context.Context, p *plane) error {
-			peaks, err := p.crowd(ctx, []subject{peer}, workloads, flood(false))
+			peaks, err := p.crowd(ctx, []subject{peer}, apps("app", workloads), flood(false))
 			if err == nil {
 				quiet.add(peer.name, peaks[0].quiet)
 				crowded.add(peer.name, peaks[0].crowded)

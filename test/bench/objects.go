@@ -10,6 +10,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/restamp/restamp/test/csidriver"
 )
 
 const (
@@ -102,6 +104,8 @@ type app struct {
 	sources   []source
 	// key, if set, is all that it mounts of each source.
 	key string
+	// class, if set, is a SecretProviderClass that it mounts too.
+	class string
 }
 
 // movedTo puts the app and its sources in another namespace.
@@ -167,6 +171,10 @@ func (a app) deployment() *appsv1.Deployment {
 		}
 		volumes = append(volumes, volume)
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: volume.Name, MountPath: "/etc/" + volume.Name})
+	}
+	if a.class != "" {
+		volumes = append(volumes, corev1.Volume{Name: "class", VolumeSource: csidriver.Volume(a.class)})
+		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: "class", MountPath: "/etc/class"})
 	}
 	pods := map[string]string{"app": a.name}
 	return &appsv1.Deployment{

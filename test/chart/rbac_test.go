@@ -57,6 +57,17 @@ customKinds: [{group: a.io, kind: Proxy}, {group: a.io, kind: Mesh}, {group: a.i
 			slices.Concat(in(everywhere, scope...), in(everywhere, pinning...), in(everywhere, "rollouts.argoproj.io: get", "rollouts.argoproj.io: list patch watch")),
 		},
 		"pinning of Secrets too": {values("{pinning: {enabled: true, secrets: true}, namespaces: [shop]}"), slices.Concat(in("shop", scope...), in("shop", pinning...), in("shop", "secrets: create"))},
+		"CSI": {values("csi: {enabled: true}"), append(in(everywhere, scope...), in(everywhere, "pods: list",
+			"secretproviderclasses.secrets-store.csi.x-k8s.io: get list watch", "secretproviderclasspodstatuses.secrets-store.csi.x-k8s.io: get list watch")...)},
+		"Jobs": {values("jobs: {enabled: true}"), append(in(everywhere, scope...), in(everywhere,
+			"jobs.batch: list patch watch", "jobs.batch: create delete get", "cronjobs.batch: list patch watch", "cronjobs/status.batch: patch")...)},
+		"eviction":                        {values("eviction: {enabled: true}"), append(in(everywhere, scope...), in(everywhere, "pods: list", "pods/eviction: create")...)},
+		"features that need no right":     {values("{ordering: {enabled: true}, ignoreCreated: true, ignoreDeleted: true}"), in(everywhere, scope...)},
+		"values from before the features": {values("{csi: null, jobs: null, eviction: null, ordering: null, ignoreSecrets: null}"), in(everywhere, scope...)},
+		"ignored Secrets": {
+			values("{ignoreSecrets: true, namespaces: [shop], dependencyNamespaces: [pki]}"),
+			append(in("shop", slices.DeleteFunc(slices.Clone(scope), func(rule string) bool { return strings.HasPrefix(rule, "secrets:") })...), in("pki", "configmaps: get list watch")...),
+		},
 		"dependencies": {
 			values("{namespaces: [shop], dependencyNamespaces: [pki, shop]}"),
 			append(in("shop", scope...), in("pki", "configmaps: get list watch", "secrets: get list watch")...),

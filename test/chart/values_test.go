@@ -102,6 +102,11 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		"{namespaces: [shop], namespaceSelector: a=b}":      "namespaces and namespaceSelector cannot be combined",
 		`{namespaces: [2024], excludeNamespaces: ["2024"]}`: `"2024" is in both`,
 
+		"jobs: {enabled: true, reloader: true}":                          "jobs.reloader has no effect",
+		"{ignoreSecrets: true, ignoreConfigMaps: true}":                  "leave nothing to watch",
+		"{ignoreSecrets: true, pinning: {enabled: true, secrets: true}}": "pinning needs to read",
+		"csi: {enable: true}":                                            "'enable'",
+
 		"configSelector: null":         "configSelector is null",
 		"configSelector: a b":          `configSelector: cannot read "a b"`,
 		"workloadSelector: a in (b":    `workloadSelector: cannot read "a in (b"`,

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/restamp/restamp/test/process"
+	"github.com/restamp/restamp/test/toolbox"
 )
 
 const (
@@ -24,17 +24,9 @@ func newArgoNamespace(t *testing.T, values ...string) *namespace {
 	t.Helper()
 	defaultProfileOnly(t)
 	ns := newNamespace(t)
-	download := process.Command(t.Context(), "go", "mod", "download", "-json", argoModule)
-	download.Dir = t.TempDir()
-	out, err := download.Output()
-	if err != nil {
-		t.Fatalf("%v: %v\n%s", download, err, out)
-	}
-	module := fromJSON[struct{ Dir, Sum string }](t, out)
-	if module.Sum != argoModuleSum {
-		t.Fatalf("%s has the checksum %s, want %s", argoModule, module.Sum, argoModuleSum)
-	}
-	ns.installCRD(filepath.Join(module.Dir, "manifests", "crds", "rollout-crd.yaml"))
+	dir, err := toolbox.ModuleDir(t.Context(), argoModule, argoModuleSum)
+	must(t, err)
+	ns.installCRD(filepath.Join(dir, "manifests", "crds", "rollout-crd.yaml"))
 	ns.privateRelease().installWith(append(values, listed("namespaces", ns), modes("reloader"), "argoRollouts: {enabled: true}")...)
 	return ns
 }

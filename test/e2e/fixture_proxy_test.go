@@ -6,13 +6,18 @@ import (
 	"sync/atomic"
 
 	"github.com/restamp/restamp/test/proxy"
+	"github.com/restamp/restamp/test/release"
 )
 
 // installBehind is install for replicas whose every request goes to the interceptor.
 func (p *privateRelease) installBehind(intercept proxy.Interceptor, args ...string) *privateRelease {
+	p.ns.t.Helper()
+	return p.startBehind(intercept, p.options(listed("namespaces", p.ns)), args...)
+}
+
+func (p *privateRelease) startBehind(intercept proxy.Interceptor, options release.Options, args ...string) *privateRelease {
 	t := p.ns.t
 	t.Helper()
-	options := p.options(listed("namespaces", p.ns))
 	through, err := proxy.Start(suite.cluster.Config, intercept)
 	must(t, err)
 	t.Cleanup(through.Close)

@@ -21,6 +21,8 @@ const (
 	statefulSet workloadKind = "StatefulSet"
 	daemonSet   workloadKind = "DaemonSet"
 	argoRollout workloadKind = "Rollout"
+	cronJob     workloadKind = "CronJob"
+	job         workloadKind = "Job"
 )
 
 func workloadKinds() []workloadKind { return []workloadKind{deployment, statefulSet, daemonSet} }
@@ -30,6 +32,9 @@ func (k workloadKind) name() string { return strings.ToLower(string(k)) }
 func (k workloadKind) resource() schema.GroupVersionResource {
 	if k == argoRollout {
 		return schema.GroupVersionResource{Group: "argoproj.io", Version: "v1alpha1", Resource: "rollouts"}
+	}
+	if k == cronJob || k == job {
+		return schema.GroupVersionResource{Group: "batch", Version: "v1", Resource: k.name() + "s"}
 	}
 	return appsv1.SchemeGroupVersion.WithResource(k.name() + "s")
 }

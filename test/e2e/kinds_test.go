@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -77,14 +76,7 @@ func TestCronJobStartsNoJob(t *testing.T) {
 // installCRD returns once the API server serves the file's kinds.
 func (ns *namespace) installCRD(file string) {
 	ns.t.Helper()
-	ns.kubectl("apply", "--server-side", "--filename", file)
-	// kubectl wait fails on a CRD that has no conditions yet.
-	eventually(ns.t, func() error {
-		if status := ns.kubectl("get", "--filename", file, `--output=go-template={{range .status.conditions}}{{.type}}={{.status}} {{end}}`); !strings.Contains(status, "Established=True") {
-			return fmt.Errorf("the CRD of %s is only %q", file, status)
-		}
-		return nil
-	})
+	must(ns.t, suite.cluster.InstallCRD(ns.t.Context(), file))
 }
 
 func TestCustomKindWhoseCRDArrivesLate(t *testing.T) {

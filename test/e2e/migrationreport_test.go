@@ -70,7 +70,7 @@ func TestMigrationReportNamesEachDifferenceFromReloader(t *testing.T) {
 	selector := "kubernetes.io/metadata.name in (" + ns.name + "," + ignored.name + ",kube-system)"
 	ns.peer("ghcr.io/stakater/reloader:v1.4.21", []corev1.EnvVar{{Name: "ALERT_ON_RELOAD", Value: "true"}},
 		"--log-level", "debug", "--namespace-selector="+selector, "--namespaces-to-ignore", ignored.name, "--resource-label-selector=team:*,tier:web",
-		"--secret-annotation=example.com/secrets", "--enable-csi-integration", "--reload-on-create=false")
+		"--secret-annotation=example.com/secrets", "--enable-csi-integration", "--reload-on-create=false", "--reload-on-delete=true", "--resources-to-ignore=configMaps")
 
 	auto := withoutLabel(annotation(reloaderAutoKey, "true"))
 	ns.deployment("same", auto, replicas(0)).create()
@@ -86,10 +86,11 @@ func TestMigrationReportNamesEachDifferenceFromReloader(t *testing.T) {
 	defer ns.kubectl("delete", "deployment/dns", "--namespace=kube-system")
 	ns.kubectl("annotate", "deployment/dns", reloaderAutoKey+"=true", "--namespace=kube-system")
 
-	values := `{"optIn":["reloader"],"configSelector":"team,tier=web","excludeNamespaces":["` + ignored.name + `"],"namespaceSelector":"` + selector + `"}`
+	values := `{"optIn":["reloader"],"configSelector":"team,tier=web","excludeNamespaces":["` + ignored.name + `"],"namespaceSelector":"` + selector +
+		`","ignoreConfigMaps":true,"ignoreCreated":true,"csi":{"enabled":true},"jobs":{"enabled":true,"reloader":true}}`
 	lasting := []string{
-		"flags --enable-csi-integration", "flags --secret-annotation", "flags ALERT_ON_RELOAD",
-		"jobs cronjob.batch/nightly", "jobs job.batch/once", "namespaces deployment/dns", "annotations deployment/csi",
+		"flags --reload-on-delete", "flags --secret-annotation", "flags ALERT_ON_RELOAD",
+		"jobs cronjob.batch/nightly", "jobs job.batch/once", "namespaces deployment/dns",
 	}
 	ns.wantMigration("reloader", values, append(lasting, "annotations deployment/renamed")...)[0].paste(t)
 	ns.wantMigration("Reloader", values, lasting...)
@@ -104,7 +105,7 @@ func TestMigrationReportOnAutoReloadAllAndArgoRollouts(t *testing.T) {
 	ns.workload(argoRollout, "canary", withoutLabel(annotation(reloaderAutoKey, "true"))).create()
 	ns.kubectl("create", "job", "once", "--image=app")
 
-	values := `{"optIn":["reloader","namespace"],"configSelector":"owner!=helm","namespaces":["` + ns.name + `"]}`
+	values := `{"optIn":["reloader","namespace"],"configSelector":"owner!=helm","namespaces":["` + ns.name + `"],"ignoreCreated":true,"ignoreDeleted":true}`
 	ns.wantMigration("reloader", values, "namespaces deployment/covered", "kinds rollout.argoproj.io/canary")[0].paste(t)
 	ns.wantMigration("reloader", values, "kinds rollout.argoproj.io/canary")
 }

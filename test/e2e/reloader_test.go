@@ -177,7 +177,7 @@ func TestPeerAnnotationWithoutEffectIsWarnedOf(t *testing.T) {
 		given option
 		want  []string
 	}{
-		"csi":             {annotation(csi, "true"), []string{csi, "sync a Secret"}},
+		"csi":             {annotation(csi, "true"), []string{csi, "csi.enabled"}},
 		"typo":            {annotation(typo, "true"), []string{typo, "no such annotation"}},
 		"unreadable":      {annotation(reloaderAutoKey, "yes"), []string{reloaderAutoKey, "yes", "true"}},
 		"bad-pattern":     {annotation(reloaderSecretsKey, "db["), []string{reloaderSecretsKey, "regular expression"}},

@@ -76,7 +76,7 @@ groups:
           description: A required one holds back its workload's rollouts. SourceMissing Events name them.
 
       - alert: RestampRolloutOverdue
-        expr: max by (namespace, job, reason) (restamp_oldest_due_seconds{job="restamp", reason!~"hold|window|dry-run|settling"}) > 3600
+        expr: max by (namespace, job, reason) (restamp_oldest_due_seconds{job="restamp", reason!~"hold|window|job|order|dry-run|settling"}) > 3600
         for: 5m
         labels:
           severity: warning
@@ -86,12 +86,12 @@ groups:
 
       - alert: RestampRolloutHeld
         # Eight days, so that a weekly window stays quiet.
-        expr: max by (namespace, job, reason) (restamp_oldest_due_seconds{job="restamp", reason=~"hold|window"}) > 8 * 86400
+        expr: max by (namespace, job, reason) (restamp_oldest_due_seconds{job="restamp", reason=~"hold|window|job|order"}) > 8 * 86400
         for: 5m
         labels:
           severity: info
         annotations:
-          summary: A rollout has waited over eight days for a {{ $labels.reason }}.
+          summary: A rollout has waited over eight days ({{ $labels.reason }}).
           description: The setting may have been forgotten. restamp status -A names the workload.
 
       - alert: RestampRolloutFailed

@@ -17,6 +17,9 @@
 {{- with include "restamp.pinning" . | fromJsonArray }}
 - --pin={{ join "," . }}
 {{- end }}
+{{- range include "restamp.features" . | fromJsonArray }}
+- --{{ . }}
+{{- end }}
 {{- if .Values.dryRun }}
 - --dry-run
 {{- end }}

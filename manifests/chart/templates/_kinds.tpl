@@ -25,3 +25,13 @@
   {{- else }}{{ . }}s
   {{- end -}}
 {{- end -}}
+
+{{/* The kinds of workload besides those of the group apps, in the same form. */}}
+{{- define "restamp.otherKinds" -}}
+  {{- $kinds := include "restamp.customKinds" . | fromJsonArray -}}
+  {{- if include "restamp.features" . | fromJsonArray | has "jobs" -}}
+    {{- $kinds = append $kinds (dict "group" "batch" "kind" "Job" "resource" "jobs" "templatePath" "spec.template") -}}
+    {{- $kinds = append $kinds (dict "group" "batch" "kind" "CronJob" "resource" "cronjobs" "templatePath" "spec.jobTemplate.spec.template") -}}
+  {{- end -}}
+  {{- toJson $kinds -}}
+{{- end -}}

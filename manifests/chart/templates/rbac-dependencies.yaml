@@ -1,5 +1,5 @@
 {{- /* The right to read sources outside the listed namespaces. With no list, the ClusterRole has it. */}}
-{{- if .Values.rbac.create }}
+{{- if and .Values.rbac.create (include "restamp.sources" .) }}
 {{- $listed := (include "restamp.scope" . | fromJson).namespaces }}
 {{- range include "restamp.scope.names" (dict "name" "dependencyNamespaces" "names" .Values.dependencyNamespaces) | fromJsonArray }}
 {{- if and $listed (not (has . $listed)) }}
@@ -11,7 +11,7 @@ metadata:
   {{- include "restamp.metadata" $role | nindent 2 }}
 rules:
   - apiGroups: [""]
-    resources: [configmaps, secrets]
+    resources: [{{ include "restamp.sources" $ }}]
     verbs: [get, list, watch]
 ---
 {{ include "restamp.binding" $role }}

@@ -2,6 +2,7 @@
 {{- if .Values.rbac.create }}
 {{- $scope := include "restamp.scope" . | fromJson }}
 {{- $followsNamespaces := or $scope.namespaceSelector (and (not $scope.namespaces) (include "restamp.optIn" . | fromJsonArray | has "namespace")) }}
+{{- $features := include "restamp.features" . | fromJsonArray }}
 {{- range $namespace := $scope.namespaces | default (list "") }}
 {{- $role := dict "root" $ "namespace" $namespace "kind" (ternary "ClusterRole" "Role" (empty $namespace)) }}
 ---
@@ -13,14 +14,40 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
     verbs: [list, watch, patch]
-  {{- range include "restamp.customKinds" $ | fromJsonArray }}
+  {{- range include "restamp.otherKinds" $ | fromJsonArray }}
   - apiGroups: [{{ quote .group }}]
     resources: [{{ quote .resource }}]
     verbs: [list, watch, patch]
   {{- end }}
+  {{- with include "restamp.sources" $ }}
   - apiGroups: [""]
-    resources: [configmaps, secrets]
+    resources: [{{ . }}]
     verbs: [get, list, watch]
+  {{- end }}
+  {{- if has "csi" $features }}
+  - apiGroups: [secrets-store.csi.x-k8s.io]
+    resources: [secretproviderclasses, secretproviderclasspodstatuses]
+    verbs: [get, list, watch]
+  {{- end }}
+  {{- if or (has "csi" $features) (has "evict" $features) }}
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  {{- end }}
+  {{- if has "evict" $features }}
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  {{- end }}
+  {{- if has "jobs" $features }}
+  {{- /* Deleting is for concurrencyPolicy: Replace, and for restamp's earlier copy of a Job. The status lists a CronJob's running Jobs. */}}
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, create, delete]
+  - apiGroups: [batch]
+    resources: [cronjobs/status]
+    verbs: [patch]
+  {{- end }}
   {{- with include "restamp.pinning" $ | fromJsonArray }}
   {{- /* For the copies, the revisions that own them and their workloads, the pods that miss them, and a StatefulSet's rollback. */}}
   - apiGroups: [""]

@@ -1,6 +1,6 @@
 {{- $name := include "restamp.fullname" . }}
 {{- $modes := include "restamp.optIn" . | fromJsonArray }}
-{{- $kinds := include "restamp.customKinds" . | fromJsonArray }}
+{{- $kinds := include "restamp.otherKinds" . | fromJsonArray }}
 {{- /* Only whether the label exists: restamp reads the value, and warns if it cannot. */}}
 {{- $labelled := list (dict "key" "restamp.io/enabled" "operator" "Exists") }}
 {{- $unlabelled := list (dict "key" "restamp.io/enabled" "operator" "DoesNotExist") -}}

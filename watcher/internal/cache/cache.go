@@ -28,6 +28,7 @@ import (
 type Config struct {
 	Kinds          []*workload.Kind
 	Modes          workload.Modes
+	Features       workload.Features
 	Pinning        workload.Pinning
 	Scope          scope.Scope
 	ConfigSelector labels.Selector
@@ -197,7 +198,7 @@ func (c *Cache) setView(e *workloadEntry, own *workload.View) {
 	if !slices.Equal(previous.Uses, view.Uses) {
 		c.relink(e, previous.Uses, view.Uses)
 	}
-	if !previous.SameSettings(view) || previous.Progress != view.Progress || len(view.Unrestarted(time.Now())) > 0 {
+	if !previous.SameSettings(view) || previous.Progress != view.Progress || previous.Busy != view.Busy || len(view.Unrestarted(time.Now())) > 0 {
 		c.enqueue(e)
 	}
 }

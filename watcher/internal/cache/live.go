@@ -43,10 +43,7 @@ func (c *Cache) Live(ctx context.Context, w *Workload) (Live, error) {
 		return Live{}, err
 	}
 
-	c.mu.Lock()
-	terms := c.terms(w.Namespace)
-	c.mu.Unlock()
-	view, _ := live.View(terms) // One that cannot be read differs in its complaints.
+	view, _ := live.View(c.Terms(w.Namespace)) // One that cannot be read differs in its complaints.
 	var found []api.Ref
 	for _, use := range w.Uses {
 		found = append(found, use.Ref)

@@ -55,7 +55,11 @@ func (c *Cache) Resolve(ctx context.Context, w *Workload, key *digest.Key) (*Res
 		case !known:
 			err = r.lookUp(ctx, s, use)
 		}
-		if err == nil {
+		switch {
+		case err != nil:
+		case use.Kind == api.SecretProviderClass:
+			r.States[i], err = r.classState(ctx, s, use)
+		default:
 			r.readBeforeConsent(ctx, s, use)
 			r.States[i], err = r.state(s, use)
 		}
@@ -90,7 +94,7 @@ func (r *Resolver) lookUp(ctx context.Context, s *sourceEntry, use source.Use) e
 	object, err := r.cache.config.Metadata.Resource(use.Kind.API()).Namespace(use.Namespace).Get(ctx, use.Name, metav1.GetOptions{})
 	switch {
 	case err == nil:
-		meta = source.MetaOf(&object.ObjectMeta, r.cache.config.ConfigSelector)
+		meta = source.MetaOf(&object.ObjectMeta, use.Kind.Selector(r.cache.config.ConfigSelector))
 	case apierrors.IsNotFound(err), apierrors.IsForbidden(err) && use.Namespace != home:
 		meta = source.Meta{}
 	default:

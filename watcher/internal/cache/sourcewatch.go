@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/csi"
 	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/source"
 )
@@ -51,13 +52,23 @@ func (c *Cache) releaseSources(namespace string) {
 func (c *Cache) watchSources(ctx context.Context, namespace string) *sourceWatch {
 	ctx, stop := context.WithCancel(ctx)
 	w := &sourceWatch{stop: stop}
-	for _, kind := range api.SourceKinds() {
-		target := c.target(kind.API(), namespace, c.config.ConfigSelector.String())
-		target.MayBeDenied = len(c.config.Scope.Namespaces) > 0 && c.config.Scope.Omits(namespace)
+	// The namespace may be one that only a workload elsewhere includes from.
+	dependency := c.config.Scope.Omits(namespace) && namespace != metav1.NamespaceAll
+	for _, kind := range c.config.Features.SourceKinds() {
+		if kind == api.SecretProviderClass && dependency {
+			continue
+		}
+		target := c.target(kind.API(), namespace, kind.Selector(c.config.ConfigSelector).String())
+		target.MayBeDenied = len(c.config.Scope.Namespaces) > 0 && dependency
 		sink := &sourceSink{cache: c, kind: kind, namespace: namespace}
 		w.tried = append(w.tried, c.follow(func(tried func()) {
 			feed.Run(ctx, c.config.Feeds, target, sink, tried)
 			sink.forgetRecent()
+		}))
+	}
+	if c.config.Features.CSI && !dependency {
+		w.tried = append(w.tried, c.follow(func(tried func()) {
+			feed.Run(ctx, c.config.Feeds, c.target(csi.Statuses(), namespace, ""), &statusSink{cache: c, namespace: namespace}, tried)
 		}))
 	}
 	return w
@@ -88,7 +99,7 @@ func (s *sourceSink) BeginList() {
 func (s *sourceSink) Deliver(change feed.Change, object *feed.Metadata) {
 	var meta source.Meta
 	if change != feed.Removed {
-		meta = source.MetaOf(object.Meta(), s.cache.config.ConfigSelector)
+		meta = source.MetaOf(object.Meta(), s.kind.Selector(s.cache.config.ConfigSelector))
 	}
 	s.cache.mu.Lock()
 	defer s.cache.mu.Unlock()

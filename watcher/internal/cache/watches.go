@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/feed"
 )
 
@@ -24,7 +23,7 @@ func (c *Cache) Start(ctx context.Context) {
 	c.clusterWide = scope.ClusterWide() || len(scope.Namespaces) == 0 && c.mayWatchEverywhere(ctx)
 	c.startSources = func(namespace string) *sourceWatch { return c.watchSources(ctx, namespace) }
 	for _, kind := range c.config.Kinds {
-		if !kind.BuiltIn() {
+		if !kind.BuiltIn() && !kind.RunsJobs() {
 			c.discoveries[kind] = &discovery{}
 		}
 	}
@@ -65,7 +64,11 @@ func (c *Cache) Wait() {
 func (c *Cache) mayWatchEverywhere(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	for _, resource := range []schema.GroupVersionResource{api.ConfigMap.API(), api.Secret.API(), c.config.Kinds[0].Resource()} {
+	resources := []schema.GroupVersionResource{c.config.Kinds[0].Resource()}
+	for _, kind := range c.config.Features.SourceKinds() {
+		resources = append(resources, kind.API())
+	}
+	for _, resource := range resources {
 		review, err := c.config.Client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
 			Spec: authorizationv1.SelfSubjectAccessReviewSpec{
 				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "watch", Group: resource.Group, Resource: resource.Resource},

@@ -178,9 +178,16 @@ func (w *workloadWatch) EndList() {
 	}
 }
 
+// Terms are those for the workloads of a namespace.
+func (c *Cache) Terms(namespace string) workload.Terms {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.terms(namespace)
+}
+
 // terms and inScope are called with the cache locked.
 func (c *Cache) terms(namespace string) workload.Terms {
-	return workload.Terms{Modes: c.config.Modes, Pinning: c.config.Pinning, NamespaceEnrolled: c.enrolled.Has(namespace)}
+	return workload.Terms{Modes: c.config.Modes, Features: c.config.Features, Pinning: c.config.Pinning, NamespaceEnrolled: c.enrolled.Has(namespace)}
 }
 
 func (c *Cache) inScope(namespace string) bool {

@@ -55,8 +55,8 @@ func (r rollout) start(view *workload.View, causes []string, now time.Time) roll
 	if r.state != finished {
 		taken = r.Rollout
 	}
-	next := taken.Next(causes, now)
-	next.InPlace, next.Fallback = view.Restart, view.Fallback(taken, now)
+	next := view.Begin(taken.Next(causes, now))
+	next.Fallback = view.Fallback(taken, now)
 	if view.Progress.Unhealthy {
 		next.Excused = api.Union(taken.Excused, api.Without(causes, taken.For))
 		next.Broken = taken.Broken || taken.Result == api.ResultFailed || view.Phase(now) == workload.Failed || view.Phase(now) == workload.Complete
@@ -64,7 +64,7 @@ func (r rollout) start(view *workload.View, causes []string, now time.Time) roll
 			next.Unavailable = view.Unavailable
 		}
 	}
-	return rollout{Rollout: next, state: pending, idle: view.Progress.Phase.Idle(), previous: &r}
+	return rollout{Rollout: next, state: pending, idle: view.Progress.Phase.Idle() && !view.Evicts, previous: &r}
 }
 
 // abort is for a patch that was not stored.
@@ -96,7 +96,8 @@ func (r rollout) observe(view *workload.View, now time.Time) (rollout, api.Resul
 		return r, api.ResultFailed
 	case phase == workload.Rolling:
 		r.state = rolling
-	case phase == workload.Paused:
+	case phase == workload.Paused, r.Evicts:
+		// Evictions go on if the strategy is set again.
 		r.state = paused
 	case len(r.Halts) > 0:
 		// It replaces no pod, so it cannot disprove the failure that it took over.
@@ -113,7 +114,7 @@ func (r rollout) finish(view *workload.View, progress workload.Progress) rollout
 		// Its pods still lack the content that an undo has declined, so that undo is in force again.
 		return recorded(api.Rollout{At: r.At, For: kept, Halts: kept, Kept: kept, Streak: r.Streak, Result: api.ResultUndone})
 	}
-	done := api.Rollout{At: r.At, For: r.For, Streak: r.Streak, InPlace: r.InPlace}
+	done := api.Rollout{At: r.At, For: r.For, Streak: r.Streak, InPlace: r.InPlace, Evicts: r.Evicts}
 	if !progress.Finished || len(r.Halts) > 0 || r.Result != "" {
 		done.Result = api.ResultComplete
 	}

@@ -1,0 +1,104 @@
+package csi
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/feed"
+	"github.com/restamp/restamp/internal/workload"
+)
+
+// MayOwn reports whether a pod is named after the workload, or after a Rollout that runs its template.
+// A status has no label of its pod's, so this is all that tells which are worth keeping.
+func MayOwn(w *workload.View, pod string) bool {
+	// The API server cuts a longer stem short when it generates a name.
+	const longestStem = 58
+	return slices.ContainsFunc(append([]*workload.View{w}, w.Referrers()...), func(owner *workload.View) bool {
+		stem := owner.Name + "-"
+		return strings.HasPrefix(pod, stem[:min(len(stem), longestStem)])
+	})
+}
+
+// Pods are those that have a workload's present template, by name.
+type Pods map[string]types.UID
+
+// Select returns their reports, of those that are given by the name of the pod.
+func (p Pods) Select(reports map[string]Report) (selected []Report) {
+	for name, uid := range p {
+		if r, ok := reports[name]; ok && r.pod == uid {
+			selected = append(selected, r)
+		}
+	}
+	return selected
+}
+
+// A Reader asks the API server.
+type Reader struct {
+	Client   kubernetes.Interface
+	Metadata metadata.Interface
+}
+
+// Pods leaves out those that a rollout is about to replace.
+func (r Reader) Pods(ctx context.Context, w *workload.View) (Pods, error) {
+	const pageSize = 100
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return r.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(w.Namespace).List(ctx, options)
+	})
+	pages.PageSize, pages.PageBufferSize = pageSize, 0
+	pods, restartAt := Pods{}, w.Record.LastRollout().RestartAt()
+	err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: w.PodLabels.String()}, func(item runtime.Object) error {
+		pod, _ := item.(*metav1.PartialObjectMetadata)
+		if api.Hash(pod.Annotations[api.HashAnnotation]) == w.Hash && pod.DeletionTimestamp == nil && !pod.CreationTimestamp.Time.Before(restartAt) {
+			pods[pod.Name] = pod.UID
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listing the pods of %s: %w", w.ID, err)
+	}
+	return pods, nil
+}
+
+// Reports gets the statuses of those pods that have one, by the names that the driver gives them.
+func (r Reader) Reports(ctx context.Context, class api.Ref, pods Pods) (map[string]Report, error) {
+	const parallelReads = 4
+	var mu sync.Mutex
+	reports := map[string]Report{}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for pod := range pods {
+		group.Go(func() error {
+			body, err := feed.Request(r.Client.CoreV1().RESTClient().Get(), Statuses(), class.Namespace).Name(pod + "-" + class.Namespace + "-" + class.Name).DoRaw(ctx)
+			if apierrors.IsNotFound(err) {
+				return nil
+			}
+			var status Status
+			if err == nil {
+				err = json.Unmarshal(body, &status)
+			}
+			if err != nil {
+				return fmt.Errorf("reading what the pod %s has of %s: %w", pod, class, err)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			reports[pod] = status.Report()
+			return nil
+		})
+	}
+	return reports, group.Wait()
+}

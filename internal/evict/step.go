@@ -1,0 +1,51 @@
+package evict
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/restamp/restamp/internal/workload"
+)
+
+// A Set is a StatefulSet's or DaemonSet's pods, and what its spec asks of them.
+type Set struct {
+	Pods     []Pod
+	Desired  int
+	MinReady time.Duration
+	// Deadline is how long a new pod may stay unready.
+	Deadline time.Duration
+}
+
+// Step says how the rollout stands, and which pod to evict now, if any. It follows from the pods alone, so a new leader carries on.
+func (s Set) Step(now time.Time) (workload.Phase, *Pod) {
+	// Names differ in their ordinals, so the shorter has the lower one.
+	pods := slices.SortedFunc(slices.Values(s.Pods), func(a, b Pod) int {
+		return cmp.Or(cmp.Compare(len(a.Name), len(b.Name)), cmp.Compare(a.Name, b.Name))
+	})
+	find := func(matches func(Pod) bool) *Pod {
+		if i := slices.IndexFunc(pods, matches); i >= 0 {
+			return new(pods[i])
+		}
+		return nil
+	}
+
+	switch unready := find(func(p Pod) bool { return p.Old && !p.Ready }); {
+	case find(func(p Pod) bool { return !p.Old && !p.Ready && now.Sub(p.Since) >= s.Deadline }) != nil:
+		return workload.Failed, nil
+	case find(func(p Pod) bool {
+		return p.Terminating || !p.Old && (!p.Ready || now.Sub(p.Since) < s.MinReady && s.MinReady > 0)
+	}) != nil:
+		return workload.Rolling, nil
+	case unready != nil:
+		// It serves nothing, and may be what the change mends. The lowest goes first, since a StatefulSet creates no pod above an unready one.
+		return workload.Rolling, unready
+	case len(pods) < s.Desired:
+		return workload.Rolling, nil
+	}
+	slices.Reverse(pods)
+	if old := find(func(p Pod) bool { return p.Old }); old != nil {
+		return workload.Rolling, old
+	}
+	return workload.Complete, nil
+}

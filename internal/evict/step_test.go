@@ -1,0 +1,47 @@
+package evict
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/restamp/restamp/internal/workload"
+)
+
+func TestStep(t *testing.T) {
+	now := time.Now()
+	states := map[string]Pod{
+		"old": {Old: true, Ready: true}, "old-unready": {Old: true}, "leaving": {Old: true, Terminating: true},
+		"new": {Ready: true}, "just-ready": {Ready: true, Since: now}, "starting": {Since: now}, "stuck": {},
+	}
+	for pods, want := range map[string]struct {
+		phase workload.Phase
+		evict string
+	}{
+		"db-2=old db-10=old db-9=old":                {workload.Rolling, "db-10"},
+		"db-0=old db-1=old db-2=new":                 {workload.Rolling, "db-1"},
+		"db-0=old db-1=old db-2=leaving":             {workload.Rolling, ""},
+		"db-0=old db-1=old":                          {workload.Rolling, ""},
+		"db-0=old db-1=old db-2=starting":            {workload.Rolling, ""},
+		"db-0=old db-1=old db-2=just-ready":          {workload.Rolling, ""},
+		"db-0=old-unready db-1=old db-2=old-unready": {workload.Rolling, "db-0"},
+		"db-0=old-unready":                           {workload.Rolling, "db-0"},
+		"db-0=old-unready db-1=old db-2=stuck":       {workload.Failed, ""},
+		"db-0=new db-1=new db-2=new":                 {workload.Complete, ""},
+	} {
+		set := Set{Desired: 3, MinReady: time.Minute, Deadline: 10 * time.Minute}
+		for _, field := range strings.Fields(pods) {
+			name, state, _ := strings.Cut(field, "=")
+			pod := states[state]
+			pod.Name = name
+			set.Pods = append(set.Pods, pod)
+		}
+		phase, pod := set.Step(now)
+		if pod == nil {
+			pod = &Pod{}
+		}
+		if phase != want.phase || pod.Name != want.evict {
+			t.Errorf("%s: got phase %d and the eviction of %q, want %+v", pods, phase, pod.Name, want)
+		}
+	}
+}

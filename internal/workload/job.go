@@ -1,0 +1,78 @@
+package workload
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/restamp/restamp/internal/api"
+)
+
+// jobSpec and jobStatus have the fields that only a Job or CronJob has.
+type jobSpec struct {
+	Suspend           bool                      `json:"suspend"`
+	ConcurrencyPolicy batchv1.ConcurrencyPolicy `json:"concurrencyPolicy"`
+}
+
+type jobStatus struct {
+	// Active is a CronJob's list of its running Jobs. A Job has a number here.
+	Active []json.RawMessage `json:"active"`
+}
+
+// onChange reads restamp.io/on-change.
+func (o *Object) onChange(modes Modes) (runs, set bool, err error) {
+	switch strings.ToLower(strings.TrimSpace(o.setting(api.OnChangeAnnotation, modes))) {
+	case "":
+		return false, false, nil
+	case "none":
+		return false, true, nil
+	case "run":
+		return true, true, nil
+	}
+	return false, true, errors.New(`write "run" or "none"`)
+}
+
+// jobEnrolment narrows an opt-in. Charts label everything, and a Job that runs unasked can do harm, so it has to ask.
+func (o *Object) jobEnrolment(optIn Enrolment, terms Terms) Enrolment {
+	switch runs, set, err := o.onChange(terms.Modes); {
+	case metav1.GetControllerOfNoCopy(&o.Metadata) != nil && !o.Kind.IsCronJob():
+		// Its owner decides when it runs.
+		return Out
+	case err != nil:
+		return Unclear
+	case runs, !set && terms.Reloader && terms.ReloaderJobs && (optIn == Unclear || o.HasReloaderOptIn()):
+		return optIn
+	}
+	return Out
+}
+
+func (v *View) addJob(o *Object, modes Modes) {
+	runs, _, err := o.onChange(modes)
+	switch v.readable(api.OnChangeAnnotation, o.setting(api.OnChangeAnnotation, modes), err); {
+	case o.Kind.IsCronJob():
+		v.Busy = o.Spec.Suspend || o.Spec.ConcurrencyPolicy == batchv1.ForbidConcurrent && len(o.Status.Active) > 0
+	case o.Kind.RunsJobs():
+		v.Busy = v.Progress.Phase == Rolling || !slices.ContainsFunc(o.Status.Conditions, func(c condition) bool {
+			return c.Status == "True" && (c.Type == string(batchv1.JobComplete) || c.Type == string(batchv1.JobFailed))
+		})
+	case runs:
+		v.complain(api.Ineffective(api.OnChangeAnnotation, "it belongs on a Job or CronJob"))
+	}
+}
+
+// JobName names the Job of a rollout. Every leader arrives at the same name, so only one can create it.
+func (v *View) JobName(rollout api.Rollout) string {
+	// A Job's name must fit a label, with room for the index of its pods. The checksum tells long names apart.
+	const longestStem = 42
+	stem := v.Name
+	if len(stem) > longestStem {
+		stem = fmt.Sprintf("%s-%08x", strings.TrimRight(stem[:longestStem-9], "."), uint32(checksum([]byte(stem)))) //nolint:gosec // Any 32 bits will do.
+	}
+	return stem + "-" + strconv.FormatInt(rollout.At.UnixMilli(), 36)
+}

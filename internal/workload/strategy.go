@@ -1,0 +1,73 @@
+package workload
+
+import (
+	"errors"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/restamp/restamp/internal/api"
+)
+
+// addStrategy reads restamp.io/strategy.
+func (v *View) addStrategy(o *Object, terms Terms) {
+	switch text := o.setting(api.StrategyAnnotation, terms.Modes); api.Strategy(strings.ToLower(strings.TrimSpace(text))) {
+	case "", api.StrategyRollout:
+	case api.StrategyRestart:
+		if v.Restart = o.Kind.IsArgoRollout(); !v.Restart {
+			v.complain(api.Ineffective(api.StrategyAnnotation, onlyForArgo))
+		}
+	case api.StrategyEvict:
+		switch {
+		case !o.Kind.BuiltIn() || o.Spec.UpdateStrategy.Type != string(appsv1.OnDeleteStatefulSetStrategyType):
+			v.complain(api.Ineffective(api.StrategyAnnotation, "only a StatefulSet or DaemonSet whose update strategy is OnDelete needs its pods evicted"))
+		case !terms.Eviction:
+			v.complain(switchedOff(api.StrategyAnnotation, "evict", "eviction"))
+		default:
+			v.Evicts, v.Progress = true, evictionProgress(o)
+		}
+	default:
+		v.readable(api.StrategyAnnotation, text, errors.New(`write "rollout", "restart" or "evict"`))
+	}
+}
+
+// Begin notes in a new rollout how the workload gets its new pods.
+func (v *View) Begin(rollout api.Rollout) api.Rollout {
+	if rollout.InPlace, rollout.Evicts = v.Restart, v.Evicts; v.Kind.RunsJobs() {
+		rollout.InPlace, rollout.Job = true, api.JobWanted
+	}
+	return rollout
+}
+
+// TemplateStartsPods reports whether a new template brings new pods by itself, and with them the live config.
+func (v *View) TemplateStartsPods() bool { return !v.Evicts && !v.Kind.RunsJobs() }
+
+// recordedProgress is for the rollouts that restamp carries out itself. No status tells of those, so the record does.
+func recordedProgress(o *Object) Progress {
+	record, _ := o.Record() // One that cannot be read tells of none.
+	p := Progress{Phase: Complete, SelfTimed: true}
+	switch last := record.LastRollout(); {
+	case !last.Evicts && last.Job == "":
+	case last.Result == "":
+		p.Phase = Rolling
+	case last.Result == api.ResultFailed:
+		p.Phase = Failed
+	}
+	return p
+}
+
+// evictionProgress is OnDelete while pods have an earlier template for another reason than config.
+func evictionProgress(o *Object) Progress {
+	p := recordedProgress(o)
+	if p.Unhealthy = o.Desired() > 0 && o.unavailable() > 0; p.Phase == Complete && o.HasOldPods() {
+		p.Phase = OnDelete
+	}
+	return p
+}
+
+// WithPhase returns the view with the phase that the watcher has found for such a rollout.
+func (v *View) WithPhase(phase Phase) *View {
+	found := *v
+	found.Progress.Phase = phase
+	return &found
+}

@@ -1,0 +1,36 @@
+package webhook
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/restamp/restamp/internal/csi"
+	"github.com/restamp/restamp/internal/digest"
+	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/workload"
+)
+
+// readClass looks at the pods only for restamp wait and restamp roll. Any other write leaves a rotation to the watcher.
+func (s *stamper) readClass(ctx context.Context, key *digest.Key, r *request, view *workload.View, use source.Use) (source.State, error) {
+	var meta source.Meta
+	switch class, err := s.Metadata.Resource(use.Kind.API()).Namespace(use.Namespace).Get(ctx, use.Name, metav1.GetOptions{}); {
+	case err == nil:
+		meta = source.MetaOf(&class.ObjectMeta, use.Kind.Selector(s.ConfigSelector))
+	case !apierrors.IsNotFound(err):
+		return source.State{}, fmt.Errorf("looking up %s: %w", use.Ref, err)
+	}
+	if !r.checks && !r.rolls {
+		return source.ClassState(use, meta, nil), nil
+	}
+
+	reader := csi.Reader{Client: s.Client, Metadata: s.Metadata}
+	pods, err := reader.Pods(ctx, view)
+	if err != nil {
+		return source.State{}, err
+	}
+	reports, err := reader.Reports(ctx, use.Ref, pods)
+	return source.ClassState(use, meta, csi.Mounts(pods.Select(reports), key, use.Ref)), err
+}

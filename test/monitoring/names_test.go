@@ -48,7 +48,7 @@ func TestEveryNamedMetricExists(t *testing.T) {
 		}
 		check(expression, names)
 	}
-	pages := must(filepath.Glob(root + "/docs/*.md"))(t)
+	pages := slices.Concat(must(filepath.Glob(root+"/docs/*.md"))(t), must(filepath.Glob(root+"/docs/contributing/*.md"))(t))
 	for _, file := range append(pages, root+"/README.md", root+"/manifests/chart/files/dashboard.json") {
 		check(filepath.Base(file), inProse.FindAllString(string(must(os.ReadFile(file))(t)), -1))
 	}

@@ -37,7 +37,7 @@ func snippets(t *testing.T) []snippet {
 	return found
 }
 
-// shell is a reader's working folder. It holds an app's chart and restamp's, and reaches no cluster.
+// shell is a reader's working folder. It holds an app's chart, and reaches no cluster.
 type shell struct {
 	dir string
 	env []string
@@ -46,10 +46,8 @@ type shell struct {
 func newShell(t *testing.T) shell {
 	t.Helper()
 	dir := t.TempDir()
-	for to, from := range map[string]string{"chart": "testdata/chart", "manifests": "../../manifests"} {
-		if err := os.CopyFS(filepath.Join(dir, to), os.DirFS(from)); err != nil {
-			t.Fatal(err)
-		}
+	if err := os.CopyFS(filepath.Join(dir, "chart"), os.DirFS("testdata/chart")); err != nil {
+		t.Fatal(err)
 	}
 	// Nothing else is inherited, so Helm's plugins and the kubeconfig are this folder's own.
 	return shell{dir: dir, env: []string{"HOME=" + dir, "PATH=" + toolPath(t)}}
@@ -97,7 +95,7 @@ func (s shell) run(t *testing.T, command string) string {
 // Where the page installs a chart, it renders it.
 func (s shell) follow(t *testing.T, headings ...string) string {
 	t.Helper()
-	offline := strings.NewReplacer("helm upgrade --install", "helm template", " --reuse-values", "", "\\\n", "")
+	offline := strings.NewReplacer("helm upgrade --install", "helm template", "\\\n", "")
 	var out string
 	for _, snippet := range under(t, headings...) {
 		if snippet.file != "" {

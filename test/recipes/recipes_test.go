@@ -37,14 +37,6 @@ func TestHelm3PostRendererIsAFilter(t *testing.T) {
 	wantLabelled(t, shell.run(t, "helm template app ./chart"), shell.run(t, "helm template app ./chart | "+script))
 }
 
-func TestWatchingWithoutLabels(t *testing.T) {
-	t.Parallel()
-	const want = "--config-selector=owner!=helm"
-	if out := newShell(t).follow(t, "Watch sources without labels"); !strings.Contains(out, want) {
-		t.Errorf("no %q in:\n%s", want, out)
-	}
-}
-
 // helmMajor is the heading for the Helm in use, such as "Helm 4".
 func helmMajor(t *testing.T) string {
 	t.Helper()

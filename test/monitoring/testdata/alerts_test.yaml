@@ -215,7 +215,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, namespace: ops, job: restamp, reason: hold}
             exp_annotations:
-              summary: A rollout has waited over eight days for a hold.
+              summary: A rollout has waited over eight days (hold).
               description: The setting may have been forgotten. restamp status -A names the workload.
 
   - name: the first failed rollout counts, and so does a later one

@@ -6,7 +6,7 @@ import (
 )
 
 func TestFlagsThatContradictEachOtherAreRefused(t *testing.T) {
-	for flags, want := range map[string]string{
+	for flags, want := range map[string]string{ //nolint:gosec // These are flags.
 		"--reloader-jobs --jobs":               "--opt-in=reloader",
 		"--reloader-jobs --opt-in=reloader":    "without --jobs",
 		"--ignore-secrets --ignore-configmaps": "nothing to watch",

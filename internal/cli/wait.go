@@ -126,12 +126,19 @@ func (w *waiter) poll(ctx context.Context) error {
 
 // isStuck reports whether the workload needs someone to act, or cannot roll before the deadline.
 func (w *waiter) isStuck(ctx context.Context, one Workload) bool {
-	switch due := one.Due; {
+	switch {
 	case one.State == Blocked, one.State == NotOptedIn, one.State == OutOfScope, one.State == Unknown:
 		return true
-	case due == nil:
+	case one.Due == nil:
 		// A newer source may be the fix.
 		return !one.changing && (one.State == Failed || one.State == RolledBack || one.State == Stale)
+	}
+	return w.outlasts(ctx, one)
+}
+
+// outlasts reports whether the wait of a rollout that is due will not end by itself before the deadline.
+func (w *waiter) outlasts(ctx context.Context, one Workload) bool {
+	switch due := one.Due; {
 	case due.Waits == api.WaitHold:
 		// The record may not show yet that the hold is lifted.
 		return one.delay.Wait == api.WaitHold && (due.Until.IsZero() || due.Until.After(w.deadline))

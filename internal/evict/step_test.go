@@ -30,7 +30,7 @@ func TestStep(t *testing.T) {
 		"db-0=new db-1=new db-2=new":                 {workload.Complete, ""},
 	} {
 		set := Set{Desired: 3, MinReady: time.Minute, Deadline: 10 * time.Minute}
-		for _, field := range strings.Fields(pods) {
+		for field := range strings.FieldsSeq(pods) {
 			name, state, _ := strings.Cut(field, "=")
 			pod := states[state]
 			pod.Name = name

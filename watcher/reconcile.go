@@ -196,6 +196,9 @@ func (r *reconciler) conclude(p *plan, sources []source.State) {
 	if p.Reason == decide.Blocked {
 		// The missing source may be unwatched.
 		r.recheck()
+	} else if r.workload.PodLabels != nil && r.workload.Releasing(time.Now()) {
+		// A rotation waits for that, and no event tells when a StatefulSet or DaemonSet passes its deadline.
+		r.recheck()
 	}
 }
 

@@ -54,6 +54,27 @@ func (s *stamper) reconcile(ctx context.Context, r *request, terms workload.Term
 	return nil
 }
 
+// keepChange is for a new template that starts no pod. If it consumes other keys, the watcher could
+// no longer compare them with the record, so a change that came just before is marked as due.
+func (s *stamper) keepChange(ctx context.Context, r *request, terms workload.Terms, view *workload.View, v *verdict) error {
+	stored, _ := r.stored.View(terms) // One that cannot be read consumes nothing.
+	if recordOf(r.stored) == nil || slices.Equal(stored.Uses, view.Uses) {
+		return nil
+	}
+	facts, err := s.gather(ctx, decide.Reconcile, r, stored)
+	if err != nil {
+		return err
+	}
+	d := decide.Decide(facts)
+	d.Causes = slices.DeleteFunc(d.Causes, func(cause string) bool {
+		return !slices.ContainsFunc(view.Uses, func(use source.Use) bool { return use.From(view.Namespace) == cause })
+	})
+	if d.Reason == decide.Changed && len(d.Causes) > 0 {
+		v.stamp.Record = d.Postponed(decide.Delay{}, facts.Now).Record.String()
+	}
+	return nil
+}
+
 // endsSettling reports whether the write may start a rollout. A release applies its config
 // first and its workloads last, so a rollout that starts here is one that the tool waits for.
 func (s *stamper) endsSettling(r *request, view *workload.View) bool {

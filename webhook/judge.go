@@ -75,6 +75,9 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 		// Correcting an unreadable opt-in counts as opting in, unless the workload still has its record.
 		r.stored.Enrolment(terms) != workload.In && v.stamp.Record == "":
 		err = s.decide(ctx, decide.OptIn, r, view, &v)
+	case !r.sameTemplate:
+		v.reason = sameTemplate
+		err = s.keepChange(ctx, r, terms, view, &v)
 	default:
 		v.reason = sameTemplate
 		err = s.reconcile(ctx, r, terms, view, &v)

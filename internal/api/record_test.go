@@ -6,16 +6,18 @@ import (
 	"testing"
 )
 
-// Between them, these have every field of format 1. Later versions must go on reading both.
+// These are records of format 1. Later versions must go on reading them.
 var (
 	//go:embed testdata/format-1.json
 	golden string
 	//go:embed testdata/format-1-results.json
 	goldenWithResults string
+	//go:embed testdata/format-1-actions.json
+	goldenWithActions string
 )
 
 func TestFormat(t *testing.T) {
-	for _, text := range []string{golden, goldenWithResults} {
+	for _, text := range []string{golden, goldenWithResults, goldenWithActions} {
 		if r, err := ParseRecord(text); err != nil || r.String() != strings.TrimSpace(text) {
 			t.Errorf("got %v, %v", r, err)
 		}

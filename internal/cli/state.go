@@ -57,12 +57,20 @@ func (in *inspector) addState(ctx context.Context, d *description) {
 // describeRolling is empty unless restamp carries the rollout out itself.
 func (d *description) describeRolling() string {
 	switch {
-	case d.view.Kind.RunsJobs() && d.LastRollout != nil:
-		return "the Job " + d.LastRollout.Job + " has yet to finish"
+	case d.view.Kind.RunsJobs():
+		return "the Job " + d.lastJob() + " has yet to finish"
 	case d.view.Evicts && d.view.Progress.Phase == workload.Rolling:
 		return "restamp evicts its pods one at a time, as their readiness and any PodDisruptionBudget allow"
 	}
 	return ""
+}
+
+// lastJob is the workload itself until restamp has run one.
+func (d *description) lastJob() string {
+	if d.LastRollout == nil {
+		return d.view.Name
+	}
+	return d.LastRollout.Job
 }
 
 // addHistory reads what the record says of the last rollout, and of the next.
@@ -94,9 +102,9 @@ func (d *description) addHistory() {
 }
 
 func (in *inspector) addFailure(ctx context.Context, d *description, stale string) {
-	if d.view.Kind.RunsJobs() && d.LastRollout != nil {
-		d.State, d.Detail = Failed, "the Job "+d.LastRollout.Job+" has failed, or was deleted"
-		d.trouble("RolloutFailed", d.Detail+": find out why, and mend the config, which runs another", kubectl(Name{d.Namespace, "job", d.LastRollout.Job}, "describe"))
+	if d.view.Kind.RunsJobs() {
+		d.State, d.Detail = Failed, "the Job "+d.lastJob()+" has failed, or was deleted"
+		d.trouble("RolloutFailed", d.Detail+": find out why, and mend the config, which runs another", kubectl(Name{d.Namespace, "job", d.lastJob()}, "describe"))
 		return
 	}
 	d.State, d.Detail = Failed, cmp.Or(stale, "its new pods were not ready in time")

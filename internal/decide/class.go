@@ -36,7 +36,10 @@ func (f *Facts) examineClass(s source.State) finding {
 			found.verdict, found.Content.Digest = changed, entry.Digest
 		}
 	case len(slices.Compact(reported)) == 1 && (!declined || entry.Digest == ""):
-		entry.Digest, found.standing.Digest = reported[0], reported[0]
+		// While its rollout is due, the record keeps the versions from before the rotation.
+		if entry.Digest = reported[0]; stored == nil || !slices.Contains(stored.DueFor, entry.Ref) {
+			found.standing.Digest = entry.Digest
+		}
 	}
 	return found
 }

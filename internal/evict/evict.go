@@ -27,7 +27,7 @@ type Pod struct {
 	UID             types.UID
 	// Old is whether it lacks the workload's present hash.
 	Old, Terminating, Ready bool
-	// Since is when it last became ready or unready.
+	// Since is when it last became ready or unready or, if it is terminating, when it should be gone.
 	Since time.Time
 }
 
@@ -56,6 +56,9 @@ func PodsOf(ctx context.Context, client kubernetes.Interface, w *workload.View, 
 		pod, _ := item.(*corev1.Pod)
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.UID == w.UID {
 			ready, since := Readiness(pod)
+			if pod.DeletionTimestamp != nil {
+				since = pod.DeletionTimestamp.Time
+			}
 			pods = append(pods, Pod{
 				Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Ready: ready, Since: since,
 				Old: api.Hash(pod.Annotations[api.HashAnnotation]) != w.Hash, Terminating: pod.DeletionTimestamp != nil,

@@ -13,7 +13,7 @@ type Set struct {
 	Pods     []Pod
 	Desired  int
 	MinReady time.Duration
-	// Deadline is how long a new pod may stay unready.
+	// Deadline is how long a new pod may stay unready, or an old one may fail to go, as on a node that is down.
 	Deadline time.Duration
 }
 
@@ -31,7 +31,7 @@ func (s Set) Step(now time.Time) (workload.Phase, *Pod) {
 	}
 
 	switch unready := find(func(p Pod) bool { return p.Old && !p.Ready }); {
-	case find(func(p Pod) bool { return !p.Old && !p.Ready && now.Sub(p.Since) >= s.Deadline }) != nil:
+	case find(func(p Pod) bool { return (p.Terminating || !p.Old && !p.Ready) && now.Sub(p.Since) >= s.Deadline }) != nil:
 		return workload.Failed, nil
 	case find(func(p Pod) bool {
 		return p.Terminating || !p.Old && (!p.Ready || now.Sub(p.Since) < s.MinReady && s.MinReady > 0)

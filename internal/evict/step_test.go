@@ -11,7 +11,7 @@ import (
 func TestStep(t *testing.T) {
 	now := time.Now()
 	states := map[string]Pod{
-		"old": {Old: true, Ready: true}, "old-unready": {Old: true}, "leaving": {Old: true, Terminating: true},
+		"old": {Old: true, Ready: true}, "old-unready": {Old: true}, "leaving": {Old: true, Terminating: true, Since: now}, "stranded": {Old: true, Terminating: true},
 		"new": {Ready: true}, "just-ready": {Ready: true, Since: now}, "starting": {Since: now}, "stuck": {},
 	}
 	for pods, want := range map[string]struct {
@@ -27,6 +27,7 @@ func TestStep(t *testing.T) {
 		"db-0=old-unready db-1=old db-2=old-unready": {workload.Rolling, "db-0"},
 		"db-0=old-unready":                           {workload.Rolling, "db-0"},
 		"db-0=old-unready db-1=old db-2=stuck":       {workload.Failed, ""},
+		"db-0=old db-1=old db-2=stranded":            {workload.Failed, ""},
 		"db-0=new db-1=new db-2=new":                 {workload.Complete, ""},
 	} {
 		set := Set{Desired: 3, MinReady: time.Minute, Deadline: 10 * time.Minute}

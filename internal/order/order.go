@@ -70,7 +70,8 @@ func Pending(first *workload.View, changed source.State, follower *api.Record, n
 		}
 		// A release may bring the content with a template of its own, so any rollout in progress counts.
 		phase := first.Phase(now)
-		if phase == workload.Rolling || (phase == workload.Failed || phase == workload.Paused) && slices.Contains(first.Record.LastRollout().For, ref) {
+		released := use.Kind != api.SecretProviderClass && changed.Presence == source.Present && !first.SpecWritten.Before(changed.Meta.Written)
+		if phase == workload.Rolling || (phase == workload.Failed || phase == workload.Paused) && (released || slices.Contains(first.Record.LastRollout().For, ref)) {
 			return true
 		}
 	}

@@ -58,12 +58,24 @@ func (v *View) addJob(o *Object, modes Modes) {
 	case o.Kind.IsCronJob():
 		v.Busy = o.Spec.Suspend || o.Spec.ConcurrencyPolicy == batchv1.ForbidConcurrent && len(o.Status.Active) > 0
 	case o.Kind.RunsJobs():
-		v.Busy = v.Progress.Phase == Rolling || !slices.ContainsFunc(o.Status.Conditions, func(c condition) bool {
-			return c.Status == "True" && (c.Type == string(batchv1.JobComplete) || c.Type == string(batchv1.JobFailed))
-		})
+		v.Busy = v.Progress.Phase == Rolling
 	case runs:
 		v.complain(api.Ineffective(api.OnChangeAnnotation, "it belongs on a Job or CronJob"))
 	}
+}
+
+// jobProgress is that of the Job itself, until restamp has run a copy.
+func jobProgress(o *Object) Progress {
+	is := func(kind batchv1.JobConditionType) bool {
+		return slices.ContainsFunc(o.Status.Conditions, func(c condition) bool { return c.Type == string(kind) && c.Status == "True" })
+	}
+	switch record, _ := o.Record(); {
+	case !record.LastRollout().At.IsZero(), is(batchv1.JobComplete):
+		return recordedProgress(o)
+	case is(batchv1.JobFailed):
+		return Progress{Phase: Failed, SelfTimed: true}
+	}
+	return Progress{Phase: Rolling, SelfTimed: true}
 }
 
 // JobName names the Job of a rollout. Every leader arrives at the same name, so only one can create it.

@@ -46,7 +46,7 @@ func Kinds() []*Kind {
 func JobKinds() []*Kind {
 	return []*Kind{
 		nativeKind(batchGroup, "CronJob", "spec.jobTemplate."+defaultTemplate, recordedProgress),
-		nativeKind(batchGroup, "Job", defaultTemplate, recordedProgress),
+		nativeKind(batchGroup, "Job", defaultTemplate, jobProgress),
 	}
 }
 

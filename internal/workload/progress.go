@@ -94,3 +94,8 @@ func (v *View) Phase(now time.Time) Phase {
 	}
 	return phase
 }
+
+// Releasing reports whether someone else's template is still replacing pods. Old and new ones may then have the same hash.
+func (v *View) Releasing(now time.Time) bool {
+	return v.Phase(now) == Rolling && !v.Progress.AllUpdated && v.SpecWritten.After(v.Record.LastRollout().At)
+}

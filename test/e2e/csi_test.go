@@ -217,3 +217,18 @@ func TestReloadersAnnotationsChooseAmongClasses(t *testing.T) {
 	}
 	ns.wantRollouts(want)
 }
+
+func TestReleaseThatReplacesTheRotatedPodsIsTheOneRollout(t *testing.T) {
+	ns, vault := newClass(t)
+	g := ns.gate()
+	web := g.workload(deployment, "web", vault.mounted())
+	pods := vault.start(web, "1")
+	g.shutBehind(web)
+	web.edit(image("2"))
+	g.awaitStuck(web)
+	vault.report("2", pods...)
+	ns.wantNewTemplates(rollouts{web: 1})
+	g.free(web)
+	vault.start(web, "2")
+	web.wantRollouts(1)
+}

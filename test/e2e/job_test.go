@@ -117,7 +117,7 @@ func TestJobRunsAgainAsACopy(t *testing.T) {
 // A crash cuts restamp off from the API server as one of its writes to a Job or CronJob is stored.
 type crash struct {
 	// left counts the writes until then.
-	left atomic.Int32
+	left atomic.Int64
 	dead atomic.Bool
 }
 
@@ -153,7 +153,7 @@ func TestJobRunsExactlyOnceWhereverRestampDies(t *testing.T) {
 			admin.wantWait(0, []string{r.String()})
 
 			for n := 1; n <= writes; n++ {
-				c.left.Store(int32(n))
+				c.left.Store(int64(n))
 				config.change()
 				eventually(t, func() error {
 					if !c.dead.Load() {
@@ -182,4 +182,20 @@ func TestReloadersAnnotationsRunJobsWithTheValue(t *testing.T) {
 	for r, want := range map[*runner]int{nightly: 1, once: 1, onPods: 1, declines: 0} {
 		r.wantJobs(want)
 	}
+}
+
+func TestChangeThatComesWithNewKeysStillRunsAJob(t *testing.T) {
+	ns := newNamespaceWith(t, jobs)
+	config := ns.configMap("config").with("second", "x").with("third", "x").save()
+	report := ns.runner(cronJob, "report", env(config), runOnChange())
+	consume := func(key string) {
+		ns.kubectl("set", "env", report.String(), "--from", config.ref(), "--keys", key)
+	}
+	consume("second")
+	report.wantJobs(0)
+	report.inOneSettle(func() {
+		config.change()
+		consume("third")
+	})
+	report.wantJobs(1)
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const (
@@ -94,13 +95,61 @@ func TestCycleOrUnknownNameBlocksNothing(t *testing.T) {
 
 func TestOrderHoldsForARotation(t *testing.T) {
 	ns, vault := newClass(t, ordering)
+	ns.kubectl("annotate", vault.ref(), maxRolloutsKey+"=1")
+	g := ns.gate()
 	db := ns.deployment("db", vault.mounted()).create()
-	web := ns.deployment("web", vault.mounted(), annotation(afterKey, "deploy/db")).create()
+	web := g.workload(deployment, "web", vault.mounted(), annotation(afterKey, "deploy/db"))
 	first, second := vault.start(db, "1"), vault.start(web, "1")
 	vault.report("2", second...)
 	web.wantWaiting("order")
+	// Its pod is replaced while it waits, and so starts on the new version.
+	vault.report("2", web.newPod())
+	g.shutBehind(web)
 	vault.report("2", first...)
-	ns.wantRollouts(rollouts{db: 1, web: 1})
+	g.awaitStuck(web)
+	web.passDeadline()
+	ns.wantNewTemplates(rollouts{db: 1, web: 1})
+
+	// The one that has failed waits for the other, and so must not halt it when the fix comes.
+	first = db.livePods()
+	vault.report("2", first...)
+	second = nil
+	for name, uid := range web.podsWith(web.live().hash()) {
+		second = append(second, corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: ns.name, Name: name, UID: uid}})
+	}
+	vault.report("2", second...)
+	vault.report("3", second...)
+	web.wantWaiting("order")
+	g.open()
+	vault.report("3", first...)
+	ns.wantRollouts(rollouts{db: 2, web: 2})
+}
+
+func TestOrderHoldsForAChangeThatARolloutOfYoursBrings(t *testing.T) {
+	ns := newNamespaceWith(t, ordering, jobs)
+	g, shared := ns.gate(), ns.configMap("shared").save()
+	db := g.workload(deployment, "db", envFrom(shared))
+	api := ns.deployment("api", envFrom(shared), annotation(afterKey, "deploy/db"), annotation(holdKey, "true")).create()
+	web := ns.deployment("web", envFrom(shared), annotation(afterKey, "job/migrate"), annotation(holdKey, "true")).create()
+	g.shutBehind(db, api, web)
+	db.inOneSettle(func() {
+		shared.change()
+		db.edit(image("2"))
+	})
+	migrate := ns.runner(job, "migrate", envFrom(shared), runOnChange(), gated)
+	g.awaitStuck(db)
+	db.shortenDeadline()
+	db.awaitDeadlineExceeded()
+	for _, w := range []*workload{api, web} {
+		w.edit(noAnnotation(holdKey))
+		w.wantWaiting("order")
+	}
+
+	g.free(migrate.workload)
+	ns.wantRollouts(rollouts{api: 0, web: 1})
+	g.free(db)
+	ns.wantRollouts(rollouts{db: 1, api: 1})
+	migrate.wantJobs(0)
 }
 
 func (w *workload) applyServerSide() {

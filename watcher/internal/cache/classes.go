@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/csi"
@@ -89,6 +90,10 @@ func (r *Resolver) classState(ctx context.Context, s *sourceEntry, use source.Us
 	}
 	c.mu.Unlock()
 
+	if w.Releasing(time.Now()) {
+		// The reports of the pods that remain count once that is over.
+		return source.ClassState(use, meta, nil), nil
+	}
 	entry, _ := use.Find(w.Record, w.Namespace)
 	mounts := csi.Mounts(slices.Collect(maps.Values(reports)), r.key, use.Ref)
 	if !unsearched && !slices.ContainsFunc(mounts, func(m source.Mount) bool { return m.First != entry.Digest || m.Now != entry.Digest }) {

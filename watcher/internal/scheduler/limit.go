@@ -86,6 +86,8 @@ func (e *entry) consumes(src source.State) (uses, outdated bool) {
 		if use.Ref == src.Use.Ref {
 			entry, recorded := use.Find(e.view.Record, e.view.Namespace)
 			uses, outdated = true, outdated || recorded && src.Snapshot != nil && src.Snapshot.Differs(use.Selection, entry)
+			// A class has no content to compare, but a rollout that is due for it shows a later rotation.
+			outdated = outdated || recorded && use.Kind == api.SecretProviderClass && slices.Contains(e.view.Record.DueFor, entry.Ref)
 		}
 	}
 	return uses, outdated

@@ -124,7 +124,7 @@ func TestStart(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := tc.from.start(&workload.View{Progress: tc.progress, Unavailable: 1}, names(tc.cause), now)
+			got := tc.from.start(&workload.View{ID: workload.ID{Kind: workload.Kinds()[0]}, Progress: tc.progress, Unavailable: 1}, names(tc.cause), now)
 			tc.want.At = now
 			if diff := cmp.Diff(tc.want, got.Rollout, cmpopts.EquateEmpty()); diff != "" || got.state != pending || got.takesSlot(now) != tc.takesSlot {
 				t.Errorf("state %d, takes a slot: %t; the rollout (-want +got):\n%s", got.state, got.takesSlot(now), diff)

@@ -16,8 +16,12 @@ import (
 	"github.com/restamp/restamp/watcher/internal/cache"
 )
 
-// statusLag is how long a workload's status may take to count its last new pod.
-const statusLag = 10 * time.Second
+const (
+	// statusLag is how long a workload's status may take to count its last new pod.
+	statusLag = 10 * time.Second
+	// budgetLag is the same for a PodDisruptionBudget's, so that a refusal is reported only if it lasts.
+	budgetLag = 5 * time.Second
+)
 
 // followEvictions takes the next step of a rollout by eviction, or of its undo.
 func (r *reconciler) followEvictions(ctx context.Context) error {
@@ -48,13 +52,7 @@ func (r *reconciler) followEvictions(ctx context.Context) error {
 		// Until the status has caught up, it would make the pods look stale.
 		phase = workload.Rolling
 	}
-	if pod != nil {
-		if err := pod.Evict(ctx, r.Client); err != nil {
-			r.notices = append(r.notices, advice.EvictionRefused(err))
-		} else {
-			r.state.recheck = 0
-		}
-	}
+	r.evict(ctx, pod)
 	if phase != workload.Complete {
 		// No watch reports the pods, or their budgets.
 		r.recheck()
@@ -63,6 +61,24 @@ func (r *reconciler) followEvictions(ctx context.Context) error {
 		w.View = w.WithPhase(phase)
 	}
 	return nil
+}
+
+// evict takes nil for no pod.
+func (r *reconciler) evict(ctx context.Context, pod *evict.Pod) {
+	refused := r.state.refused
+	if r.state.refused = (time.Time{}); pod == nil {
+		return
+	}
+	err := pod.Evict(ctx, r.Client)
+	if err == nil || refused.IsZero() {
+		r.state.recheck, refused = 0, time.Now()
+	}
+	if err == nil {
+		return
+	}
+	if r.state.refused = refused; time.Since(refused) >= budgetLag {
+		r.notices = append(r.notices, advice.EvictionRefused(err))
+	}
 }
 
 func (r *reconciler) setOf(ctx context.Context, live cache.Live) (evict.Set, error) {

@@ -26,7 +26,7 @@ type reconciler struct {
 	state    *state
 	// requeue is when to reconcile again if nothing happens, or zero.
 	requeue time.Time
-	// rechecks is whether that is to look for something that is missing.
+	// rechecks is whether that is to look for something that no watch reports.
 	rechecks bool
 	// notices are those that only the watcher can give.
 	notices []advice.Notice

@@ -23,8 +23,10 @@ type state struct {
 	lag *lag
 	// records is nil until the record alone has needed a write.
 	records *recordWrites
-	// recheck is the present interval of looking for a missing source.
+	// recheck is the present interval of looking for what no watch reports.
 	recheck time.Duration
+	// refused is since when the next eviction has been refused, or zero.
+	refused time.Time
 	// told lists the problems that an Event has reported.
 	told []string
 	// waiting is a wait that gets an Event only if it lasts, and failing a run of errors.

@@ -32,7 +32,7 @@ export GOFLAGS += -trimpath -buildvcs=false
 # slip past this one's exclusions and nolint comments.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-GO_TEST := CGO_ENABLED=1 go test -race -count=1 -timeout=30m
+GO_TEST := CGO_ENABLED=1 go test -race -count=1 -timeout=45m
 TOOLBOX := go -C test run ./cmd/toolbox
 ACTIONLINT := go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 

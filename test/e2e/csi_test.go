@@ -105,7 +105,6 @@ func TestOneRotationMakesOneRollout(t *testing.T) {
 	ns.wantRollouts(rollouts{web: 1, other: 0})
 	web.wantOneEvent(corev1.EventTypeNormal, "RolloutStarted", vault.ref())
 	admin.awaitLines([]string{"explain", web.String()}, vault.ref()+" watched; all keys, by volume")
-	admin.awaitChecks(ns.private.name(), map[string]string{"rbac": "ok"})
 
 	// Run right after the report, wait asks the webhook, and so is not green on the old pods.
 	web.edit(annotation(settleKey, "2s"))

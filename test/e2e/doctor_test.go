@@ -50,3 +50,12 @@ func TestDoctorTellsAViewerOfLeftoversAndOfWhatItCannotCheck(t *testing.T) {
 	viewer.awaitChecks("Wave runs", map[string]string{"peers": "warning"})[0].paste(t)
 	viewer.awaitChecks("", map[string]string{"peers": "ok"})
 }
+
+func TestDoctorAsksForTheRightsThatTheFeaturesBring(t *testing.T) {
+	ns, _ := newClass(t, jobs, eviction, "ignoreSecrets: true")
+	admin := ns.administrator()
+	admin.awaitChecks(ns.private.name(), map[string]string{"rbac": "ok"})
+
+	ns.kubectl("patch", "role", ns.private.name(), "--type=json", "--patch", `[{"op":"test","path":"/rules/6/resources/0","value":"pods/eviction"},{"op":"remove","path":"/rules/6"}]`)
+	admin.awaitChecks("may not create pods/eviction", map[string]string{"rbac": "fault"})
+}

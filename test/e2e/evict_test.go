@@ -62,7 +62,6 @@ func TestEvictionReplacesOnePodAtATime(t *testing.T) {
 	if stale := db.events(corev1.EventTypeWarning, "PodsStale"); len(stale) > 0 {
 		t.Errorf("%v is called stale: %q", db, stale)
 	}
-	admin.awaitChecks(ns.private.name(), map[string]string{"rbac": "ok"})
 }
 
 func TestEvictionKeepsToADisruptionBudget(t *testing.T) {

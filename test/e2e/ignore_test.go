@@ -24,9 +24,7 @@ func TestIgnoredKindIsNeitherReadNorWatched(t *testing.T) {
 					t.Errorf("restamp asked for %s %s", e.Verb, e.URI)
 				}
 			}
-			admin := ns.administrator()
-			admin.awaitLines([]string{"explain", web.String()}, "every "+string(kinds[0]), "ignores that kind")
-			admin.awaitChecks(ns.private.name(), map[string]string{"rbac": "ok"})
+			ns.administrator().awaitLines([]string{"explain", web.String()}, "every "+string(kinds[0]), "ignores that kind")
 		})
 	}
 }

@@ -44,7 +44,6 @@ func TestCronJobRunsOnceForEachSettledChange(t *testing.T) {
 	annotated.wantJobs(0)
 	wantText(t, admin.awaitState(unasked.workload, "not-opted-in", "NotOptedIn").Troubles[0].Command, onChangeKey+"=run")
 	wantNoText(t, ns.kubectl("get", "cronjobs,jobs", "--output=yaml"), hashKey)
-	admin.awaitChecks(ns.private.name(), map[string]string{"rbac": "ok"})
 }
 
 func TestCronJobKeepsToItsConcurrencyPolicy(t *testing.T) {

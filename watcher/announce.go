@@ -207,5 +207,6 @@ func (r *reconciler) announceResult(o scheduler.Observation, changes []api.Chang
 	} else if w.Kind.IsStatefulSet() && !w.Evicts {
 		more += "; a StatefulSet does not replace a pod that is not ready, so delete that pod once the config is mended (kubectl restamp explain names it)"
 	}
-	r.event(corev1.EventTypeWarning, "RolloutFailed", "the rollout for %s %s%s", causeOf(o.Causes), how, more)
+	// One failure gets one Event, however many leaders see it. A rollout starts on a whole millisecond, so no other Event has this time.
+	r.eventAt(o.At.Add(time.Microsecond), corev1.EventTypeWarning, "RolloutFailed", fmt.Sprintf("the rollout for %s %s%s", causeOf(o.Causes), how, more))
 }

@@ -64,6 +64,7 @@ func TestFailureIsRecordedForEveryKind(t *testing.T) {
 	})
 	for _, w := range all {
 		w.awaitResult("failed")
+		w.wantOneEvent(corev1.EventTypeWarning, "RolloutFailed")
 	}
 	ns.wantNewTemplates(totalOfEach(all, 1))
 }

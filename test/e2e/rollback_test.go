@@ -51,6 +51,16 @@ func (c *chat) await(t *testing.T, text string) (posted string) {
 	return posted
 }
 
+// wantOneFailure counts once a later notification has arrived, so that no earlier one is still on its way.
+func (c *chat) wantOneFailure(ns *namespace) {
+	ns.t.Helper()
+	last := ns.configMap("last").save()
+	ns.deployment("last", envFrom(last)).create().wantRolledBy(last)
+	if posted := c.await(ns.t, last.ref()); strings.Count(posted, `"event":"failed"`) != 1 {
+		ns.t.Errorf("want one notification of the failure: %s", posted)
+	}
+}
+
 func rollsBack() option {
 	return func(m *manifest) { m.apply(pinned(), annotation(onFailureKey, "rollback")) }
 }
@@ -80,9 +90,7 @@ func TestFailedRolloutIsRolledBackOnce(t *testing.T) {
 		}
 	}
 	web.wantOneEvent(corev1.EventTypeWarning, "RolledBack")
-	if posted := chat.await(t, "witness"); strings.Count(posted, `"event":"failed"`) != 1 {
-		t.Errorf("want one notification of the failure: %s", posted)
-	}
+	chat.wantOneFailure(ns)
 
 	// The halt outlasts the rollback, and a later rollout that keeps the earlier content.
 	gate.open()
@@ -100,7 +108,8 @@ func TestRolloutThatFailsWhileNobodyLeadsIsRolledBack(t *testing.T) {
 	t.Parallel()
 	for _, kind := range []workloadKind{statefulSet, daemonSet} {
 		t.Run(string(kind), func(t *testing.T) {
-			ns := newPinningNamespace(t)
+			chat := newChat(t)
+			ns := newPinningNamespace(t, "extraArgs: ["+chat.flag+"]")
 			gate, flags := ns.gate(), ns.configMap("flags").save()
 			web := gate.workload(kind, "web", envFrom(flags), rollsBack())
 			gate.shutBehind(web)
@@ -111,9 +120,11 @@ func TestRolloutThatFailsWhileNobodyLeadsIsRolledBack(t *testing.T) {
 
 			ns.wantNewTemplates(rollouts{web: 2})
 			wantValue(t, web.livePods()[0], "first", flags)
+			chat.await(t, `"rollsBack":true`)
 			ns.private.restart()
 			ns.wantNewTemplates(rollouts{web: 2})
 			web.wantOneEvent(corev1.EventTypeWarning, "RolledBack", "the rollout failed")
+			chat.wantOneFailure(ns)
 		})
 	}
 }

@@ -41,6 +41,8 @@ type entry struct {
 	waitsFor api.Ref
 	// declined are the versions of sources that it has not rolled for since it failed.
 	declined []api.Version
+	// unreported is whether Resume has found a failure that the record lacks.
+	unreported bool
 }
 
 // New returns a scheduler with that many slots, or with zero for any number.
@@ -52,11 +54,14 @@ func New(maxRollouts int) *Scheduler {
 }
 
 // Resume takes over the rollout that a newly listed workload's record tells of.
-// It reports no result, since an earlier leader may have done so.
+// Every failure is recorded, so the next Observe reports one that is not. An earlier
+// leader may have reported a completion and left no trace, so that is not reported.
 func (s *Scheduler) Resume(view *workload.View, now time.Time) []workload.ID {
 	return s.update(view, now, func(e *entry) {
 		if e.rollout.At.IsZero() {
-			e.rollout, _ = recorded(view.Record.LastRollout()).observe(view, now)
+			var ended api.Result
+			e.rollout, ended = recorded(view.Record.LastRollout()).observe(view, now)
+			e.unreported = ended == api.ResultFailed
 		}
 	})
 }
@@ -81,9 +86,12 @@ func (s *Scheduler) Observe(view *workload.View, now time.Time) (o Observation, 
 	wake = s.update(view, now, func(e *entry) {
 		r := e.rollout.abort()
 		if stored := view.Record.LastRollout(); !stored.At.IsZero() && !stored.At.Equal(r.At) {
-			r, o.Began = recorded(stored), stored.Applied && stored.Result == ""
+			r, o.Began, e.unreported = recorded(stored), stored.Applied && stored.Result == "", false
 		}
-		e.rollout, o.Ended = r.observe(view, now)
+		if e.rollout, o.Ended = r.observe(view, now); e.unreported && e.rollout.state == failed {
+			o.Ended = api.ResultFailed
+		}
+		e.unreported = false
 		o.Rollout, o.Causes, o.Deadline = e.rollout.Rollout, api.Without(r.For, view.Record.LastRollout().Kept), e.rollout.deadline(view)
 	})
 	return o, wake

@@ -108,6 +108,30 @@ func (c *cluster) pass(d time.Duration) {
 	c.woken.Insert(wake...)
 }
 
+func TestNewLeaderReportsOnlyAFailureThatTheRecordLacks(t *testing.T) {
+	for name, tc := range map[string]struct {
+		recorded api.Result
+		phase    workload.Phase
+		want     api.Result
+	}{
+		"it failed unseen":      {phase: workload.Failed, want: api.ResultFailed},
+		"it has been reported":  {recorded: api.ResultFailed, phase: workload.Failed},
+		"it may have been seen": {phase: workload.Complete},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t, 0, 0)
+			view := c.view("a/web")
+			view.Record, view.Progress.Phase = &api.Record{Rollout: &api.Rollout{At: epoch(), For: names(flags), Result: tc.recorded}}, tc.phase
+			c.restart()
+			for _, want := range []api.Result{tc.want, ""} {
+				if o, _ := c.Observe(view, c.now); o.Ended != want {
+					t.Errorf("it has ended with %q, want %q", o.Ended, want)
+				}
+			}
+		})
+	}
+}
+
 func TestSourceLimitAndHaltOutlastARestart(t *testing.T) {
 	c := newCluster(t, 0, 1)
 	c.try("a/first", "")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -25,6 +24,8 @@ type migration struct {
 	found []Check
 	// consents are the namespaces that each source has been advised to allow.
 	consents map[api.Ref][]string
+	// discrepancies are those of each namespace's sources.
+	discrepancies map[string][]discrepancy
 	// taken counts the workloads that the peer acts on, and differing those with a finding.
 	taken, differing int
 }
@@ -40,7 +41,7 @@ func (in *inspector) Migrate(ctx context.Context, from peer, namespace string) (
 		d.add("flags", nil, warning("%s", setting))
 	}
 
-	m := &migration{inspector: in, takeover: t, consents: map[api.Ref][]string{}}
+	m := &migration{inspector: in, takeover: t, consents: map[api.Ref][]string{}, discrepancies: map[string][]discrepancy{}}
 	namespaces := t.values.Namespaces
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
@@ -101,7 +102,7 @@ func (m *migration) compare(ctx context.Context, o *workload.Object) {
 		return
 	}
 	terms, before := m.takeover.terms(), len(m.found)
-	renamed := m.renamedOn(o)
+	renamed := m.translate(o)
 	view, _ := o.View(terms) // It complains of a template that it cannot read.
 	if view.Enrolment == workload.Out && len(renamed) == 0 && (!o.Kind.RunsJobs() || !m.autoReloadAll && !o.HasReloaderOptIn()) {
 		return
@@ -115,7 +116,10 @@ func (m *migration) compare(ctx context.Context, o *workload.Object) {
 	case o.Metadata.Namespace == metav1.NamespaceSystem && len(m.values.Namespaces) == 0:
 		m.warn(o, "namespaces", "", "restamp leaves kube-system out unless the chart's namespaces lists it, so install a second release for that")
 	default:
-		m.compareSettings(ctx, o, view, renamed)
+		m.compareSettings(ctx, o, view)
+	}
+	for _, d := range append(renamed, m.sourceDiscrepancies(ctx, view)...) {
+		m.warn(o, "annotations", d.command, "%s", d.problem)
 	}
 	if m.taken++; len(m.found) > before {
 		m.differing++
@@ -138,17 +142,12 @@ func (m *migration) compareJob(o *workload.Object, view *workload.View) {
 }
 
 // compareSettings is for a workload that restamp can take over.
-func (m *migration) compareSettings(ctx context.Context, o *workload.Object, view *workload.View, renamed map[string]string) {
+func (m *migration) compareSettings(ctx context.Context, o *workload.Object, view *workload.View) {
 	if o.TemplateFrom() != "" {
 		m.warn(o, "kinds", "", "Reloader does not follow its workloadRef, and restamp will roll it for the sources of deployment/%s", o.TemplateFrom())
 	}
 	if m.autoReloadAll && o.Enrolment(m.takeover.terms().Unenrolled()) == workload.Out && !m.enrolled(ctx, o.Metadata.Namespace) {
 		m.warn(o, "namespaces", shell("kubectl", "label", "namespace", o.Metadata.Namespace, api.EnabledLabel+"=true"), "only --auto-reload-all covers it, so its namespace needs a label")
-	}
-	for _, key := range slices.Sorted(maps.Keys(renamed)) {
-		if standard := m.renamed[key]; o.Metadata.Annotations[standard] != renamed[key] {
-			m.warn(o, "annotations", edit(nameOf(o), &o.Metadata, "annotate", "--overwrite", standard+"="+renamed[key]), "restamp does not read %s", key)
-		}
 	}
 	for _, complaint := range view.Complaints {
 		m.warn(o, "annotations", "", "%s", complaint)
@@ -164,15 +163,6 @@ func (m *migration) warn(o *workload.Object, check, command, format string, args
 	found, name := warning(format, args...).mendedBy(command), nameOf(o)
 	found.Name, found.Workload, found.Message = check, &name, name.from("")+": "+found.Message
 	m.found = append(m.found, found)
-}
-
-// renamedOn returns the annotations of the workload and its template that only the peer would read.
-func (t *takeover) renamedOn(o *workload.Object) map[string]string {
-	annotations := map[string]string{}
-	maps.Copy(annotations, o.Spec.Template.Meta().Annotations)
-	maps.Copy(annotations, o.Metadata.Annotations)
-	maps.DeleteFunc(annotations, func(key, _ string) bool { return t.renamed[key] == "" })
-	return annotations
 }
 
 // serves takes a namespace that the caller cannot read to be served.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,8 +27,7 @@ type takeover struct {
 	// autoReloadAll and ignoredKinds are Reloader's flags of those names.
 	autoReloadAll bool
 	ignoredKinds  []string
-	// renamed has the keys that the peer reads in place of its default ones, with the default for each.
-	renamed map[string]string
+	renames       []rename
 	// unmatched are about the settings that restamp has no value for.
 	unmatched []string
 }
@@ -47,13 +47,16 @@ func (p *peer) Set(text string) error {
 
 // takeOver reads the peer's container. An empty one stands for the peer's defaults.
 func takeOver(p peer, container corev1.Container, namespace string) (*takeover, error) {
-	t := &takeover{peer: p, values: Values{OptIn: []string{strings.ToLower(string(p))}, ConfigSelector: allButHelm}, renamed: map[string]string{}}
+	t := &takeover{peer: p, values: Values{OptIn: []string{strings.ToLower(string(p))}, ConfigSelector: allButHelm}}
 	flags := pflag.NewFlagSet(string(p), pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.ParseErrorsAllowlist.UnknownFlags = true
 	flags.StringSliceVar(&t.values.Namespaces, "namespaces", nil, "")
 	args := slices.Concat(container.Command, container.Args)
 	if p == reloader {
+		if len(container.EnvFrom) > 0 {
+			t.unmatched = append(t.unmatched, "envFrom: doctor does not read it. If it sets KUBERNETES_NAMESPACE, list that namespace in the chart's namespaces; if it sets ALERT_ON_RELOAD, set the chart's notifications")
+		}
 		return t, t.readReloader(flags, args, container.Env, namespace)
 	}
 
@@ -114,9 +117,9 @@ func (t *takeover) readReloader(flags *pflag.FlagSet, args []string, env []corev
 		return err
 	}
 
-	for name, key := range keys {
-		if given := flags.Lookup(name).Value.String(); given != key {
-			t.renamed[given] = key
+	for _, name := range slices.Sorted(maps.Keys(keys)) {
+		if key, given := keys[name], flags.Lookup(name).Value.String(); given != key {
+			t.renames = append(t.renames, rename{given, key})
 			t.unmatched = append(t.unmatched, fmt.Sprintf("--%s: restamp reads %s, and not %s", name, key, given))
 		}
 	}
@@ -172,8 +175,11 @@ func selectorOf(terms []string) string {
 // terms are those on which the peer takes a workload, and on which restamp would with the values.
 func (t *takeover) terms() workload.Terms {
 	return workload.Terms{
-		Modes:             workload.Modes{Reloader: t.peer == reloader, Wave: t.peer == wave, Namespace: t.autoReloadAll},
-		Features:          workload.Features{CSI: t.values.CSI != nil, Jobs: true, ReloaderJobs: true},
+		Modes: workload.Modes{Reloader: t.peer == reloader, Wave: t.peer == wave, Namespace: t.autoReloadAll},
+		Features: workload.Features{
+			CSI: t.values.CSI != nil, Jobs: true, ReloaderJobs: true,
+			IgnoreConfigMaps: t.values.IgnoreConfigMaps, IgnoreSecrets: t.values.IgnoreSecrets,
+		},
 		NamespaceEnrolled: t.autoReloadAll,
 	}
 }

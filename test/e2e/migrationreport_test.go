@@ -97,6 +97,34 @@ func TestMigrationReportNamesEachDifferenceFromReloader(t *testing.T) {
 	wantText(t, ns.administrator().ask("doctor", "--from", "reloader"), "optIn:\n  - reloader\n", "serves 6 of")
 }
 
+func TestMigrationReportFollowsRenamedAnnotationsToTheirWorkloads(t *testing.T) {
+	defaultProfileOnly(t)
+	ns := newNamespace(t)
+	ns.peer("stakater/reloader:v1.4.21", nil, "--namespaces="+ns.name, "--auto-annotation=example.com/auto",
+		"--auto-search-annotation=example.com/search", "--search-match-annotation=example.com/match", "--ignore-annotation=example.com/ignore")
+	ns.kubectl("patch", "deployment/peer", "--type=json", "--patch",
+		`[{"op":"add","path":"/spec/template/spec/containers/0/envFrom","value":[{"configMapRef":{"name":"settings"}}]}]`)
+	matched, ignored := ns.secret("matched").annotated("example.com/match", "true").save(), ns.configMap("app-1").annotated("example.com/ignore", "true").save()
+	for name, options := range map[string][]option{
+		"searches": {envFrom(matched), podAnnotation("example.com/search", "true")},
+		"pattern":  {annotation("configmap.reloader.stakater.com/reload", "app-.*")},
+		"lists":    {envFrom(ignored), annotation("secret.reloader.stakater.com/reload", matched.name)},
+		"dormant":  {annotation(reloaderAutoKey, "true")},
+	} {
+		ns.deployment(name, withoutLabel(options...), replicas(0)).create()
+	}
+
+	values := `{"optIn":["reloader"],"configSelector":"owner!=helm","namespaces":["` + ns.name + `"],"ignoreCreated":true,"ignoreDeleted":true}`
+	lasting := []string{
+		"flags --auto-annotation", "flags --auto-search-annotation", "flags --search-match-annotation", "flags --ignore-annotation", "flags envFrom",
+		"annotations deployment/dormant",
+	}
+	for _, mend := range ns.wantMigration("reloader", values, append(lasting, "annotations deployment/searches", "annotations deployment/searches", "annotations deployment/pattern")...) {
+		mend.paste(t)
+	}
+	ns.wantMigration("reloader", values, lasting...)
+}
+
 func TestMigrationReportOnAutoReloadAllAndArgoRollouts(t *testing.T) {
 	ns := newArgoNamespace(t)
 	own := []corev1.EnvVar{{Name: "KUBERNETES_NAMESPACE", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.namespace"}}}}

@@ -109,23 +109,48 @@ func TestCopyHasTheConsumedKeysAndNothingElse(t *testing.T) {
 	}
 }
 
+func (ns *namespace) wantCopiesCollected(kind workloadKind, more ...option) {
+	flags := ns.configMap("flags").save()
+	web := ns.workload(kind, "web", append(more, envFrom(flags), pinned())...).create()
+	web.livePods()
+	for n := 1; n <= 2; n++ {
+		flags.change()
+		ns.wantNewTemplates(rollouts{web: n})
+		web.livePods()
+	}
+	ns.awaitCopies(3)
+	web.patchSpec(`{"revisionHistoryLimit":0}`)
+	ns.awaitCopies(1)
+	wantValue(ns.t, web.newPod(), flags.data[mainKey], flags)
+	ns.kubectl("delete", web.String())
+	ns.awaitCopies(0)
+}
+
 func TestCopiesGoWithTheirRevisionsAndTheirWorkload(t *testing.T) {
 	t.Parallel()
 	for _, kind := range workloadKinds() {
-		t.Run(string(kind), func(t *testing.T) {
-			ns := newPinningNamespace(t)
-			flags := ns.configMap("flags").save()
-			web := ns.workload(kind, "web", envFrom(flags), pinned()).create()
-			web.livePods()
-			web.wantRolledBy(flags)
-			web.wantRolledBy(flags)
-			ns.awaitCopies(3)
-			web.patchSpec(`{"revisionHistoryLimit":0}`)
-			ns.awaitCopies(1)
-			wantValue(t, web.newPod(), flags.data[mainKey], flags)
-			ns.kubectl("delete", web.String())
-			ns.awaitCopies(0)
-		})
+		t.Run(string(kind), func(t *testing.T) { newPinningNamespace(t).wantCopiesCollected(kind) })
+	}
+}
+
+func TestSwitchingPinningOnInTheChartRestartsNothing(t *testing.T) {
+	ns := newNamespaceWith(t)
+	flags := ns.configMap("flags").save()
+	web := ns.deployment("web", envFrom(flags), pinned()).create()
+	web.wantWarning(pinKey, "pinning.enabled")
+	running := web.livePods()[0]
+
+	suite.pinning.Store(ns.private.User(), true)
+	must(t, ns.private.Upgrade(t.Context(), ns.private.options(listed("namespaces", ns), pinning)))
+	ns.private.restart()
+	web.wantRollouts(0)
+	if web.livePods()[0].UID != running.UID {
+		t.Error("the pod has been replaced")
+	}
+	ns.administrator().awaitState(web, "current", "PinPending")
+	web.wantRolledBy(flags)
+	if flags.nameIn(web.livePods()[0]) == flags.name {
+		t.Error("the pod of the next rollout is not pinned")
 	}
 }
 

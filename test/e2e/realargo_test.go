@@ -294,6 +294,10 @@ func TestRealArgoPinning(t *testing.T) {
 	}, strategy("canary", map[string]any{}))
 }
 
+func TestRealArgoCopiesGoWithTheirRevisions(t *testing.T) {
+	newRealArgoNamespace(t, pinning).wantCopiesCollected(argoRollout, strategy("canary", map[string]any{}))
+}
+
 func TestRealArgoAbortedCanaryKeepsItsStableSidePinnedAndRollsBack(t *testing.T) {
 	ns := newRealArgoNamespace(t, pinning)
 	admin, flags := ns.administrator(), ns.configMap("flags").save()

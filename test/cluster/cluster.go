@@ -59,6 +59,8 @@ type Cluster struct {
 	daemons   []*process.Daemon
 	audit     auditLog
 	stop      func() error
+	// cancel ends the goroutines that run beside the daemons.
+	cancel context.CancelFunc
 }
 
 // Start gets the tools, starts a cluster and returns when it is ready. The
@@ -79,11 +81,16 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	}
 	c.audit.path = c.path(auditLogFile)
 
+	running, stopRunning := context.WithCancel(context.WithoutCancel(ctx))
+	c.cancel = stopRunning
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	if err := c.boot(ctx, opts); err != nil {
 		_ = c.Stop() // could only repeat err
 		return nil, fmt.Errorf("starting the cluster: %w", err)
+	}
+	if !opts.Bare {
+		go c.terminatePods(running)
 	}
 	return c, nil
 }
@@ -118,6 +125,7 @@ func (c *Cluster) CrashAPIServer() (restart func(context.Context) error) {
 func (c *Cluster) Stop() error { return c.stop() }
 
 func (c *Cluster) shutDown() error {
+	c.cancel()
 	err := c.Alive()
 	// There is nothing to save, and the API server takes its time over SIGTERM.
 	for _, d := range slices.Backward(c.daemons) {

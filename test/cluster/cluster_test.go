@@ -2,15 +2,18 @@ package cluster_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
@@ -53,6 +56,8 @@ func TestCluster(t *testing.T) {
 		}
 	})
 
+	t.Run("a pod outlives an earlier one of its name", func(t *testing.T) { testReusedName(t, c) })
+
 	t.Run("the audit log holds what service accounts ask", func(t *testing.T) { testAudit(t, c) })
 
 	t.Run("clients leave the user's home alone", func(t *testing.T) {
@@ -63,6 +68,44 @@ func TestCluster(t *testing.T) {
 			t.Errorf("the home folder holds %v (%v), want nothing", written, err)
 		}
 	})
+}
+
+// testReusedName replaces a pod as quickly as a StatefulSet does. What the node
+// still had to do for one pod must neither delete nor start the next.
+func testReusedName(t *testing.T, c *cluster.Cluster) {
+	ctx, pods := t.Context(), c.Client.CoreV1().Pods("default")
+	create := func(name string, spec corev1.PodSpec) {
+		spec.Containers = []corev1.Container{{Name: "app", Image: "app"}}
+		if _, err := pods.Create(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}, metav1.CreateOptions{}); err != nil {
+			t.Error(err)
+		}
+	}
+	var names []string
+	var replaced sync.WaitGroup
+	for i := range 30 {
+		name := fmt.Sprint("reused-", i)
+		names = append(names, name)
+		replaced.Go(func() {
+			create(name, corev1.PodSpec{NodeName: "kwok"})
+			if err := pods.Delete(ctx, name, *metav1.NewDeleteOptions(0)); err != nil {
+				t.Error(err)
+			}
+			create(name, corev1.PodSpec{SchedulingGates: []corev1.PodSchedulingGate{{Name: "example.com/gate"}}})
+		})
+	}
+	replaced.Wait()
+
+	// The node works in order, so it is done with those once this one has come and gone.
+	create("last", corev1.PodSpec{NodeName: "kwok"})
+	kubectl(t, c, "wait", "pod/last", "--for=condition=Ready", "--timeout=1m")
+	kubectl(t, c, "delete", "pod/last", "--timeout=1m")
+	for _, name := range names {
+		if pod, err := pods.Get(ctx, name, metav1.GetOptions{}); err != nil {
+			t.Error(err)
+		} else if pod.Status.Phase != corev1.PodPending {
+			t.Errorf("%s is %s, though it has no node", name, pod.Status.Phase)
+		}
+	}
 }
 
 func testAudit(t *testing.T, c *cluster.Cluster) {

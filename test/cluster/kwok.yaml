@@ -1,5 +1,6 @@
 # What kwok does in place of a kubelet. Neither the node nor its pods get an
-# address, so `kubectl logs`, exec and proxy have nothing to dial.
+# address, so `kubectl logs`, exec and proxy have nothing to dial. A pod's
+# patches carry its UID, so that a late one fails on a later pod of its name.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage
 metadata:
@@ -28,26 +29,30 @@ spec:
       - {key: .status.phase, operator: In, values: [Pending]}
       - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
   next:
-    statusTemplate: |
-      {{ $time := Now | Quote }}
-      phase: Running
-      startTime: {{ $time }}
-      conditions:
-      {{ range list "Initialized" "ContainersReady" "Ready" }}
-        - {type: {{ . }}, status: "True", lastTransitionTime: {{ $time }} }
-      {{ end }}
-      containerStatuses:
-      {{ range .spec.containers }}
-        - {name: {{ Quote .name }}, image: {{ Quote .image }}, ready: true, started: true, state: {running: {startedAt: {{ $time }} } } }
-      {{ end }}
-      initContainerStatuses:
-      {{ range .spec.initContainers }}
-      {{ if eq .restartPolicy "Always" }}
-        - {name: {{ Quote .name }}, image: {{ Quote .image }}, ready: true, started: true, state: {running: {startedAt: {{ $time }} } } }
-      {{ else }}
-        - {name: {{ Quote .name }}, image: {{ Quote .image }}, ready: true, state: {terminated: {exitCode: 0, reason: Completed} } }
-      {{ end }}
-      {{ end }}
+    patches:
+      - subresource: status
+        template: |
+          metadata: {uid: {{ Quote .metadata.uid }} }
+          status:
+            {{ $time := Now | Quote }}
+            phase: Running
+            startTime: {{ $time }}
+            conditions:
+            {{ range list "Initialized" "ContainersReady" "Ready" }}
+              - {type: {{ . }}, status: "True", lastTransitionTime: {{ $time }} }
+            {{ end }}
+            containerStatuses:
+            {{ range .spec.containers }}
+              - {name: {{ Quote .name }}, image: {{ Quote .image }}, ready: true, started: true, state: {running: {startedAt: {{ $time }} } } }
+            {{ end }}
+            initContainerStatuses:
+            {{ range .spec.initContainers }}
+            {{ if eq .restartPolicy "Always" }}
+              - {name: {{ Quote .name }}, image: {{ Quote .image }}, ready: true, started: true, state: {running: {startedAt: {{ $time }} } } }
+            {{ else }}
+              - {name: {{ Quote .name }}, image: {{ Quote .image }}, ready: true, state: {terminated: {exitCode: 0, reason: Completed} } }
+            {{ end }}
+            {{ end }}
 ---
 # Jobs and Helm hooks succeed.
 apiVersion: kwok.x-k8s.io/v1alpha1
@@ -62,21 +67,13 @@ spec:
       - {key: .spec.restartPolicy, operator: NotIn, values: [Always]}
       - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
   next:
-    statusTemplate: |
-      phase: Succeeded
-      containerStatuses:
-      {{ range .spec.containers }}
-        - {name: {{ Quote .name }}, image: {{ Quote .image }}, ready: false, state: {terminated: {exitCode: 0, reason: Completed} } }
-      {{ end }}
----
-apiVersion: kwok.x-k8s.io/v1alpha1
-kind: Stage
-metadata:
-  name: pod-goes
-spec:
-  resourceRef: {apiGroup: v1, kind: Pod}
-  selector:
-    matchExpressions:
-      - {key: .metadata.deletionTimestamp, operator: Exists}
-  next:
-    delete: true
+    patches:
+      - subresource: status
+        template: |
+          metadata: {uid: {{ Quote .metadata.uid }} }
+          status:
+            phase: Succeeded
+            containerStatuses:
+            {{ range .spec.containers }}
+              - {name: {{ Quote .name }}, image: {{ Quote .image }}, ready: false, state: {terminated: {exitCode: 0, reason: Completed} } }
+            {{ end }}

@@ -58,6 +58,8 @@ func TestCluster(t *testing.T) {
 
 	t.Run("a pod outlives an earlier one of its name", func(t *testing.T) { testReusedName(t, c) })
 
+	t.Run("requests succeed beside hundreds of watches", func(t *testing.T) { testManyStreams(t, c) })
+
 	t.Run("the audit log holds what service accounts ask", func(t *testing.T) { testAudit(t, c) })
 
 	t.Run("clients leave the user's home alone", func(t *testing.T) {
@@ -68,6 +70,49 @@ func TestCluster(t *testing.T) {
 			t.Errorf("the home folder holds %v (%v), want nothing", written, err)
 		}
 	})
+}
+
+// testManyStreams uses one client as parallel tests do. After a reply of just under 4 KiB, the API
+// server frees the HTTP/2 stream late, and on a full connection it then resets the next request.
+func testManyStreams(t *testing.T, c *cluster.Cluster) {
+	const replySize = 4092
+	ctx, configMaps := t.Context(), c.Client.CoreV1().ConfigMaps("default")
+	get := func(name string) ([]byte, error) {
+		return c.Client.CoreV1().RESTClient().Get().Namespace("default").Resource("configmaps").Name(name).DoRaw(ctx)
+	}
+	create := func(name string, size int) int {
+		object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"key": strings.Repeat("x", size)}}
+		if _, err := configMaps.Create(ctx, object, metav1.CreateOptions{}); err != nil {
+			t.Fatal(err)
+		}
+		reply, err := get(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return len(reply)
+	}
+	overhead := create("trial", 1000) - 1000
+	create("sized", replySize-overhead)
+
+	for range 290 {
+		watch, err := configMaps.Watch(ctx, metav1.ListOptions{LabelSelector: "none"})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer watch.Stop()
+	}
+	var clients sync.WaitGroup
+	for range 24 {
+		clients.Go(func() {
+			for range 200 {
+				if _, err := get("sized"); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	clients.Wait()
 }
 
 // testReusedName replaces a pod as quickly as a StatefulSet does. What the node

@@ -84,6 +84,9 @@ func (c *Cluster) startAPI(ctx context.Context, extraArgs []string) error {
 		"--service-account-key-file=" + c.path(signingKeyFile),
 		"--service-account-signing-key-file=" + c.path(signingKeyFile),
 		"--allow-privileged",
+		// Parallel tests share a client, whose watches fill the default of 100. At
+		// the limit, the API server now and then resets a valid request.
+		"--http2-max-streams-per-connection=4000",
 		// Only the node lifecycle controller, which is off, would lift the taint.
 		"--disable-admission-plugins=TaintNodesByCondition",
 		"--audit-policy-file=" + c.path(auditPolicyFile),

@@ -41,18 +41,26 @@ func TestWritingTheSameManifestRollsNothing(t *testing.T) {
 }
 
 func TestServerSideDiffShowsNoDrift(t *testing.T) {
-	forEachKind(t, func(t *testing.T, ns *namespace, kind workloadKind) {
+	forEachKind(t, func(_ *testing.T, ns *namespace, kind workloadKind) {
 		db := ns.secret("db").save()
 		web := ns.workload(kind, "web", envFrom(db))
 		ns.kubectlWith(web.manifest(), "apply", "--server-side")
 		web.wantRolledBy(db)
-
-		// The controller's last status write could fall between the two reads of a diff.
-		ns.kubectl("rollout", "status", web.String())
-		if drift := ns.kubectlWith(web.manifest(), "diff", "--server-side"); drift != "" {
-			t.Errorf("kubectl diff printed:\n%s", drift)
-		}
+		web.wantNoDriftAfterRollout("--server-side")
 	})
+}
+
+// wantNoDriftAfterRollout first waits for the rollout's last write. kubectl diff
+// reads the workload twice, and shows any write in between as a difference.
+func (w *workload) wantNoDriftAfterRollout(mode string) {
+	w.ns.t.Helper()
+	w.ns.kubectl("rollout", "status", w.String())
+	if w.kind == daemonSet {
+		w.awaitResult("complete")
+	}
+	if drift := w.ns.kubectlWith(w.manifest(), "diff", mode); drift != "" {
+		w.ns.t.Errorf("kubectl diff printed:\n%s", drift)
+	}
 }
 
 func TestApplyingASourceAgainRollsNothing(t *testing.T) {

@@ -210,8 +210,7 @@ func TestPinnedWorkloadShowsNoDrift(t *testing.T) {
 		web := ns.deployment(name+"-side", envFrom(flags), pinned())
 		ns.kubectlWith(web.manifest(), "apply", mode)
 		web.wantRolledBy(flags)
-		// It exits with 1 on a difference.
-		ns.kubectlWith(web.manifest(), "diff", mode)
+		web.wantNoDriftAfterRollout(mode)
 		ns.kubectlWith(web.manifest(), "apply", mode)
 		ns.kubectlWith(web.manifest(), "replace")
 		web.wantRollouts(1)

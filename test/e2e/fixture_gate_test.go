@@ -147,9 +147,15 @@ func (w *workload) passDeadline() {
 	w.patchSpec(`{"progressDeadlineSeconds":600}`)
 }
 
-// shortenDeadline waits until the controller times the rollout. An earlier write can make the
-// status update conflict that says so, and a Deployment that still seems complete never fails.
 func (w *workload) shortenDeadline() {
+	w.ns.t.Helper()
+	w.awaitTimed()
+	w.patchSpec(`{"progressDeadlineSeconds":1}`)
+}
+
+// awaitTimed waits until the controller times the rollout. Any write between the new template and
+// this can make its status update conflict, and a Deployment that still seems complete never fails.
+func (w *workload) awaitTimed() {
 	t := w.ns.t
 	t.Helper()
 	eventually(t, func() error {
@@ -163,7 +169,6 @@ func (w *workload) shortenDeadline() {
 		}
 		return nil
 	})
-	w.patchSpec(`{"progressDeadlineSeconds":1}`)
 }
 
 // patchSpec is for the fields that only some kinds have.

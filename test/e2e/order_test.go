@@ -135,6 +135,7 @@ func TestOrderHoldsForAChangeThatARolloutOfYoursBrings(t *testing.T) {
 	db.inOneSettle(func() {
 		shared.change()
 		db.edit(image("2"))
+		db.awaitTimed()
 	})
 	migrate := ns.runner(job, "migrate", envFrom(shared), runOnChange(), gated)
 	g.awaitStuck(db)

@@ -39,7 +39,7 @@ func (h *Hold) Terms() (text string) {
 	return text
 }
 
-// HoldOf returns the object's hold, or nil. Whatever looks like a hold is one, unless it says no:
+// HoldOf returns the object's hold, or nil. A key with a word for holding is one, unless it says no:
 // a rollout that waits by mistake can be started, and one that has started cannot be taken back.
 func HoldOf(object *metav1.ObjectMeta) *Hold {
 	key, complaint := holdKey(object)
@@ -89,12 +89,11 @@ func HoldKeys(set map[string]string) []string {
 }
 
 func looksLikeHold(key string) bool {
-	name, _ := nameOf(key)
 	if slices.Contains(userKeys(), key) {
 		return key == HoldAnnotation
 	}
-	return distance(name, "hold") <= nearMiss || strings.HasSuffix(name, "-hold") ||
-		slices.ContainsFunc([]string{"hold", "freez", "frozen", "pause", "suspend"}, func(stem string) bool { return strings.HasPrefix(name, stem) })
+	return hasWord(key, "hold", "holds", "held", "holding", "onhold", "holduntil", "holdreason",
+		"freeze", "frozen", "pause", "paused", "suspend", "suspended")
 }
 
 // FluxManager is the field manager whose edits Flux leaves in place.
@@ -122,7 +121,22 @@ func Owns(write metav1.ManagedFieldsEntry, field string) bool {
 }
 
 // ParseTime reads a date or a time, in UTC unless it gives an offset. A date alone means the end of that day.
+// It keeps the result within the years that JSON can spell, and apart from the zero time, which stands for none.
 func ParseTime(text string) (time.Time, error) {
+	t, err := parseTime(text)
+	earliest, latest := time.Unix(0, 0).UTC(), time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC)
+	switch {
+	case err != nil:
+		return time.Time{}, err
+	case t.Before(earliest):
+		return earliest, nil
+	case t.After(latest):
+		return latest, nil
+	}
+	return t, nil
+}
+
+func parseTime(text string) (time.Time, error) {
 	text = strings.TrimSpace(strings.TrimSuffix(strings.ToUpper(bare(text)), "UTC"))
 	if day, err := time.Parse(time.DateOnly, text); err == nil {
 		return day.AddDate(0, 0, 1), nil

@@ -43,6 +43,38 @@ func TestWhateverLooksLikeAHoldHolds(t *testing.T) {
 	}
 }
 
+func TestAKeyThatIsOnlySpelledLikeAHoldOrWindowGetsAWarning(t *testing.T) {
+	for _, key := range []string{
+		"restamp.io/roll", "restamp.io/role", "restamp.io/old", "restamp.io/pod", "restamp.io/holder", "restamp.io/hlod",
+		"restamp.io/wind", "stamp.io/hold",
+	} {
+		keys := set{key: "true"}
+		for _, meta := range []metav1.ObjectMeta{{Annotations: keys}, {Labels: keys}} {
+			if policy := PolicyOf(&meta); policy != (Policy{}) {
+				t.Errorf("%s is taken for %+v", key, policy)
+			}
+			if got := OnWorkload.StrayKeys(meta.Labels, meta.Annotations); len(got) != 1 || !strings.Contains(got[0], "unknown key") {
+				t.Errorf("%s gets the complaints %q", key, got)
+			}
+		}
+	}
+}
+
+func TestEveryTimeThatIsReadCanBeWrittenAsJSON(t *testing.T) {
+	for text, want := range map[string]string{
+		"9999-12-31":                "9999-12-31T23:59:59Z",
+		"9999-12-31T23:00:00-05:00": "9999-12-31T23:59:59Z",
+		"0000-01-01T00:00:00+01:00": "1970-01-01T00:00:00Z",
+		// Go's zero time would stand for no end.
+		"0001-01-01T00:00:00Z": "1970-01-01T00:00:00Z",
+	} {
+		parsed, err := ParseTime(text)
+		if got, _ := parsed.MarshalText(); err != nil || string(got) != want {
+			t.Errorf("ParseTime(%q) = %v, %v, want %s", text, parsed, err, want)
+		}
+	}
+}
+
 func TestParseTime(t *testing.T) {
 	want := time.Date(2027, 1, 4, 0, 0, 0, 0, time.UTC)
 	for _, text := range []string{

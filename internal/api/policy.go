@@ -18,12 +18,12 @@ type Policy struct {
 	Window string
 }
 
-// PolicyOf reads a workload's or a namespace's. A window counts under a mistyped key too.
+// PolicyOf reads a workload's or a namespace's. A window counts under any key with that word too.
 func PolicyOf(object *metav1.ObjectMeta) Policy {
 	p := Policy{Hold: HoldOf(object), Window: object.Annotations[WindowAnnotation]}
 	for _, set := range []map[string]string{object.Annotations, object.Labels} {
 		for _, key := range Union(ownKeys(set), nil) {
-			if name, _ := nameOf(key); p.Window == "" && distance(name, "window") <= nearMiss {
+			if p.Window == "" && hasWord(key, "window", "windows") {
 				p.Window = set[key]
 			}
 		}

@@ -34,6 +34,8 @@ type Record struct {
 	Checked bool `json:"checked,omitempty"`
 	// Unhashed is whether some revision has had no hash, as after opting in a running workload.
 	Unhashed bool `json:"unhashed,omitempty"`
+	// Starting is whether the pods have yet to come up on the template, for a kind whose status cannot tell that from a later crash.
+	Starting bool `json:"starting,omitempty"`
 	// Referrer is the strategy of the Argo Rollout that takes this Deployment's template, if one does.
 	Referrer Strategy `json:"referrer,omitempty"`
 	// Rollout is the last that restamp started, or an undo since.
@@ -87,8 +89,18 @@ func ParseRecord(text string) (*Record, error) {
 	if last := r.LastRollout(); slices.ContainsFunc(slices.Concat(r.DueFor, last.For, last.Halts, last.Excused, last.Kept), isNoRef) || strings.Trim(r.HaltedBy, nameCharacters) != "" {
 		return nil, errors.New("the record is damaged: a cause is not the name of a source")
 	}
+	if implausible(r.Due) || implausible(r.LastRollout().At) {
+		return nil, errors.New("the record is damaged: it has a time that restamp does not write")
+	}
 	r.Changes = slices.DeleteFunc(r.Changes[:min(len(r.Changes), MaxChanges)], Change.forged)
 	return &r, nil
+}
+
+// implausible is for a time that could not be written as JSON again, once a pause has been added to it.
+func implausible(t time.Time) bool {
+	const lastYear = 9000
+	_, unwritable := t.MarshalText()
+	return unwritable != nil || t.Year() > lastYear
 }
 
 const nameCharacters = "abcdefghijklmnopqrstuvwxyz0123456789-./"

@@ -56,7 +56,18 @@ func nameOf(key string) (name string, own bool) {
 	return strings.ToLower(name), true
 }
 
-// nearMiss is the most edits by which a mistyped word is recognised.
+// hasWord reports whether the key is under restamp's name, and has one of the words. Only that makes
+// restamp act on an unknown key: "roll" is as near to "hold" as a typing mistake, and means the opposite.
+func hasWord(key string, words ...string) bool {
+	name, own := nameOf(key)
+	if !own || !strings.HasPrefix(key, "restamp.") && !strings.HasPrefix(key, "restamp/") {
+		return false
+	}
+	parts := strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '_' || r == '.' })
+	return slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(words, part) })
+}
+
+// nearMiss is the most edits by which a mistyped key is recognised, for a warning.
 const nearMiss = 2
 
 func (p Place) suggest(key string) string {

@@ -204,3 +204,24 @@ func TestUndoWarnsOfAHoldAndAWindow(t *testing.T) {
 	db.change()
 	web.wantWaiting("hold")
 }
+
+func TestNoSettingOfOneWorkloadBreaksAListing(t *testing.T) {
+	defaultProfileOnly(t)
+	ns := newNamespace(t)
+	db, admin := ns.secret("db").save(), ns.administrator()
+	held := ns.deployment("held", envFrom(db), annotation("restamp.io/hold-until", "9999-12-31")).create()
+	db.change()
+	held.wantWaiting("hold")
+	wantText(t, admin.ask("status", "-A", "-o", "json"), `"until": "9999-12-31T23:59:59Z"`)
+
+	admin.ask("hold", db.ref(), "--until", "9999-12-31")
+	wantText(t, admin.ask("status", "-o", "json"), `"name": "db"`)
+}
+
+func TestAKeyThatIsOnlySpelledLikeAHoldDoesNotHold(t *testing.T) {
+	ns := newNamespace(t)
+	db := ns.secret("db").save()
+	web := ns.deployment("web", envFrom(db), annotation("restamp.io/roll", "true")).create()
+	web.wantWarning("unknown key", "restamp.io/roll")
+	web.wantRolledBy(db)
+}

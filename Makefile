@@ -91,7 +91,11 @@ tools: ## Get the programs of the local cluster, and link them under .cache/bin
 test: tools ## Run the unit and end-to-end tests, with the race detector
 	$(GO_TEST) ./... $(TESTFLAGS)
 	cd packaging && $(GO_TEST) ./... $(TESTFLAGS)
-	cd test && $(GO_TEST) -p=1 $$(go list ./... | grep -v '/test/packaging$$') $(TESTFLAGS)
+	cd test && $(GO_TEST) -p=1 $$(go list ./... | grep -Ev '/test/(node|packaging)$$') $(TESTFLAGS)
+
+.PHONY: test-node
+test-node: tools ## Test the image and the chart on a real kubelet, in a QEMU guest
+	cd test && go test -count=1 -timeout=45m -v ./node $(TESTFLAGS)
 
 .PHONY: test-packaging
 test-packaging: tools ## Test the dist archive, the image and go install, for this platform
@@ -108,7 +112,7 @@ test-faults: $(BIN)/faults ## Inject each fault once
 
 .PHONY: test-all
 test-all: export RESTAMP_E2E_PROFILE := default
-test-all: test test-integrations test-packaging test-faults $(addprefix test-e2e-,$(filter-out default,$(PROFILES))) ## Also test the integrations, the packaging, each fault, and end to end under each other config selector and way to opt in
+test-all: test test-node test-integrations test-packaging test-faults $(addprefix test-e2e-,$(filter-out default,$(PROFILES))) ## Also test on a real node, the integrations, the packaging, each fault, and end to end under each other config selector and way to opt in
 
 .PHONY: $(PROFILES:%=test-e2e-%)
 $(PROFILES:%=test-e2e-%): test-e2e-%: tools

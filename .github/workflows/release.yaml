@@ -10,20 +10,20 @@ permissions:
 jobs:
   check:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 90
+    container:
+      # The node's disk is made from the packages of Debian 12.
+      image: golang:1.26-bookworm
+      # The tests make user and network namespaces.
+      options: --privileged
     steps:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
           # The upgrade test builds the last release from its commit.
           fetch-depth: 0
-      - uses: actions/setup-go@v7
-        with:
-          go-version: stable
-          cache: false
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
-      - name: Allow the user namespace in which the image's files run
-        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: make test-packaging
 
   publish:

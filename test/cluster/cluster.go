@@ -1,7 +1,7 @@
 // Package cluster runs a real Kubernetes control plane on loopback: etcd,
 // kube-apiserver, kube-controller-manager and kube-scheduler, with kwok standing
 // in for a node. It needs neither a container engine nor root. Pods become ready
-// and workloads roll, but no container runs.
+// and workloads roll, but no container runs, unless the caller brings a [RealNode].
 package cluster
 
 import (
@@ -36,9 +36,13 @@ type Options struct {
 	Log io.Writer
 	// Bare starts only etcd and the API server.
 	Bare bool
+	// RealNode, if set, takes the place of the simulated node.
+	RealNode *RealNode
 	// APIServerArgs follow the API server's own flags.
 	APIServerArgs []string
 }
+
+func (o Options) simulatesNode() bool { return !o.Bare && o.RealNode == nil }
 
 // A Cluster is a running control plane. Its methods may be called concurrently.
 type Cluster struct {
@@ -48,6 +52,8 @@ type Cluster struct {
 	Client kubernetes.Interface
 	// Kubeconfig is the path of a file with the same rights as Config.
 	Kubeconfig string
+	// KubeletKubeconfig is the path of a file for the kubelet of a real node.
+	KubeletKubeconfig string
 	// Dir holds the cluster's files.
 	Dir string
 	// EtcdURL is where the store answers, without credentials.
@@ -89,8 +95,8 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 		_ = c.Stop() // could only repeat err
 		return nil, fmt.Errorf("starting the cluster: %w", err)
 	}
-	if !opts.Bare {
-		go c.terminatePods(running)
+	if opts.simulatesNode() {
+		go c.simulateKubelet(running)
 	}
 	return c, nil
 }
@@ -145,7 +151,10 @@ func getTools(ctx context.Context, opts Options) (map[toolbox.Tool]string, error
 	}
 	needed := []toolbox.Tool{toolbox.APIServer, toolbox.Kubectl, toolbox.Helm, toolbox.Etcd}
 	if !opts.Bare {
-		needed = append(needed, toolbox.ControllerManager, toolbox.Scheduler, toolbox.Kwok)
+		needed = append(needed, toolbox.ControllerManager, toolbox.Scheduler)
+	}
+	if opts.simulatesNode() {
+		needed = append(needed, toolbox.Kwok)
 	}
 	paths := map[toolbox.Tool]string{}
 	for _, tool := range needed {

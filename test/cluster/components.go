@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"strconv"
 
@@ -32,21 +33,30 @@ var kwokStages []byte
 
 func (c *Cluster) boot(ctx context.Context, opts Options) error {
 	fmt.Fprintln(opts.Log, "Starting etcd and kube-apiserver in", c.Dir)
-	if err := c.startAPI(ctx, opts.APIServerArgs); err != nil || opts.Bare {
+	if err := c.startAPI(ctx, opts); err != nil || opts.Bare {
 		return err
 	}
-	fmt.Fprintln(opts.Log, "Starting kube-controller-manager, kube-scheduler and a kwok node")
-	return c.startControllers(ctx)
+	fmt.Fprintln(opts.Log, "Starting kube-controller-manager and kube-scheduler")
+	if err := c.startControllers(ctx); err != nil || !opts.simulatesNode() {
+		return err
+	}
+	return c.startKwok(ctx)
 }
 
-func (c *Cluster) startAPI(ctx context.Context, extraArgs []string) error {
+func (c *Cluster) startAPI(ctx context.Context, opts Options) error {
 	var err error
 	if c.ports, err = loopback.ReserveN(3); err != nil {
 		return err
 	}
-	api, etcd, etcdPeer := c.ports[0], "http://"+c.ports[1].Addr(), "http://"+c.ports[2].Addr()
+	apiPort, extraArgs := c.ports[0].Number, opts.APIServerArgs
+	if opts.RealNode != nil {
+		apiPort, extraArgs = servicePort, append(opts.RealNode.apiServerArgs(), extraArgs...)
+	} else {
+		extraArgs = append([]string{"--authorization-mode=RBAC"}, extraArgs...)
+	}
+	etcd, etcdPeer := "http://"+c.ports[1].Addr(), "http://"+c.ports[2].Addr()
 	c.EtcdURL = etcd
-	if err := c.createCredentials("https://" + api.Addr()); err != nil {
+	if err := c.createCredentials("https://"+net.JoinHostPort(loopback.Host, strconv.Itoa(apiPort)), opts.RealNode); err != nil {
 		return err
 	}
 	if err := os.WriteFile(c.path(auditPolicyFile), auditPolicy, 0o600); err != nil {
@@ -72,14 +82,13 @@ func (c *Cluster) startAPI(ctx context.Context, extraArgs []string) error {
 	if err := c.launch(toolbox.APIServer, append([]string{
 		"--etcd-servers=" + etcd,
 		"--bind-address=" + loopback.Host,
-		"--secure-port=" + strconv.Itoa(api.Number),
+		"--secure-port=" + strconv.Itoa(apiPort),
 		"--advertise-address=" + loopback.Host,
 		"--endpoint-reconciler-type=none", // endpoints may not be on loopback
 		"--service-cluster-ip-range=" + serviceRange,
 		"--tls-cert-file=" + c.path(servingCertFile),
 		"--tls-private-key-file=" + c.path(servingKeyFile),
 		"--token-auth-file=" + c.path(tokenFile),
-		"--authorization-mode=RBAC",
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + c.path(signingKeyFile),
 		"--service-account-signing-key-file=" + c.path(signingKeyFile),
@@ -107,19 +116,7 @@ func (c *Cluster) apiReady(ctx context.Context) error {
 }
 
 func (c *Cluster) startControllers(ctx context.Context) error {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{
-		Name:   nodeName,
-		Labels: map[string]string{corev1.LabelHostname: nodeName, corev1.LabelOSStable: "linux"},
-	}}
-	if _, err := c.Client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
-		return err
-	}
-	if err := os.WriteFile(c.path(kwokStagesFile), kwokStages, 0o600); err != nil {
-		return err
-	}
-
-	kubeconfig := "--kubeconfig=" + c.Kubeconfig
-	shared := []string{kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=5000", "--kube-api-burst=10000"}
+	shared := []string{"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=5000", "--kube-api-burst=10000"}
 	if err := errors.Join(
 		c.launch(toolbox.ControllerManager, append([]string{
 			"--root-ca-file=" + c.path(caFile),
@@ -131,7 +128,6 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 			"--flex-volume-plugin-dir=" + c.path("flexvolume"),
 		}, shared...)...),
 		c.launch(toolbox.Scheduler, shared...),
-		c.launch(toolbox.Kwok, kubeconfig, "--config="+c.path(kwokStagesFile), "--manage-all-nodes"),
 	); err != nil {
 		return err
 	}
@@ -140,9 +136,28 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 
 func (c *Cluster) controllersReady(ctx context.Context) error {
 	// No pod is admitted to a namespace before its ServiceAccount exists.
-	if _, err := c.Client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{}); err != nil {
+	_, err := c.Client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
+	return err
+}
+
+func (c *Cluster) startKwok(ctx context.Context) error {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{
+		Name:   nodeName,
+		Labels: map[string]string{corev1.LabelHostname: nodeName, corev1.LabelOSStable: "linux"},
+	}}
+	if _, err := c.Client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil {
 		return err
 	}
+	if err := os.WriteFile(c.path(kwokStagesFile), kwokStages, 0o600); err != nil {
+		return err
+	}
+	if err := c.launch(toolbox.Kwok, "--kubeconfig="+c.Kubeconfig, "--config="+c.path(kwokStagesFile), "--manage-all-nodes"); err != nil {
+		return err
+	}
+	return process.Await(ctx, c.kwokReady, c.daemons...)
+}
+
+func (c *Cluster) kwokReady(ctx context.Context) error {
 	node, err := c.Client.CoreV1().Nodes().Get(ctx, nodeName, metav1.GetOptions{})
 	if err != nil {
 		return err

@@ -30,13 +30,24 @@ const (
 	tokenLifetime = 365 * 24 * time.Hour
 )
 
-// createCredentials writes the API server's keys, and sets up the administrator.
-func (c *Cluster) createCredentials(server string) error {
+// createCredentials writes the API server's keys, and sets up the administrator. The node may be nil.
+func (c *Cluster) createCredentials(server string, node *RealNode) error {
 	ca, err := pki.NewAuthority("restamp local cluster")
 	if err != nil {
 		return err
 	}
-	serving, err := ca.Issue(loopback.Host)
+	token := rand.Text()
+	c.Config = &rest.Config{Host: server, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: ca.PEM}, QPS: -1}
+	hosts, tokens := []string{loopback.Host}, token+",admin,admin,system:masters\n"
+	if node != nil {
+		kubelet, err := c.admitKubelet(node)
+		if err != nil {
+			return err
+		}
+		hosts, tokens = append(hosts, node.apiAddress()), tokens+kubelet
+	}
+
+	serving, err := ca.Issue(hosts...)
 	if err != nil {
 		return err
 	}
@@ -44,25 +55,23 @@ func (c *Cluster) createCredentials(server string) error {
 	if err != nil {
 		return err
 	}
-	token := rand.Text()
 	for name, content := range map[string][]byte{
 		caFile:          ca.PEM,
 		servingCertFile: serving.Cert,
 		servingKeyFile:  serving.Key,
 		signingKeyFile:  signingKey,
-		tokenFile:       []byte(token + ",admin,admin,system:masters\n"),
+		tokenFile:       []byte(tokens),
 	} {
 		if err := os.WriteFile(c.path(name), content, 0o600); err != nil {
 			return err
 		}
 	}
 
-	c.Config = &rest.Config{Host: server, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: ca.PEM}, QPS: -1}
 	if c.Client, err = kubernetes.NewForConfig(c.Config); err != nil {
 		return err
 	}
 	c.Kubeconfig = c.path("kubeconfig")
-	return c.writeKubeconfig(c.Kubeconfig, metav1.NamespaceDefault, token)
+	return c.writeKubeconfig(c.Kubeconfig, server, metav1.NamespaceDefault, token)
 }
 
 // KubeconfigFor returns the path of a new kubeconfig that acts as an existing
@@ -76,13 +85,13 @@ func (c *Cluster) KubeconfigFor(ctx context.Context, namespace, serviceAccount s
 		return "", fmt.Errorf("getting a token for %s/%s: %w", namespace, serviceAccount, err)
 	}
 	path := c.path("kubeconfig-" + rand.Text())
-	return path, c.writeKubeconfig(path, namespace, granted.Status.Token)
+	return path, c.writeKubeconfig(path, c.Config.Host, namespace, granted.Status.Token)
 }
 
-func (c *Cluster) writeKubeconfig(path, namespace, token string) error {
+func (c *Cluster) writeKubeconfig(path, server, namespace, token string) error {
 	const name = "restamp-local"
 	return clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: c.Config.Host, CertificateAuthorityData: c.Config.CAData}},
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: c.Config.CAData}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: namespace}},
 		CurrentContext: name,

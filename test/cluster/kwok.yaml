@@ -1,4 +1,4 @@
-# What kwok does in place of a kubelet. Neither the node nor its pods get an
+# What kwok does in place of a kubelet; simulation.go does the rest. Neither the node nor its pods get an
 # address, so `kubectl logs`, exec and proxy have nothing to dial. A pod's
 # patches carry its UID, so that a late one fails on a later pod of its name.
 apiVersion: kwok.x-k8s.io/v1alpha1
@@ -17,42 +17,6 @@ spec:
       allocatable: {cpu: 100k, memory: 1Pi, ephemeral-storage: 1Pi, pods: 1M}
       conditions:
         - {type: Ready, status: "True", reason: Simulated, lastTransitionTime: {{ Now | Quote }} }
----
-apiVersion: kwok.x-k8s.io/v1alpha1
-kind: Stage
-metadata:
-  name: pod-starts
-spec:
-  resourceRef: {apiGroup: v1, kind: Pod}
-  selector:
-    matchExpressions:
-      - {key: .status.phase, operator: In, values: [Pending]}
-      - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
-  next:
-    patches:
-      - subresource: status
-        template: |
-          metadata: {uid: {{ Quote .metadata.uid }} }
-          status:
-            {{ $time := Now | Quote }}
-            phase: Running
-            startTime: {{ $time }}
-            conditions:
-            {{ range list "Initialized" "ContainersReady" "Ready" }}
-              - {type: {{ . }}, status: "True", lastTransitionTime: {{ $time }} }
-            {{ end }}
-            containerStatuses:
-            {{ range .spec.containers }}
-              - {name: {{ Quote .name }}, image: {{ Quote .image }}, ready: true, started: true, state: {running: {startedAt: {{ $time }} } } }
-            {{ end }}
-            initContainerStatuses:
-            {{ range .spec.initContainers }}
-            {{ if eq .restartPolicy "Always" }}
-              - {name: {{ Quote .name }}, image: {{ Quote .image }}, ready: true, started: true, state: {running: {startedAt: {{ $time }} } } }
-            {{ else }}
-              - {name: {{ Quote .name }}, image: {{ Quote .image }}, ready: true, state: {terminated: {exitCode: 0, reason: Completed} } }
-            {{ end }}
-            {{ end }}
 ---
 # Jobs and Helm hooks succeed.
 apiVersion: kwok.x-k8s.io/v1alpha1

@@ -18,7 +18,7 @@ func TestUpgradeFromTheLastReleaseAndBack(t *testing.T) {
 	defaultProfileOnly(t)
 	ns := newNamespace(t)
 	restamp, gate := ns.privateRelease(), ns.gate()
-	built, err := release.BuildLast(t.Context())
+	built, err := release.BuildAt(t.Context(), release.LastCommit)
 	must(t, err)
 	checkout := restamp.options(listed("namespaces", ns))
 	last := checkout

@@ -46,13 +46,17 @@ func NewAuthority(name string) (*Authority, error) {
 	return &Authority{PEM: encoded, cert: cert, key: key}, nil
 }
 
-// Issue returns a certificate for a DNS name or an IP address. It suits a client too.
-func (a *Authority) Issue(host string) (KeyPair, error) {
-	return a.IssueBetween(host, a.cert.NotBefore, a.cert.NotAfter)
+// Issue returns a certificate for DNS names or IP addresses. It suits a client too.
+func (a *Authority) Issue(hosts ...string) (KeyPair, error) {
+	return a.issue(hosts, a.cert.NotBefore, a.cert.NotAfter)
 }
 
 // IssueBetween is Issue with a chosen period of validity.
 func (a *Authority) IssueBetween(host string, notBefore, notAfter time.Time) (KeyPair, error) {
+	return a.issue([]string{host}, notBefore, notAfter)
+}
+
+func (a *Authority) issue(hosts []string, notBefore, notAfter time.Time) (KeyPair, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return KeyPair{}, err
@@ -64,14 +68,16 @@ func (a *Authority) IssueBetween(host string, notBefore, notAfter time.Time) (Ke
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
-	if ip := net.ParseIP(host); ip != nil {
-		template.IPAddresses = []net.IP{ip}
-	} else {
-		template.DNSNames = []string{host}
+	for _, host := range hosts {
+		if ip := net.ParseIP(host); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, host)
+		}
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, a.cert, key.Public(), a.key)
 	if err != nil {
-		return KeyPair{}, fmt.Errorf("issuing a certificate for %s: %w", host, err)
+		return KeyPair{}, fmt.Errorf("issuing a certificate for %s: %w", hosts, err)
 	}
 	var pair KeyPair
 	if pair.Cert, err = certutil.EncodeCertificates(&x509.Certificate{Raw: der}); err != nil {

@@ -24,8 +24,31 @@ type installation struct {
 	webhook    admissionv1.MutatingWebhook
 }
 
-// deploy runs helm install or helm upgrade.
-func (r *Release) deploy(ctx context.Context, opts Options, command ...string) error {
+// deploy installs or upgrades. The command is Helm's.
+func (r *Release) deploy(ctx context.Context, opts Options, command ...string) (err error) {
+	if opts.Plain != "" {
+		err = r.applyPlain(ctx, opts.Plain)
+	} else {
+		err = r.runHelm(ctx, opts, command)
+	}
+	if err != nil {
+		return err
+	}
+
+	installed, err := r.inspect(ctx, opts)
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	r.installed = installed
+	r.mu.Unlock()
+	if opts.TLS != OwnSecret {
+		return nil
+	}
+	return r.IssueCertificate(ctx, CertificateLife)
+}
+
+func (r *Release) runHelm(ctx context.Context, opts Options, command []string) error {
 	root, err := toolbox.Root()
 	if err != nil {
 		return err
@@ -45,21 +68,7 @@ func (r *Release) deploy(ctx context.Context, opts Options, command ...string) e
 	// The Service comes last, so that nothing can: with an external name the API
 	// server calls loopback, yet still verifies the Service's own name.
 	helm.Args = append(helm.Args, "--set", fmt.Sprintf("service.externalName=localhost,service.port=%d", r.service.port()))
-	if err := process.Run(helm); err != nil {
-		return err
-	}
-
-	installed, err := r.inspect(ctx, opts)
-	if err != nil {
-		return err
-	}
-	r.mu.Lock()
-	r.installed = installed
-	r.mu.Unlock()
-	if opts.TLS != OwnSecret {
-		return nil
-	}
-	return r.IssueCertificate(ctx, CertificateLife)
+	return process.Run(helm)
 }
 
 // inspect reads back what the chart rendered, so that its naming rules are not

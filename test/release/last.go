@@ -7,14 +7,18 @@ import (
 	"github.com/restamp/restamp/test/toolbox"
 )
 
-// lastCommit is the release that users upgrade from. Move it after each release.
-const lastCommit = "0fe17c2ac6139f45e24ec534429ba29b8f61e71a"
+const (
+	// FirstCommit is the oldest release. What it stored must open in every later one.
+	FirstCommit = "0fe17c2ac6139f45e24ec534429ba29b8f61e71a"
+	// LastCommit is the release that users upgrade from. Move it after each release.
+	LastCommit = "af0119f432cc77457cef288da7a02d2041efaa88"
+)
 
-// BuildLast returns the binary and the chart of the last release.
-func BuildLast(ctx context.Context) (toolbox.Product, error) {
+// BuildAt returns the binary and the manifests of a release.
+func BuildAt(ctx context.Context, commit string) (toolbox.Product, error) {
 	box, err := toolbox.Open(os.Stderr)
 	if err != nil {
 		return toolbox.Product{}, err
 	}
-	return box.ProductAt(ctx, lastCommit)
+	return box.ProductAt(ctx, commit)
 }

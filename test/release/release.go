@@ -39,6 +39,9 @@ type Options struct {
 	Binary string
 	// Chart is the chart's folder. It defaults to the checkout's, in an upgrade too.
 	Chart string
+	// Plain, if set, is a folder of plain YAML for kubectl to apply in place of the chart.
+	// Name, Namespace and TLS must be those that it was rendered with.
+	Plain string
 	// TLS defaults to [OwnSecret].
 	TLS TLSMode
 	// Set holds arguments of helm --set.

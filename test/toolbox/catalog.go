@@ -26,6 +26,9 @@ const (
 	Helm              Tool = "helm"
 	GolangciLint      Tool = "golangci-lint"
 	Promtool          Tool = "promtool"
+
+	// kubelet is only for the disk of a [GuestSystem].
+	kubelet Tool = "kubelet"
 )
 
 // The environment variables that a [Box] reads.
@@ -54,7 +57,8 @@ func catalog() (map[Tool]origin, error) {
 	if err != nil {
 		return nil, err
 	}
-	kubernetes := kubernetesRelease(k8s)
+	kubernetes := kubernetesRelease("kubernetes", k8s, []string{"kubernetes-server", "kubernetes-client"},
+		APIServer, ControllerManager, Scheduler, Kubectl)
 	return map[Tool]origin{
 		Etcd:              goTool{Etcd, "go.etcd.io/etcd/server/v3"},
 		Kwok:              goTool{Kwok, "sigs.k8s.io/kwok/cmd/kwok"},
@@ -65,6 +69,7 @@ func catalog() (map[Tool]origin, error) {
 		ControllerManager: kubernetes,
 		Scheduler:         kubernetes,
 		Kubectl:           kubernetes,
+		kubelet:           kubernetesRelease("kubelet", k8s, []string{"kubernetes-node"}, kubelet),
 		Helm:              helmRelease(helm),
 		GolangciLint:      golangciLintRelease(golangciLintVersion),
 		Promtool:          promtool{},
@@ -79,9 +84,9 @@ func version(env, pinned string) (string, error) {
 	return v, nil
 }
 
-func kubernetesRelease(version string) prebuilt {
-	release := prebuilt{name: "kubernetes", version: version, conda: []string{"kubernetes-server", "kubernetes-client"}}
-	for _, tool := range []Tool{APIServer, ControllerManager, Scheduler, Kubectl} {
+func kubernetesRelease(name, version string, conda []string, tools ...Tool) prebuilt {
+	release := prebuilt{name: name, version: version, conda: conda}
+	for _, tool := range tools {
 		url := fmt.Sprintf("https://dl.k8s.io/release/v%s/bin/linux/%s/%s", version, runtime.GOARCH, tool)
 		release.downloads = append(release.downloads, download{tool: tool, url: url, checksums: url + ".sha256"})
 	}

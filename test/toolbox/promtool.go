@@ -3,12 +3,9 @@ package toolbox
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-
-	"github.com/restamp/restamp/test/process"
 )
 
 const prometheusVersion = "3.5.0"
@@ -41,25 +38,12 @@ func (promtool) get(ctx context.Context, b *Box, tool Tool) (string, error) {
 	return filepath.Join(bin, string(tool)), nil
 }
 
-// unpackPromtool installs no package, since that would start a server. With
-// package lists of its own it needs no root.
+// unpackPromtool installs no package, since that would start a server.
 func unpackPromtool(ctx context.Context, dir string) error {
-	const script = `
-mkdir -p lists/partial cache/archives/partial
-get() { apt-get -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD/cache" "$@"; }
-get update
+	return runWithAPT(ctx, dir, `
 # Newer releases split it from the server's package.
 get download promtool || get download prometheus
 dpkg --extract ./*.deb root
 mkdir -p ../bin
-mv root/usr/bin/promtool ../bin`
-	cmd := process.Command(ctx, "sh", "-ec", script)
-	cmd.Dir = filepath.Join(dir, "work")
-	if err := os.MkdirAll(cmd.Dir, 0o750); err != nil {
-		return err
-	}
-	if err := process.Run(cmd); err != nil {
-		return err
-	}
-	return os.RemoveAll(cmd.Dir)
+mv root/usr/bin/promtool ../bin`)
 }

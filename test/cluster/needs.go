@@ -1,0 +1,120 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// A need is a ConfigMap or Secret that a pod refers to.
+type need struct {
+	secret   bool
+	name     string
+	optional *bool
+	// variable is the key that a variable takes, if any, and items are those that a volume lists.
+	variable string
+	items    []corev1.KeyToPath
+}
+
+// hasConfig reports whether every source and key exists without which a kubelet would not start the pod.
+func (c *Cluster) hasConfig(ctx context.Context, pod *corev1.Pod) bool {
+	return !slices.ContainsFunc(needsOf(&pod.Spec), func(n need) bool { return !c.meets(ctx, pod.Namespace, n) })
+}
+
+func (c *Cluster) meets(ctx context.Context, namespace string, n need) bool {
+	if n.optional != nil && *n.optional {
+		return true
+	}
+	// forVariable has every key, and says whether a variable can take it.
+	forVariable := map[string]bool{}
+	if n.secret {
+		secret, err := c.Client.CoreV1().Secrets(namespace).Get(ctx, n.name, metav1.GetOptions{})
+		if err != nil {
+			return false
+		}
+		for key := range secret.Data {
+			forVariable[key] = true
+		}
+	} else {
+		configMap, err := c.Client.CoreV1().ConfigMaps(namespace).Get(ctx, n.name, metav1.GetOptions{})
+		if err != nil {
+			return false
+		}
+		for key := range configMap.Data {
+			forVariable[key] = true
+		}
+		for key := range configMap.BinaryData {
+			forVariable[key] = false
+		}
+	}
+	for _, item := range n.items {
+		if _, exists := forVariable[item.Key]; !exists {
+			return false
+		}
+	}
+	return n.variable == "" || forVariable[n.variable]
+}
+
+func needsOf(pod *corev1.PodSpec) (needs []need) {
+	mounted := map[string]bool{}
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		needs = append(needs, needsOfVariables(container)...)
+		for _, mount := range container.VolumeMounts {
+			mounted[mount.Name] = true
+		}
+	}
+	for _, volume := range pod.Volumes {
+		// A kubelet sets up no volume that no container mounts.
+		if mounted[volume.Name] {
+			needs = append(needs, needsOfVolume(volume)...)
+		}
+	}
+	return needs
+}
+
+func needsOfVariables(container corev1.Container) (needs []need) {
+	for _, from := range container.EnvFrom {
+		if ref := from.ConfigMapRef; ref != nil {
+			needs = append(needs, need{name: ref.Name, optional: ref.Optional})
+		}
+		if ref := from.SecretRef; ref != nil {
+			needs = append(needs, need{secret: true, name: ref.Name, optional: ref.Optional})
+		}
+	}
+	for _, variable := range container.Env {
+		if variable.ValueFrom == nil {
+			continue
+		}
+		if ref := variable.ValueFrom.ConfigMapKeyRef; ref != nil {
+			needs = append(needs, need{name: ref.Name, optional: ref.Optional, variable: ref.Key})
+		}
+		if ref := variable.ValueFrom.SecretKeyRef; ref != nil {
+			needs = append(needs, need{secret: true, name: ref.Name, optional: ref.Optional, variable: ref.Key})
+		}
+	}
+	return needs
+}
+
+func needsOfVolume(volume corev1.Volume) (needs []need) {
+	if from := volume.ConfigMap; from != nil {
+		return []need{{name: from.Name, optional: from.Optional, items: from.Items}}
+	}
+	if from := volume.Secret; from != nil {
+		return []need{{secret: true, name: from.SecretName, optional: from.Optional, items: from.Items}}
+	}
+	if volume.Projected == nil {
+		return nil
+	}
+	for _, source := range volume.Projected.Sources {
+		// The controllers put the root CA in every namespace, and every pod refers to it.
+		if from := source.ConfigMap; from != nil && from.Name != "kube-root-ca.crt" {
+			needs = append(needs, need{name: from.Name, optional: from.Optional, items: from.Items})
+		}
+		if from := source.Secret; from != nil {
+			needs = append(needs, need{secret: true, name: from.Name, optional: from.Optional, items: from.Items})
+		}
+	}
+	return needs
+}

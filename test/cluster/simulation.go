@@ -1,0 +1,81 @@
+package cluster
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/tools/cache"
+)
+
+// retryPeriod is how often the simulated node looks again at a pod that it could not start or remove.
+const retryPeriod = time.Second
+
+// simulateKubelet starts and removes the pods of the simulated node until ctx ends. kwok cannot do that
+// as a kubelet does: it knows nothing of a pod's config, and it would delete a pod by its name alone.
+func (c *Cluster) simulateKubelet(ctx context.Context) {
+	// After a failure, the next resync tries again. Each write names the very pod, and so spares its successor.
+	sync := func(object any) {
+		switch pod, _ := object.(*corev1.Pod); {
+		case pod.DeletionTimestamp != nil:
+			go c.removePod(ctx, pod)
+		case pod.Status.Phase == corev1.PodPending:
+			go c.startPod(ctx, pod.DeepCopy())
+		}
+	}
+	onNode := fields.OneTermEqualSelector("spec.nodeName", nodeName)
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewListWatchFromClient(c.Client.CoreV1().RESTClient(), "pods", metav1.NamespaceAll, onNode),
+		ObjectType:    &corev1.Pod{},
+		ResyncPeriod:  retryPeriod,
+		Handler:       cache.ResourceEventHandlerFuncs{AddFunc: sync, UpdateFunc: func(_, object any) { sync(object) }},
+	})
+	informer.RunWithContext(ctx)
+}
+
+func (c *Cluster) removePod(ctx context.Context, pod *corev1.Pod) {
+	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}
+	_ = c.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, options)
+}
+
+// startPod reports the pod as running and ready or, while config that it requires is missing, as not ready.
+func (c *Cluster) startPod(ctx context.Context, pod *corev1.Pod) {
+	now := metav1.Now()
+	ready := corev1.ConditionTrue
+	switch {
+	case c.hasConfig(ctx, pod):
+		pod.Status.Phase = corev1.PodRunning
+		pod.Status.InitContainerStatuses = startedContainers(pod.Spec.InitContainers, true, now)
+		pod.Status.ContainerStatuses = startedContainers(pod.Spec.Containers, false, now)
+	case pod.Status.StartTime == nil:
+		ready = corev1.ConditionFalse
+	default:
+		return
+	}
+	if pod.Status.StartTime == nil {
+		pod.Status.StartTime = &now
+	}
+	pod.Status.Conditions = []corev1.PodCondition{
+		{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: *pod.Status.StartTime},
+		{Type: corev1.PodInitialized, Status: corev1.ConditionTrue, LastTransitionTime: *pod.Status.StartTime},
+		{Type: corev1.ContainersReady, Status: ready, LastTransitionTime: now},
+		{Type: corev1.PodReady, Status: ready, LastTransitionTime: now},
+	}
+	_, _ = c.Client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
+}
+
+func startedContainers(containers []corev1.Container, areInit bool, now metav1.Time) (statuses []corev1.ContainerStatus) {
+	for _, container := range containers {
+		status := corev1.ContainerStatus{Name: container.Name, Image: container.Image, Ready: true}
+		if isSidecar := container.RestartPolicy != nil; areInit && !isSidecar {
+			status.State.Terminated = &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: now, FinishedAt: now}
+		} else {
+			status.Started = new(true)
+			status.State.Running = &corev1.ContainerStateRunning{StartedAt: now}
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses
+}

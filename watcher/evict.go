@@ -89,6 +89,6 @@ func (r *reconciler) setOf(ctx context.Context, live cache.Live) (evict.Set, err
 	}
 	pods, err := evict.PodsOf(ctx, r.Client, r.workload.View, metav1.FormatLabelSelector(object.Spec.Selector))
 	return evict.Set{
-		Pods: pods, Desired: int(live.Desired()), MinReady: time.Duration(object.Spec.MinReadySeconds) * time.Second, Deadline: live.Progress().Deadline,
+		Pods: pods, Desired: int(live.Desired()), MinReady: time.Duration(object.Spec.MinReadySeconds) * time.Second, Deadline: r.workload.Progress.Deadline,
 	}, err
 }

@@ -99,7 +99,7 @@ func (r *reconciler) reconcile(ctx context.Context) error {
 func (r *reconciler) observe() (o scheduler.Observation, ended *api.Rollout) {
 	o, wake := r.scheduler.Observe(r.workload.View, time.Now())
 	r.Enqueue(wake...)
-	r.requeueAt(o.Deadline)
+	r.requeueAt(o.NextLook)
 	if o.Result == api.ResultFailed || o.Result != "" && o.At.Equal(r.workload.Record.LastRollout().At) {
 		ended = new(o.Rollout)
 	}
@@ -139,6 +139,7 @@ func (r *reconciler) plan(ctx context.Context, ended *api.Rollout) (plan, error)
 		Remembered:  cmp.Or(r.unwritten(), w.LostRecord),
 		Ended:       ended,
 		SpecWritten: w.SpecWritten,
+		Starting:    w.Starting(),
 		NameKeys:    true,
 		Referrer:    w.Referrer(),
 		Expected:    !w.ByNamespace && !w.ByRollout && !w.Created.Before(key.Created) && (w.ByLabel || !w.Created.Before(r.ModesSince)),

@@ -10,6 +10,9 @@ import (
 	"github.com/restamp/restamp/internal/workload"
 )
 
+// rollbackPatience is how long after a rollback its StatefulSet is helped past a failed pod.
+const rollbackPatience = 10 * time.Minute
+
 // canRollBack reports whether a failure of the last rollout is to be undone. Only a rollout of restamp's
 // has a fallback, and an undo has none, so this neither loops nor undoes anyone's release.
 func (r *reconciler) canRollBack() bool {
@@ -38,7 +41,7 @@ func (r *reconciler) finishRollback(ctx context.Context) error {
 	if !w.Kind.IsStatefulSet() || !w.RollsBack || !r.Pinning.On() || w.Progress.Phase != workload.Rolling || w.Unavailable == 0 || w.Evicts {
 		return nil
 	}
-	if !w.Record.LastRollout().Automatic || time.Since(w.Record.Rollout.At) > w.Progress.Deadline {
+	if !w.Record.LastRollout().Automatic || time.Since(w.Record.Rollout.At) > rollbackPatience {
 		return nil
 	}
 	// Its controller may put the pod back once more before it has seen the rollback.

@@ -50,6 +50,7 @@ type Config struct {
 	Settle       time.Duration
 	MinInterval  time.Duration
 	MaxRollouts  int
+	StuckAfter   time.Duration
 	DryRun       bool
 	// Notify must not block.
 	Notify func(notify.Message)
@@ -90,7 +91,7 @@ func Run(ctx context.Context, config Config) {
 		Config:    config,
 		leading:   time.Now(),
 		queue:     queue,
-		scheduler: scheduler.New(config.MaxRollouts),
+		scheduler: scheduler.New(config.MaxRollouts, config.StuckAfter),
 		events:    newEventSender(config.Client, config.Log, func() bool { return queue.Len() > 0 && ctx.Err() == nil }),
 	}
 	feeds := feed.Client{REST: config.Streams, Metrics: config.Metrics, Log: config.Log}

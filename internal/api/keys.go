@@ -21,6 +21,7 @@ const (
 	OnFailureAnnotation = Prefix + "on-failure"
 	OnChangeAnnotation  = Prefix + "on-change"
 	AfterAnnotation     = Prefix + "after"
+	DeadlineAnnotation  = Prefix + "progress-deadline"
 )
 
 // WindowAnnotation goes on a workload or a namespace.
@@ -93,7 +94,7 @@ func (p Place) Annotations() []string {
 	hold := []string{HoldAnnotation, HoldReasonAnnotation, HoldUntilAnnotation}
 	switch p {
 	case OnWorkload:
-		return append(hold, IncludeAnnotation, ExcludeAnnotation, SettleAnnotation, StrategyAnnotation, WindowAnnotation, PinAnnotation, OnFailureAnnotation, OnChangeAnnotation, AfterAnnotation)
+		return append(hold, IncludeAnnotation, ExcludeAnnotation, SettleAnnotation, StrategyAnnotation, WindowAnnotation, PinAnnotation, OnFailureAnnotation, OnChangeAnnotation, AfterAnnotation, DeadlineAnnotation)
 	case OnSource:
 		return append(hold, AllowNamespacesAnnotation, MaxRolloutsAnnotation)
 	default:

@@ -176,7 +176,7 @@ func (d Decision) upkeep(next *api.Record) Reason {
 	case stored.Waits != next.Waits, stored.HaltedBy != next.HaltedBy, stored.Reported != next.Reported,
 		!stored.Due.Equal(next.Due), !slices.Equal(stored.DueFor, next.DueFor):
 		return WaitMoved
-	case stored.LastRollout().Result != next.LastRollout().Result:
+	case stored.LastRollout().Result != next.LastRollout().Result, stored.Starting != next.Starting:
 		return RolloutEnded
 	case !slices.EqualFunc(stored.Changes, next.Changes, api.Change.Equal):
 		return ChangesMoved
@@ -190,5 +190,5 @@ func (d Decision) upkeep(next *api.Record) Reason {
 func (f *Facts) newRecord(entries int) *api.Record {
 	stored, exists := cmp.Or(f.Remembered, f.Record), !f.SpecWritten.IsZero()
 	unhashed := stored != nil && stored.Unhashed || exists && f.Hash == ""
-	return &api.Record{Format: api.RecordFormat, Key: f.Key.ID(), Unhashed: unhashed, Referrer: f.Referrer, Entries: make([]api.Entry, 0, entries)}
+	return &api.Record{Format: api.RecordFormat, Key: f.Key.ID(), Unhashed: unhashed, Starting: f.Starting, Referrer: f.Referrer, Entries: make([]api.Entry, 0, entries)}
 }

@@ -48,6 +48,8 @@ type Facts struct {
 	Expected bool
 	// Unfinished is whether the stored template is still rolling out, or has failed to.
 	Unfinished bool
+	// Starting is whether the record has to say that the pods have yet to come up.
+	Starting bool
 	// DryRun keeps a Start from making a new hash.
 	DryRun bool
 	// IgnoreCreated and IgnoreDeleted roll nothing for a source that appears or goes.

@@ -54,7 +54,7 @@ func (w *world) start() {
 		watcher.Run(ctx, watcher.Config{
 			Kinds: kinds, Pinning: workload.Pinning{ConfigMaps: true, Secrets: true}, ConfigSelector: selector, OwnNamespace: "own",
 			Scope:  scope.Scope{NamespaceSelector: labels.Everything(), WorkloadSelector: labels.Everything()},
-			Settle: 5 * time.Second, MinInterval: 30 * time.Second, MaxRollouts: maxRollouts, Notify: func(notify.Message) {},
+			Settle: 5 * time.Second, MinInterval: 30 * time.Second, MaxRollouts: maxRollouts, StuckAfter: 5 * time.Minute, Notify: func(notify.Message) {},
 			Streams: core.CoreV1().RESTClient(), Client: core, Metadata: meta, Reader: sources, Keys: keys, Metrics: m, Log: log,
 		})
 	})
@@ -64,7 +64,7 @@ func (w *world) start() {
 	w.replica = &replica{
 		webhook: webhook.New(webhook.Config{
 			Kinds: kinds, Pinning: workload.Pinning{ConfigMaps: true, Secrets: true}, ConfigSelector: selector, OwnNamespace: "own", MinInterval: 30 * time.Second,
-			Key: keys.Key, Reader: sources, Metadata: meta, Metrics: m, Log: log,
+			Key: keys.Key, Reader: sources, Client: core, Metadata: meta, Metrics: m, Log: log,
 		}),
 		stop: func() {
 			cancel()

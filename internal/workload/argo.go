@@ -118,6 +118,7 @@ func (v *View) WithReferrers(rollouts []*View) *View {
 			merged.Progress = p
 		}
 		merged.Progress.Unhealthy, merged.Unavailable = unhealthy, merged.Unavailable+r.Unavailable
+		merged.Counts = merged.Counts.plus(r.Counts)
 		merged.After = slices.Concat(merged.After, r.After)
 		merged.Settle, merged.Pause, merged.Restart = cmp.Or(merged.Settle, r.Settle), max(merged.Pause, r.Pause), merged.Restart && r.Restart
 	}

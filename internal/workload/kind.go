@@ -93,6 +93,11 @@ func (k *Kind) IsDeployment() bool { return k.Is(appsGroup, "Deployment") }
 // IsStatefulSet reports whether it is the kind that waits for ever on a pod that is not ready.
 func (k *Kind) IsStatefulSet() bool { return k.Is(appsGroup, "StatefulSet") }
 
+// RemembersCompletion reports whether the status goes on showing that a template has come up, or else has no need to.
+func (k *Kind) RemembersCompletion() bool {
+	return k.IsDeployment() || k.IsArgoRollout() || k.RunsJobs()
+}
+
 // Resource is where the API serves the kind. It is empty until a custom kind has been discovered.
 func (k *Kind) Resource() schema.GroupVersionResource {
 	if resource := k.resource.Load(); resource != nil {

@@ -22,6 +22,17 @@ func (o *Object) SpecWritten() time.Time {
 	return written
 }
 
+// statusWritten is the end of the second in which the status last changed, or zero.
+func (o *Object) statusWritten() (written time.Time) {
+	for _, write := range o.Metadata.ManagedFields {
+		// A custom kind need not have the subresource.
+		if write.Time != nil && (write.Subresource == "status" || !o.Kind.BuiltIn() && api.Owns(write, "status")) {
+			written = latest(written, write.Time.Add(time.Second))
+		}
+	}
+	return written
+}
+
 // AuthorNamesItself reports whether the containers come from a tool that names its
 // field manager in each write. A write that names none is then someone else's.
 func (o *Object) AuthorNamesItself() bool {

@@ -21,6 +21,8 @@ type Object struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     struct {
 		Template Template `json:"template"`
+		// Selector stays raw, since it is seldom needed and a custom kind may have any.
+		Selector json.RawMessage `json:"selector"`
 		strategy
 		argoSpec
 		jobSpec
@@ -59,6 +61,28 @@ func (o *Object) pod() (*corev1.PodSpec, error) {
 		return nil, err
 	}
 	return pod, json.Unmarshal(raw, pod)
+}
+
+// PodTemplate decodes the template.
+func (o *Object) PodTemplate() (*corev1.PodTemplateSpec, error) {
+	pod, err := o.pod()
+	if err != nil {
+		return nil, err
+	}
+	return &corev1.PodTemplateSpec{ObjectMeta: o.Spec.Template.Meta(), Spec: *pod}, nil
+}
+
+// Selector is that of the workload's pods. It is empty, and so matches all, if there is none that can be read.
+func (o *Object) Selector() string {
+	var written metav1.LabelSelector
+	if json.Unmarshal(o.Spec.Selector, &written) != nil {
+		return ""
+	}
+	selector, err := metav1.LabelSelectorAsSelector(&written)
+	if err != nil {
+		return ""
+	}
+	return selector.String()
 }
 
 // LacksTemplate reports whether a custom resource has no pod template at its path.
@@ -135,4 +159,13 @@ func (o *Object) Record() (*api.Record, error) {
 		})
 	}
 	return o.record()
+}
+
+// WithRecord returns a copy of the object that has another record.
+func (o *Object) WithRecord(record string) *Object {
+	changed := *o
+	changed.record = nil
+	changed.Metadata.Annotations = maps.Clone(o.Metadata.Annotations)
+	metav1.SetMetaDataAnnotation(&changed.Metadata, api.RecordAnnotation, record)
+	return &changed
 }

@@ -1,14 +1,10 @@
 package workload
 
 import (
-	"slices"
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
 )
-
-// defaultDeadline is how long a rollout may take where its controller sets no limit.
-const defaultDeadline = 10 * time.Minute
 
 // A Phase is how far a workload's controller has got with its template.
 type Phase uint8
@@ -43,7 +39,7 @@ type Progress struct {
 	Aborted bool
 	// Silent is whether it is Empty because its status says nothing that restamp understands.
 	Silent bool
-	// SelfTimed is whether the controller reports failure itself. If not, Deadline applies.
+	// SelfTimed is whether the controller reports failure itself. If not, it fails after Deadline without progress.
 	SelfTimed bool
 	Deadline  time.Duration
 	// Concluded is when the controller declared completion or failure, if it says.
@@ -65,9 +61,9 @@ func (p Progress) After(started time.Time) Progress {
 	return p
 }
 
-// Since is the phase of a rollout that started at the given time.
-func (p Progress) Since(started, now time.Time) Phase {
-	if p.Phase == Rolling && !p.SelfTimed && now.Sub(started) >= p.Deadline {
+// Since is the phase of a rollout that last made progress at the given time.
+func (p Progress) Since(progressed, now time.Time) Phase {
+	if p.Phase == Rolling && !p.SelfTimed && now.Sub(progressed) >= p.Deadline {
 		return Failed
 	}
 	return p.Phase
@@ -83,16 +79,47 @@ func (p Progress) Unfinished() bool {
 func (v *View) Phase(now time.Time) Phase {
 	last := v.Record.LastRollout()
 	p := v.Progress.After(last.At)
-	phase := p.Since(slices.MaxFunc([]time.Time{v.SpecWritten, last.At}, time.Time.Compare), now)
+	starting := v.Starting()
+	if starting && (p.Phase == OnDelete || p.Phase == Complete) {
+		// Whoever replaces its pods, its controller creates the first ones.
+		p.Phase, p.SelfTimed = Rolling, false
+	}
+	// One look cannot tell progress from other changes of the status. The watcher can, and records the failure.
+	phase := p.Since(latest(v.SpecWritten, last.At, v.Counts.Written), now)
 	switch {
 	case last.Result == api.ResultFailed && phase != Complete:
 		return Failed
-	case phase.Idle():
+	case phase.Idle(), starting:
 		return phase
-	case p.Finished, p.AllUpdated && (last.Result == api.ResultComplete || last.At.IsZero() && phase == Failed):
+	case p.Finished, p.AllUpdated && last.Result == api.ResultComplete:
+		return Complete
+	case p.AllUpdated && last.At.IsZero() && p.Since(v.SpecWritten, now) == Failed:
 		return Complete
 	}
 	return phase
+}
+
+// Starting reports whether the pods have yet to come up on the template, as far as that takes the record to tell.
+// To a StatefulSet or DaemonSet, pods that have never been ready look the same as pods that have crashed since.
+func (v *View) Starting() bool {
+	switch {
+	case v.Record != nil:
+		return v.Record.Starting && v.awaitsPods()
+	case v.Kind.RemembersCompletion():
+		return false
+	default:
+		// Nobody has watched it start, so any pod that is old or ready must do as proof.
+		return v.Counts.Old+v.Counts.Ready == 0 && v.awaitsPods()
+	}
+}
+
+// awaitsPods is false once the status shows that the pods are up, or that the controller will start none.
+func (v *View) awaitsPods() bool {
+	p := v.Progress
+	if p.Phase == Rolling || p.Phase == Failed || p.Silent || !v.Counts.Observed {
+		return true
+	}
+	return p.Unhealthy && v.Unavailable > 0 && v.Counts.Old == 0
 }
 
 // Releasing reports whether someone else's template is still replacing pods. Old and new ones may then have the same hash.

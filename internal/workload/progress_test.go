@@ -123,3 +123,59 @@ func TestPhaseOfTheLastRollout(t *testing.T) {
 		}
 	}
 }
+
+func TestPhaseOfAWorkloadThatIsStarting(t *testing.T) {
+	const (
+		starting = `'{"v":1,"key":"k","starting":true,"sources":[]}'`
+		cameUp   = `'{"v":1,"key":"k","sources":[]}'`
+		noRecord = `''`
+		unready  = "replicas: 1, updatedReplicas: 1, currentRevision: a, updateRevision: a"
+		noDaemon = "desiredNumberScheduled: 1, updatedNumberScheduled: 1"
+		onDelete = "updateStrategy: {type: OnDelete}"
+	)
+	statefulSet, daemonSet := Kinds()[1], Kinds()[2]
+	for name, tc := range map[string]struct {
+		kind                       *Kind
+		record, more, spec, status string
+		age                        time.Duration
+		want                       Phase
+	}{
+		"no pod is ready yet":        {kind: statefulSet, record: starting, status: unready, want: Rolling},
+		"none has been ready":        {kind: statefulSet, record: starting, status: unready, age: time.Hour, want: Failed},
+		"within its own deadline":    {kind: statefulSet, record: starting, more: "restamp.io/progress-deadline: 2h", status: unready, age: time.Hour, want: Rolling},
+		"the pod is ready":           {kind: statefulSet, record: starting, status: unready + ", readyReplicas: 1", want: Complete},
+		"the pod has crashed since":  {kind: statefulSet, record: cameUp, status: unready, want: Complete},
+		"nobody has seen it start":   {kind: statefulSet, record: noRecord, status: unready, want: Rolling},
+		"on delete":                  {kind: statefulSet, record: starting, spec: onDelete, status: unready, want: Rolling},
+		"by eviction":                {kind: statefulSet, record: starting, more: "restamp.io/strategy: evict", spec: "replicas: 1, " + onDelete, status: unready, want: Rolling},
+		"no replicas":                {kind: statefulSet, record: starting, spec: "replicas: 0", want: Empty},
+		"a daemon is never ready":    {kind: daemonSet, record: starting, status: noDaemon, age: time.Hour, want: Failed},
+		"a daemon has crashed since": {kind: daemonSet, record: cameUp, status: noDaemon, age: time.Hour, want: Complete},
+	} {
+		o := Object{Kind: tc.kind}
+		manifest := "{metadata: {annotations: {restamp.io/sources: " + tc.record + ", " + tc.more + "}}, spec: {" + tc.spec + "}, status: {" + tc.status + "}}"
+		if err := yaml.Unmarshal([]byte(manifest), &o); err != nil {
+			t.Fatal(err)
+		}
+		created := time.Unix(1000, 0)
+		o.Metadata.CreationTimestamp.Time = created
+		view, err := o.View(Terms{Features: Features{Eviction: true}})
+		if got := view.Phase(created.Add(tc.age)); err != nil || got != tc.want {
+			t.Errorf("%s: got phase %d (%v), want %d", name, got, err, tc.want)
+		}
+	}
+}
+
+func TestPhaseCountsFromTheLastChangeOfTheStatus(t *testing.T) {
+	started := time.Unix(1000, 0)
+	view := View{
+		Progress: Progress{Phase: Rolling, Deadline: defaultDeadline},
+		Counts:   Counts{Written: started.Add(8 * time.Minute)},
+		Record:   &api.Record{Rollout: &api.Rollout{At: started}},
+	}
+	for elapsed, want := range map[time.Duration]Phase{12 * time.Minute: Rolling, 18 * time.Minute: Failed} {
+		if got := view.Phase(started.Add(elapsed)); got != want {
+			t.Errorf("after %v: got phase %d, want %d", elapsed, got, want)
+		}
+	}
+}

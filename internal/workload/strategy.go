@@ -45,7 +45,7 @@ func (v *View) TemplateStartsPods() bool { return !v.Evicts && !v.Kind.RunsJobs(
 // recordedProgress is for the rollouts that restamp carries out itself. No status tells of those, so the record does.
 func recordedProgress(o *Object) Progress {
 	record, _ := o.Record() // One that cannot be read tells of none.
-	p := Progress{Phase: Complete, SelfTimed: true}
+	p := Progress{Phase: Complete, SelfTimed: true, Deadline: defaultDeadline}
 	switch last := record.LastRollout(); {
 	case !last.Evicts && last.Job == "":
 	case last.Result == "":

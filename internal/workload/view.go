@@ -35,6 +35,7 @@ type View struct {
 	RecordSum Checksum
 
 	Progress Progress
+	Counts   Counts
 	// Unavailable counts the pods that it is short of.
 	Unavailable int32
 
@@ -107,6 +108,7 @@ func (o *Object) View(terms Terms) (*View, error) {
 		RecordSum:       o.RecordSum(),
 		Unavailable:     o.unavailable(),
 		Progress:        o.Progress(),
+		Counts:          o.counts(),
 		Enrolment:       o.Enrolment(terms),
 		ByLabel:         o.Enrolment(Terms{}) == In,
 		ByNamespace:     terms.NamespaceEnrolled && o.Enrolment(terms.Unenrolled()) != In,
@@ -131,6 +133,7 @@ func (o *Object) View(terms Terms) (*View, error) {
 	}
 	v.addSettings(o, terms.Modes)
 	v.addStrategy(o, terms)
+	v.addDeadline(o.setting(api.DeadlineAnnotation, terms.Modes))
 	v.addJob(o, terms.Modes)
 	v.addOrder(o.setting(api.AfterAnnotation, terms.Modes), terms.Features)
 	if terms.Wave {

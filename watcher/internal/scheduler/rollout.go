@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"slices"
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
@@ -27,12 +28,17 @@ const (
 	failed
 )
 
+// lookInterval is the longest that a rollout under way goes unobserved.
+const lookInterval = time.Minute
+
 // A rollout is a value: each transition returns the next.
 type rollout struct {
 	api.Rollout
 	state state
 	// idle is whether a pending rollout will replace no pod.
 	idle bool
+	// milestone is how far it has got. A new leader starts from the last change of the status.
+	milestone workload.Milestone
 	// previous is what a pending rollout gives way to if its patch is not stored.
 	previous *rollout
 }
@@ -78,7 +84,12 @@ func (r rollout) abort() rollout {
 // observe follows the workload's status, and returns the result if this is when the rollout got it.
 func (r rollout) observe(view *workload.View, now time.Time) (rollout, api.Result) {
 	progress := view.Progress.After(r.At)
-	switch phase := progress.Since(r.At, now); {
+	if r.state == paused {
+		// The time that it was paused for does not count.
+		r.milestone = workload.Milestone{}
+	}
+	r.milestone = r.milestone.Advance(view.Counts, now)
+	switch phase := progress.Since(r.progressed(), now); {
 	case r.state == finished:
 	case r.Result == api.ResultUndone && (view.Record == nil || len(view.Record.Declined()) > 0):
 		// The earlier revision's health says nothing about the content that was declined.
@@ -128,10 +139,26 @@ func (r rollout) takesSlot(now time.Time) bool {
 	return r.replacesPods() && !r.Broken && now.Sub(r.At) < longestHold
 }
 
-// deadline is when time alone would fail the rollout, or zero.
-func (r rollout) deadline(view *workload.View) time.Time {
-	if progress := view.Progress.After(r.At); r.state == rolling && !progress.SelfTimed {
-		return r.At.Add(progress.Deadline)
+// progressed is when it last made progress, of which its start is the first.
+func (r rollout) progressed() time.Time {
+	if r.milestone.Reached.After(r.At) {
+		return r.milestone.Reached
 	}
-	return time.Time{}
+	return r.At
+}
+
+// nextLook is when to observe it again, or zero. A status that only counts other pods causes no reconcile,
+// so it takes these looks to see progress, and to see that the deadline has passed or the rollout is stuck.
+func (r rollout) nextLook(view *workload.View, stuckAfter time.Duration, now time.Time) time.Time {
+	if r.state != rolling {
+		return time.Time{}
+	}
+	looks := []time.Time{now.Add(lookInterval)}
+	if stuck := r.progressed().Add(stuckAfter); stuck.After(now) {
+		looks = append(looks, stuck)
+	}
+	if progress := view.Progress.After(r.At); !progress.SelfTimed {
+		looks = append(looks, r.progressed().Add(progress.Deadline))
+	}
+	return slices.MinFunc(looks, time.Time.Compare)
 }

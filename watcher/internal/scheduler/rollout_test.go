@@ -88,7 +88,7 @@ func TestObserve(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, ended := tc.from.observe(&workload.View{Progress: tc.progress, Unavailable: tc.unavailable}, epoch().Add(time.Minute))
-			if diff := cmp.Diff(tc.want, got, cmp.AllowUnexported(rollout{})); diff != "" || ended != tc.ended {
+			if diff := cmp.Diff(tc.want, got, cmp.AllowUnexported(rollout{}, workload.Milestone{})); diff != "" || ended != tc.ended {
 				t.Errorf("ended with %q, want %q; the rollout (-want +got):\n%s", ended, tc.ended, diff)
 			}
 		})
@@ -129,7 +129,7 @@ func TestStart(t *testing.T) {
 			if diff := cmp.Diff(tc.want, got.Rollout, cmpopts.EquateEmpty()); diff != "" || got.state != pending || got.takesSlot(now) != tc.takesSlot {
 				t.Errorf("state %d, takes a slot: %t; the rollout (-want +got):\n%s", got.state, got.takesSlot(now), diff)
 			}
-			if diff := cmp.Diff(tc.from, got.abort(), cmp.AllowUnexported(rollout{})); diff != "" {
+			if diff := cmp.Diff(tc.from, got.abort(), cmp.AllowUnexported(rollout{}, workload.Milestone{})); diff != "" {
 				t.Errorf("aborted (-want +got):\n%s", diff)
 			}
 		})

@@ -31,6 +31,8 @@ type Scheduler struct {
 	// waiters are the workloads that wait because of each source's limit.
 	waiters map[api.Ref]sets.Set[workload.ID]
 	slots   slots
+	// stuckAfter is how long a rollout may make no progress before it counts as stuck.
+	stuckAfter time.Duration
 }
 
 type entry struct {
@@ -46,10 +48,11 @@ type entry struct {
 }
 
 // New returns a scheduler with that many slots, or with zero for any number.
-func New(maxRollouts int) *Scheduler {
+func New(maxRollouts int, stuckAfter time.Duration) *Scheduler {
 	return &Scheduler{
-		waiters: map[api.Ref]sets.Set[workload.ID]{},
-		slots:   slots{limit: maxRollouts, unlisted: map[string]int{}, shares: map[string]*share{}},
+		stuckAfter: stuckAfter,
+		waiters:    map[api.Ref]sets.Set[workload.ID]{},
+		slots:      slots{limit: maxRollouts, unlisted: map[string]int{}, shares: map[string]*share{}},
 	}
 }
 
@@ -76,8 +79,8 @@ type Observation struct {
 	Ended api.Result
 	// Causes are the sources whose content the rollout brings to the pods.
 	Causes []string
-	// Deadline is when to observe it again if nothing else happens, or zero.
-	Deadline time.Time
+	// NextLook is when to observe it again if nothing else happens, or zero.
+	NextLook time.Time
 }
 
 // Observe follows the workload's rollout. The view must be no older than the last
@@ -92,7 +95,8 @@ func (s *Scheduler) Observe(view *workload.View, now time.Time) (o Observation, 
 			o.Ended = api.ResultFailed
 		}
 		e.unreported = false
-		o.Rollout, o.Causes, o.Deadline = e.rollout.Rollout, api.Without(r.For, view.Record.LastRollout().Kept), e.rollout.deadline(view)
+		o.Rollout, o.Causes = e.rollout.Rollout, api.Without(r.For, view.Record.LastRollout().Kept)
+		o.NextLook = e.rollout.nextLook(view, s.stuckAfter, now)
 	})
 	return o, wake
 }
@@ -234,6 +238,7 @@ func (s *Scheduler) update(view *workload.View, now time.Time, change func(*entr
 	} else if r.state != finished && (!slices.Equal(e.declined, before.declined) || !e.view.SameSettings(before.view)) {
 		wake = s.waitersOn(was, e.id)
 	}
+	s.slots.setStuck(&e.ticket, e.rollout.state == rolling && now.Sub(e.rollout.progressed()) >= s.stuckAfter, now)
 	s.store(e)
 	return append(wake, s.takeGranted()...)
 }

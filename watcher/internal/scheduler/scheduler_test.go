@@ -14,6 +14,8 @@ import (
 	"github.com/restamp/restamp/internal/workload"
 )
 
+const stuckAfter = 5 * time.Minute
+
 // A cluster drives a scheduler as the watcher does. Workloads are named NAMESPACE/NAME, and all consume a/configmap/flags.
 type cluster struct {
 	*testing.T
@@ -29,7 +31,7 @@ type cluster struct {
 func newCluster(t *testing.T, maxRollouts, sourceLimit int) *cluster {
 	t.Helper()
 	return &cluster{
-		T: t, Scheduler: New(maxRollouts), kind: workload.Kinds()[0], views: map[string]*workload.View{}, now: epoch(), woken: sets.New[workload.ID](),
+		T: t, Scheduler: New(maxRollouts, stuckAfter), kind: workload.Kinds()[0], views: map[string]*workload.View{}, now: epoch(), woken: sets.New[workload.ID](),
 		source: source.State{
 			Use:  source.Use{Ref: api.Ref{Namespace: "a", Kind: api.ConfigMap, Name: "flags"}},
 			Meta: source.Meta{Selected: true, MaxRollouts: sourceLimit},
@@ -95,8 +97,15 @@ func (c *cluster) set(name string, phase workload.Phase) {
 	})
 }
 
+// look observes the workloads again, with that many more of their new pods ready.
+func (c *cluster) look(moreReady int32, names ...string) {
+	for _, name := range names {
+		c.update(name, func(v *workload.View) { v.Counts = workload.Counts{Observed: true, Ready: v.Counts.Ready + moreReady} })
+	}
+}
+
 func (c *cluster) restart() {
-	c.Scheduler = New(c.slots.limit)
+	c.Scheduler = New(c.slots.limit, stuckAfter)
 	for _, view := range c.views {
 		c.Resume(view, c.now)
 	}
@@ -199,14 +208,38 @@ func TestPendingRolloutCountsUntilItIsReleased(t *testing.T) {
 	}
 }
 
+func TestLimitHoldsWhileRolloutsMakeProgress(t *testing.T) {
+	c := newCluster(t, 3, 0)
+	for _, name := range names("a/web", "b/web", "c/web") {
+		c.try(name, "")
+	}
+	for range 5 {
+		c.try("d/web", api.WaitSlot)
+		c.try("e/web", api.WaitSlot)
+		c.pass(stuckAfter - time.Minute)
+		c.look(1, "a/web", "b/web", "c/web")
+	}
+
+	// One that is stuck makes room for one.
+	c.pass(stuckAfter)
+	c.look(1, "a/web", "b/web")
+	c.look(0, "c/web")
+	c.retry("d/web", "")
+	c.try("e/web", api.WaitSlot)
+}
+
 func TestSlotsGoRoundTheNamespaces(t *testing.T) {
 	c := newCluster(t, 2, 0)
 	c.try("a/1", "")
 	c.try("a/2", "")
+	c.look(0, "a/1", "a/2")
 	c.try("a/3", api.WaitSlot)
 	c.try("a/4", api.WaitSlot)
-	// A namespace without a slot gets one, up to twice the limit.
-	c.try("b/1", "")
+	c.try("b/1", api.WaitSlot)
+	// Behind stuck rollouts, a namespace without a slot gets one, up to twice the limit.
+	c.pass(stuckAfter)
+	c.look(0, "a/1", "a/2")
+	c.retry("b/1", "")
 	c.try("b/2", api.WaitSlot)
 	c.try("c/1", "")
 	c.try("d/1", api.WaitSlot)
@@ -221,6 +254,40 @@ func TestSlotsGoRoundTheNamespaces(t *testing.T) {
 	c.set("a/2", workload.Complete)
 	c.retry("a/3", "")
 	c.try("a/4", api.WaitSlot)
+}
+
+func TestDeadlineCountsFromTheLastProgress(t *testing.T) {
+	const deadline, perPod = 10 * time.Minute, 4 * time.Minute
+	type pods struct{ old, ready int32 }
+	for name, tc := range map[string]struct {
+		statuses []pods
+		// failsAt is the index of the status at which it has failed, or their number.
+		failsAt int
+	}{
+		"each pod takes four minutes":     {[]pods{{4, 0}, {3, 1}, {2, 2}, {1, 3}, {0, 4}}, 5},
+		"the third is never ready":        {[]pods{{2, 0}, {1, 1}, {0, 2}, {0, 2}, {0, 2}, {0, 2}}, 5},
+		"the first keeps turning unready": {[]pods{{2, 1}, {2, 0}, {2, 1}, {2, 0}}, 3},
+	} {
+		for _, newLeader := range []bool{false, true} {
+			c := newCluster(t, 0, 0)
+			c.try("a/db", "")
+			for i, status := range tc.statuses {
+				if i == 1 && newLeader {
+					c.restart()
+				}
+				c.update("a/db", func(v *workload.View) {
+					v.Progress = workload.Progress{Phase: workload.Rolling, Deadline: deadline}
+					if counts := (workload.Counts{Observed: true, Old: status.old, Ready: status.ready, Written: v.Counts.Written}); counts != v.Counts {
+						v.Counts, v.Counts.Written = counts, c.now
+					}
+				})
+				if got, want := c.view("a/db").Record.Rollout.Result == api.ResultFailed, i >= tc.failsAt; got != want {
+					t.Errorf("%s, with a new leader: %t: at status %d it has failed: %t, want %t", name, newLeader, i, got, want)
+				}
+				c.pass(perPod)
+			}
+		}
+	}
 }
 
 func TestFurtherChangesKeepNoSlotForEver(t *testing.T) {

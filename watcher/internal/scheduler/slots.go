@@ -16,8 +16,8 @@ const longestHold = time.Hour
 // slots bounds the rollouts in flight. A slot that frees goes to the namespace
 // that holds the fewest, and among equals to the one served longest ago.
 //
-// So that stuck rollouts in one namespace delay no other, a namespace that holds
-// no slot may take one beyond the limit, unless more than limit namespaces hold any.
+// So that stuck rollouts in one namespace do not block another, a namespace that holds no slot may take one
+// beyond the limit for each rollout that is stuck. That ends once more than limit namespaces hold any.
 type slots struct {
 	// limit is zero for none.
 	limit int
@@ -26,9 +26,10 @@ type slots struct {
 	// granted collects the workloads that got their slot while they were queued.
 	granted []workload.ID
 
-	held, holders int
-	turn          int
-	shares        map[string]*share
+	// stuck counts those of the held slots whose rollouts are stuck.
+	held, stuck, holders int
+	turn                 int
+	shares               map[string]*share
 }
 
 // A share is one namespace's part of the slots.
@@ -43,6 +44,8 @@ type ticket struct {
 	id        workload.ID
 	claim     claim
 	heldSince time.Time
+	// stuck is set only while it is holding.
+	stuck bool
 }
 
 type claim uint8
@@ -53,10 +56,17 @@ const (
 	holding
 )
 
-// hasRoom goes by the rollouts that are known. With spareOnly, only the slot for a namespace that holds none counts.
-func (s *slots) hasRoom(namespace string, spareOnly bool) bool {
+// hasRoom goes by the rollouts that are known. With firstOnly, a namespace may hold one slot at most.
+func (s *slots) hasRoom(namespace string, firstOnly bool) bool {
 	share := s.shares[namespace]
-	return s.limit == 0 || s.held < s.limit && !spareOnly || (share == nil || share.held == 0) && s.holders <= s.limit
+	switch holdsNone := share == nil || share.held == 0; {
+	case s.limit == 0:
+		return true
+	case holdsNone:
+		return s.held-s.stuck < s.limit && s.holders <= s.limit
+	default:
+		return s.held < s.limit && !firstOnly
+	}
 }
 
 // free reports whether a new rollout in the namespace can take a slot. Until a
@@ -84,6 +94,20 @@ func (s *slots) set(t *ticket, next claim, now time.Time) {
 	}
 }
 
+// setStuck says whether the workload's rollout is stuck.
+func (s *slots) setStuck(t *ticket, stuck bool, now time.Time) {
+	switch {
+	case t.claim != holding || t.stuck == stuck:
+	case stuck:
+		t.stuck = true
+		s.stuck++
+		s.grant(now)
+	default:
+		t.stuck = false
+		s.stuck--
+	}
+}
+
 func (s *slots) grant(now time.Time) {
 	for s.limit > 0 {
 		var best *share
@@ -101,6 +125,7 @@ func (s *slots) grant(now time.Time) {
 }
 
 func (s *slots) move(t *ticket, next claim, now time.Time) {
+	s.setStuck(t, false, now)
 	own := cmp.Or(s.shares[t.id.Namespace], &share{})
 	s.held, s.holders = s.held-own.held, s.holders-min(own.held, 1)
 	switch t.claim {

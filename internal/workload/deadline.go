@@ -1,0 +1,92 @@
+package workload
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/restamp/restamp/internal/api"
+)
+
+// defaultDeadline is how long a rollout may go without progress where its controller sets no limit.
+const defaultDeadline = 10 * time.Minute
+
+// Counts are those numbers of a status by which a rollout's progress shows.
+type Counts struct {
+	// Observed is false if the status is about an earlier spec.
+	Observed bool
+	// Old pods have an earlier template. Ready is how many of the others are known to be ready.
+	Old, Ready int32
+	// Written is no earlier than the last change of the status, or zero if that is not known.
+	Written time.Time
+}
+
+func (o *Object) counts() Counts {
+	s := &o.Status
+	pods := max(s.Replicas, s.DesiredNumberScheduled)
+	old := max(pods-max(s.UpdatedReplicas, s.UpdatedNumberScheduled), 0)
+	ready := max(s.ReadyReplicas, s.AvailableReplicas, s.NumberAvailable)
+	return Counts{Observed: o.Observed(), Old: old, Ready: max(ready-old, 0), Written: o.statusWritten()}
+}
+
+// plus is for two workloads that run the same template.
+func (c Counts) plus(other Counts) Counts {
+	return Counts{
+		Observed: c.Observed && other.Observed,
+		Old:      c.Old + other.Old,
+		Ready:    c.Ready + other.Ready,
+		Written:  latest(c.Written, other.Written),
+	}
+}
+
+// A Milestone is the furthest that a rollout has got. Only going beyond it is progress,
+// so a pod that keeps turning ready and unready puts off no deadline.
+type Milestone struct {
+	best Counts
+	// Reached is zero until there has been a status to count.
+	Reached time.Time
+}
+
+// Advance takes in the latest counts. The first ones count as progress, since there is no telling what came before them.
+func (m Milestone) Advance(c Counts, now time.Time) Milestone {
+	first := m.Reached.IsZero()
+	if !c.Observed || !first && c.Old >= m.best.Old && c.Ready <= m.best.Ready {
+		return m
+	}
+	if !first {
+		c.Old, c.Ready = min(c.Old, m.best.Old), max(c.Ready, m.best.Ready)
+	}
+	reached := now
+	if !c.Written.IsZero() && c.Written.Before(now) {
+		reached = latest(c.Written, m.Reached)
+	}
+	return Milestone{best: c, Reached: reached}
+}
+
+func latest(times ...time.Time) (last time.Time) {
+	for _, t := range times {
+		if t.After(last) {
+			last = t
+		}
+	}
+	return last
+}
+
+// addDeadline reads restamp.io/progress-deadline.
+func (v *View) addDeadline(text string) {
+	if strings.TrimSpace(text) == "" {
+		return
+	}
+	deadline, err := api.ParseDuration(text)
+	if err == nil && deadline == 0 {
+		err = errors.New(`write a duration above zero, such as "30m"`)
+	}
+	switch {
+	case v.Kind.IsDeployment(), v.Kind.IsArgoRollout():
+		v.complain(api.Ineffective(api.DeadlineAnnotation, "this kind's controller keeps the time, so set spec.progressDeadlineSeconds"))
+	case v.Kind.RunsJobs():
+		v.complain(api.Ineffective(api.DeadlineAnnotation, "a Job has activeDeadlineSeconds for that"))
+	case v.readable(api.DeadlineAnnotation, text, err):
+		v.Progress.Deadline = deadline
+	}
+}

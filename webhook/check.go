@@ -25,6 +25,8 @@ import (
 const (
 	checkLabel = "restamp.io/check"
 	checkMark  = "restamp.io/checked"
+	// anonymousMark answers a call that lacks the credential.
+	anonymousMark = "restamp.io/checked-without-token"
 
 	checkInterval = 10 * time.Second
 	// checkTimeout outlasts the API server's longest wait for a webhook.
@@ -68,7 +70,8 @@ func Check(ctx context.Context, leases coordinationv1client.LeaseInterface, inst
 	defer cancel()
 
 	dryRun := []string{metav1.DryRunAll}
-	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q},"annotations":{%q:null}}}`, checkLabel, instance, checkMark)
+	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q},"annotations":{%q:null,%q:null}}}`,
+		checkLabel, instance, checkMark, anonymousMark)
 	lease, err := leases.Patch(ctx, instance, types.MergePatchType, patch, metav1.PatchOptions{DryRun: dryRun})
 	if apierrors.IsNotFound(err) {
 		// Without an election there is no lease.
@@ -78,6 +81,10 @@ func Check(ctx context.Context, leases coordinationv1client.LeaseInterface, inst
 	if err != nil {
 		return fmt.Errorf("dry-run write of the lease: %w", err)
 	}
+	if metav1.HasAnnotation(lease.ObjectMeta, anonymousMark) {
+		return errors.New("the API server's calls lack the webhook's token, so workloads are admitted without a stamp; " +
+			"see that restamp may write the path in its webhook configuration, and that nothing resets it")
+	}
 	if !metav1.HasAnnotation(lease.ObjectMeta, checkMark) {
 		return errors.New("the API server did not reach the webhook, so workloads are admitted without a stamp; " +
 			"look at the caBundle, the certificate, the Service's endpoints and the network path")
@@ -85,10 +92,14 @@ func Check(ctx context.Context, leases coordinationv1client.LeaseInterface, inst
 	return nil
 }
 
-// answerCheck is the webhook's side of the check. It marks dry runs only, so that it never changes a stored Lease.
-func answerCheck(_ context.Context, req *admissionv1.AdmissionRequest) reply {
+func isCheck(req *admissionv1.AdmissionRequest) bool {
+	return req.Kind.Group == coordinationv1.GroupName
+}
+
+// mark is the webhook's side of the check. It marks dry runs only, so that it never changes a stored Lease.
+func mark(req *admissionv1.AdmissionRequest, annotation string) reply {
 	if !ptr.Deref(req.DryRun, false) {
 		return reply{}
 	}
-	return reply{patch: []jsonpatch.Operation{jsonpatch.NewOperation("add", "/metadata/annotations", map[string]string{checkMark: "true"})}}
+	return reply{patch: []jsonpatch.Operation{jsonpatch.NewOperation("add", "/metadata/annotations", map[string]string{annotation: "true"})}}
 }

@@ -21,6 +21,7 @@ const (
 	watcherPatch decide.Reason = "watcher-patch"
 	fault        decide.Reason = "fault"
 	overLimit    decide.Reason = "over-limit"
+	noToken      decide.Reason = "no-token"
 )
 
 // A verdict is the stamp that a workload is admitted with, and why.
@@ -40,6 +41,9 @@ func (v *verdict) warn(notices []advice.Notice) {
 }
 
 func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
+	if err := s.findUndo(ctx, r); err != nil {
+		return verdict{}, err
+	}
 	v := verdict{stamp: r.fallback(), outcome: decide.Keep}
 	terms, err := s.terms(ctx, r)
 	if err != nil {
@@ -53,8 +57,7 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 			v.stamp.Pins = ""
 		}
 		return v, nil
-	case r.fromWatcher && (r.sameTemplate || r.incoming.Stamp().Hash != r.stored.Stamp().Hash):
-		// A rollout has fresh digests, even if another webhook has changed the template in the same write.
+	case r.hasWatchersStamp():
 		v.stamp, v.reason = restamped(r), watcherPatch
 		return v, nil
 	}
@@ -109,10 +112,11 @@ func (s *stamper) gather(ctx context.Context, occasion decide.Occasion, r *reque
 		Pins:      r.base().Stamp().Pins,
 		Record:    recordOf(r.base()),
 		// A Job's template can never change again, so it gets no hash.
-		DryRun:  (s.DryRun || view.Kind.RunsJobs()) && occasion == decide.Start,
-		Manager: r.manager,
-		Now:     time.Now(),
-		Sources: states,
+		DryRun:   (s.DryRun || view.Kind.RunsJobs()) && occasion == decide.Start,
+		Starting: r.starts(occasion, view),
+		Manager:  r.manager,
+		Now:      time.Now(),
+		Sources:  states,
 
 		IgnoreCreated: s.Features.IgnoreCreated,
 		IgnoreDeleted: s.Features.IgnoreDeleted,

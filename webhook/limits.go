@@ -15,7 +15,7 @@ import (
 	"github.com/restamp/restamp/internal/bulk"
 )
 
-// Any pod can call the webhook, so what a caller can make it hold is bounded.
+// Any pod can reach the webhook, so what a caller can make it hold is bounded.
 const (
 	// maxBody fits two copies of the largest object that etcd takes by default.
 	maxBody = 4 << 20

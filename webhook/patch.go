@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"gomodules.xyz/jsonpatch/v2"
+	admissionv1 "k8s.io/api/admission/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/restamp/restamp/internal/api"
@@ -26,6 +27,20 @@ func (s stamp) onWorkload(object *workload.Object) annotations {
 
 func (s stamp) onTemplate() annotations {
 	return annotations{api.HashAnnotation: string(s.Hash), api.PinsAnnotation: string(s.Pins)}
+}
+
+// reply carries the verdict out. The request is nil if it could not be read.
+func (v *verdict) reply(req *admissionv1.AdmissionRequest, r *request) (out reply) {
+	if r != nil {
+		v.fit(r)
+		out.patch = slices.Concat(r.restored, patch(r.incoming, v.stamp), keepRestart(r.incoming, v.stamp))
+	}
+	for _, warning := range v.warnings {
+		// A release of many workloads prints all their warnings together.
+		about := api.Word(strings.ToLower(req.Kind.Kind)) + "/" + api.Word(req.Name)
+		out.warnings = append(out.warnings, "restamp: "+about+": "+warning)
+	}
+	return out
 }
 
 // fit drops what would take the annotations over the API server's limit, and so fail the write.

@@ -13,6 +13,10 @@ import (
 	"github.com/restamp/restamp/internal/api"
 )
 
+func isPod(req *admissionv1.AdmissionRequest) bool {
+	return req.Kind.Group == corev1.GroupName && req.Kind.Kind == "Pod"
+}
+
 // reviewPod points a new pod at its revision's copies. Whatever happens, it admits the pod.
 func (s *stamper) reviewPod(ctx context.Context, req *admissionv1.AdmissionRequest) (out reply) {
 	if req.Operation != admissionv1.Create || req.SubResource != "" || req.Namespace == "" || s.Scope.Omits(req.Namespace) {

@@ -31,23 +31,19 @@ type request struct {
 	checks, rolls bool
 	// restored are the operations that lead from the client's object to incoming.
 	restored []jsonpatch.Operation
-	// undo is the revision that the write brings back, or nil.
+	// undo is the revision that the write brings back, or nil. findUndo sets it.
 	undo *decide.Revision
 }
 
-func (s *stamper) parse(req *admissionv1.AdmissionRequest) (*request, error) {
-	i := slices.IndexFunc(s.Kinds, func(kind *workload.Kind) bool { return kind.Is(req.Kind.Group, req.Kind.Kind) })
+func parse(kinds []*workload.Kind, req *admissionv1.AdmissionRequest) (*request, error) {
+	i := slices.IndexFunc(kinds, func(kind *workload.Kind) bool { return kind.Is(req.Kind.Group, req.Kind.Kind) })
 	if i < 0 || req.SubResource != "" || req.Operation != admissionv1.Create && req.Operation != admissionv1.Update {
 		return nil, fmt.Errorf("the webhook configuration sends %s of %s, which restamp does not handle", req.Operation, req.Resource.Resource)
-	}
-	// Any pod can call, and restamp may be able to read more than its scope.
-	if req.Namespace == "" || s.Scope.Omits(req.Namespace) {
-		return nil, fmt.Errorf("the namespace %q is outside restamp's scope", req.Namespace)
 	}
 
 	var err error
 	r := &request{}
-	if r.incoming, err = s.Kinds[i].Unmarshal(req.Object.Raw); err != nil {
+	if r.incoming, err = kinds[i].Unmarshal(req.Object.Raw); err != nil {
 		return nil, fmt.Errorf("decoding the workload: %w", err)
 	}
 	r.incoming.Metadata.Namespace = req.Namespace
@@ -55,7 +51,7 @@ func (s *stamper) parse(req *admissionv1.AdmissionRequest) (*request, error) {
 		return r, nil
 	}
 
-	if r.stored, err = s.Kinds[i].Unmarshal(req.OldObject.Raw); err != nil {
+	if r.stored, err = kinds[i].Unmarshal(req.OldObject.Raw); err != nil {
 		return nil, fmt.Errorf("decoding the stored workload: %w", err)
 	}
 	r.sameTemplate = r.stored.TemplateSum() == r.incoming.TemplateSum()
@@ -64,10 +60,14 @@ func (s *stamper) parse(req *admissionv1.AdmissionRequest) (*request, error) {
 	r.reapplied = r.stored.AppliedBy(options.FieldManager)
 	r.checks = options.FieldManager == api.CheckManager && ptr.Deref(req.DryRun, false)
 	r.manager, r.rolls = options.FieldManager, options.FieldManager == api.RollManager
-	if r.restored = r.keepOptIn(); options.FieldManager == "" {
-		r.undo = undoOf(r.stored, r.incoming)
-	}
+	r.restored = r.keepOptIn()
 	return r, nil
+}
+
+// hasWatchersStamp reports whether the write's own stamp is the one to keep. A rollout has
+// fresh digests, even if another webhook has changed the template in the same write.
+func (r *request) hasWatchersStamp() bool {
+	return r.fromWatcher && (r.sameTemplate || r.incoming.Stamp().Hash != r.stored.Stamp().Hash)
 }
 
 // base has the stamp to build on. A create has only what it brings: an earlier
@@ -89,4 +89,21 @@ func (r *request) fallback() stamp {
 		kept.cause = ""
 	}
 	return kept
+}
+
+// starts reports whether the record has to say that the pods have yet to come up.
+func (r *request) starts(occasion decide.Occasion, view *workload.View) bool {
+	switch {
+	case view.Kind.RemembersCompletion():
+		return false
+	case r.stored == nil:
+		return true
+	case occasion == decide.Start && !view.Kind.IsStatefulSet():
+		// A StatefulSet's two revisions show that a later template has yet to come up.
+		return true
+	default:
+		// The incoming object has whatever status the client sent.
+		stored, _ := r.stored.View(workload.Terms{}) // One that cannot be read still has its status.
+		return stored.Starting()
+	}
 }

@@ -2,6 +2,7 @@ package webhook
 
 import (
 	"context"
+	"net/http"
 
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrlwebhook "sigs.k8s.io/controller-runtime/pkg/webhook"
@@ -19,15 +20,19 @@ type server struct {
 	listener httpserver.Listener
 }
 
-// NewServer returns the server of what the API server calls. The self-check
-// shares the listener of the workloads, so that it fails when they would.
-func NewServer(listener httpserver.Listener, config Config) ctrlwebhook.Server {
+// NewServer returns the server of what the API server calls. It tells a review's purpose by its
+// kind and not by the path, which is left to the credential. isAPIServer checks that.
+func NewServer(listener httpserver.Listener, config Config, isAPIServer func(*http.Request) bool) ctrlwebhook.Server {
+	// Each has limits of its own, so that other callers cannot use up the API server's.
+	trusted, untrusted := New(config), newAnonymous(config)
 	s := &server{ctrlwebhook.NewServer(ctrlwebhook.Options{}), listener}
-	s.Register("POST /mutate", New(config))
-	s.Register("POST /check", limited(answerCheck, turnedAway(config.Metrics)))
-	if config.Pinner != nil {
-		s.Register("POST /pin", limited((&stamper{config}).reviewPod, turnedAway(config.Metrics)))
-	}
+	s.Register("POST /", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if isAPIServer(r) {
+			trusted.ServeHTTP(w, r)
+		} else {
+			untrusted.ServeHTTP(w, r)
+		}
+	}))
 	return s
 }
 

@@ -1,38 +1,92 @@
 package webhook
 
 import (
+	"context"
 	"fmt"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/digest"
+	"github.com/restamp/restamp/internal/revision"
 	"github.com/restamp/restamp/internal/workload"
 )
 
-// undoOf returns the revision that a write brings back, or nil. It is for writes that name no
-// field manager, as the undo commands of kubectl and Argo send them. Tools that apply a manifest name one.
-func undoOf(stored, incoming *workload.Object) *decide.Revision {
-	was, is, record := stored.Stamp(), incoming.Stamp(), recordOf(stored)
-	if is.Hash == was.Hash || record == nil || incoming.LacksTemplate() {
+// findUndo notes the revision that the write brings back, if any. A write that merely has
+// another hash is no undo: a manifest has none, and a copied template has another workload's.
+func (s *stamper) findUndo(ctx context.Context, r *request) error {
+	if !r.mayUndo() {
 		return nil
 	}
-	revision := &decide.Revision{Hash: is.Hash, Pins: is.Pins}
-	if is.Record != was.Record {
-		revision.Record = recordOf(incoming)
+	template, err := r.incoming.PodTemplate()
+	if err != nil {
+		return fmt.Errorf("reading the pod template: %w", err)
 	}
-	// An operator that replaces the template drops the hash too, so going back to a revision without one takes more evidence.
-	if digest.IsHash(is.Hash) || is.Hash == "" && record.Unhashed && (revision.Record != nil || stored.AuthorNamesItself()) {
-		return revision
+	is := r.incoming.Stamp()
+	owner := revision.Owner{Kind: r.stored.Kind, Namespace: r.incoming.Metadata.Namespace, Selector: r.stored.Selector()}
+	if recordOf(r.stored).Referrer == "" {
+		// Otherwise the revision is that of an Argo Rollout which runs this template.
+		owner.UID = r.stored.Metadata.UID
+	}
+	exists := false
+	err = revision.Each(ctx, s.Client, owner, func(earlier *revision.Revision) {
+		// An undo of a Deployment brings the revision's record back with it.
+		dropsRecord := is.Hash == "" && is.Record == "" && earlier.Annotations[api.RecordAnnotation] != ""
+		exists = exists || earlier.Has(template) && !dropsRecord
+	})
+	if err != nil {
+		return fmt.Errorf("listing its revisions, to tell whether this is an undo: %w", err)
+	}
+	if exists {
+		r.undo = &decide.Revision{Hash: is.Hash, Pins: is.Pins}
+		if is.Record != r.stored.Stamp().Record {
+			r.undo.Record = recordOf(r.incoming)
+		}
 	}
 	return nil
+}
+
+// mayUndo reports whether the write is such as the undo commands of kubectl and Argo send.
+// Those name no field manager, whereas the tools that apply a manifest do.
+func (r *request) mayUndo() bool {
+	if r.stored == nil || r.manager != "" || r.incoming.LacksTemplate() {
+		return false
+	}
+	hash, record := r.incoming.Stamp().Hash, recordOf(r.stored)
+	switch {
+	case record == nil, hash == r.stored.Stamp().Hash:
+		return false
+	case hash == "":
+		return record.Unhashed && r.editsAsAnUndo()
+	default:
+		return digest.IsHash(hash)
+	}
+}
+
+// editsAsAnUndo is for a write with no hash. The author's manifest has the same template as
+// the revision from before the first hash, so only the workload's annotations tell the two apart.
+func (r *request) editsAsAnUndo() bool {
+	// kubectl gives a Deployment the annotations of the revision, and leaves those of other kinds alone.
+	restoresAnnotations := r.stored.Kind.IsDeployment() && recordOf(r.stored).Referrer == ""
+	switch r.incoming.Stamp().Record {
+	case "":
+		// The revision may be from before the opt-in. kubectl keeps this annotation, which no manifest has.
+		return restoresAnnotations && metav1.HasAnnotation(r.incoming.Metadata, revision.NumberAnnotation)
+	case r.stored.Stamp().Record:
+		// An operator that replaces only the template sends the same.
+		return !restoresAnnotations && r.stored.AuthorNamesItself()
+	default:
+		return recordOf(r.incoming) != nil
+	}
 }
 
 // undoneStamp lets an undo through without a read, taking the stored record to have the live content.
 func (r *request) undoneStamp() stamp {
 	stored := recordOf(r.stored)
-	next := api.Record{Format: stored.Format, Key: stored.Key, Unhashed: stored.Unhashed, Referrer: stored.Referrer, Entries: stored.Entries}
+	next := api.Record{Format: stored.Format, Key: stored.Key, Unhashed: stored.Unhashed, Starting: stored.Starting, Referrer: stored.Referrer, Entries: stored.Entries}
 	next.Rollout = r.undo.Restored(r.stored.Stamp().Hash, stored, stored, time.Now())
 	undone := stamp{Stamp: workload.Stamp{Hash: r.undo.Hash, Pins: r.undo.Pins, Record: next.String()}}
 	if r.undo.Record != nil {

@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime/debug"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -18,7 +16,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
-	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
@@ -52,7 +49,7 @@ type Config struct {
 
 type stamper struct{ Config }
 
-// New returns the handler of admission reviews for workloads.
+// New returns the handler of the API server's admission reviews.
 func New(config Config) http.Handler {
 	s := &stamper{config}
 	return limited(s.review, turnedAway(config.Metrics))
@@ -62,14 +59,29 @@ func turnedAway(m *metrics.Metrics) prometheus.Counter {
 	return m.Admissions.WithLabelValues(string(decide.Keep), string(overLimit))
 }
 
-// review admits the request, whatever happens. failurePolicy covers only calls
-// that fail; an error in the reply would reject the user's write.
 func (s *stamper) review(ctx context.Context, req *admissionv1.AdmissionRequest) reply {
+	switch {
+	case isCheck(req):
+		return mark(req, checkMark)
+	case isPod(req) && s.Pinner != nil:
+		return s.reviewPod(ctx, req)
+	default:
+		return s.reviewWorkload(ctx, req)
+	}
+}
+
+// reviewWorkload admits the request, whatever happens. failurePolicy covers only calls
+// that fail; an error in the reply would reject the user's write.
+func (s *stamper) reviewWorkload(ctx context.Context, req *admissionv1.AdmissionRequest) reply {
 	began := time.Now()
 	var r *request
 	var v verdict
 	err := guard(s.Log, func() (err error) {
-		if r, err = s.parse(req); err == nil {
+		// restamp may be able to read more than its scope.
+		if req.Namespace == "" || s.Scope.Omits(req.Namespace) {
+			return fmt.Errorf("the namespace %q is outside restamp's scope", req.Namespace)
+		}
+		if r, err = parse(s.Kinds, req); err == nil {
 			v, err = s.judge(ctx, r)
 		}
 		return err
@@ -82,15 +94,7 @@ func (s *stamper) review(ctx context.Context, req *admissionv1.AdmissionRequest)
 		}
 	}
 
-	var out reply
-	if r != nil {
-		v.fit(r)
-		out.patch = slices.Concat(r.restored, patch(r.incoming, v.stamp), keepRestart(r.incoming, v.stamp))
-	}
-	for _, warning := range v.warnings {
-		// A release of many workloads prints all their warnings together.
-		out.warnings = append(out.warnings, fmt.Sprintf("restamp: %s/%s: %s", api.Word(strings.ToLower(req.Kind.Kind)), api.Word(req.Name), warning))
-	}
+	out := v.reply(req, r)
 
 	s.Log.Debug("admitted", "namespace", req.Namespace, "kind", req.Kind.Kind, "name", req.Name, "outcome", v.outcome, "reason", v.reason)
 	s.Metrics.Admissions.WithLabelValues(string(v.outcome), string(v.reason)).Inc()

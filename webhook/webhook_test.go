@@ -3,7 +3,9 @@ package webhook
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -35,6 +37,7 @@ func testHandler(client kubernetes.Interface) http.Handler {
 		ConfigSelector: labels.Everything(),
 		Key:            func() *keyring.Key { return &keyring.Key{Key: key} },
 		Reader:         source.NewReader(client, nil, labels.Everything(), 1, m.SourceReads),
+		Client:         client,
 		Metrics:        m,
 		Log:            slog.New(slog.DiscardHandler),
 	})
@@ -124,18 +127,36 @@ func TestAPanicKeepsTheStoredStamp(t *testing.T) {
 	}
 }
 
+// onlyReplicaSets is an API server that lists these, and fails every other request.
+type onlyReplicaSets string
+
+func (items onlyReplicaSets) RoundTrip(r *http.Request) (*http.Response, error) {
+	if !strings.HasSuffix(r.URL.Path, "/replicasets") {
+		return nil, errors.ErrUnsupported
+	}
+	body := io.NopCloser(strings.NewReader(`{"items":[` + string(items) + `]}`))
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Body: body}, nil
+}
+
 func TestAnUndoGoesThroughWhenNoSourceCanBeRead(t *testing.T) {
 	const earlier, record = "0123456789abcdef0123456789abcdef", `{"v":1,"key":"k","sources":[{"ref":"secret/db","digest":"d","watch":"yes"}]}`
+	template := func(hash string) string {
+		return `{"metadata":{"annotations":{"restamp.io/hash":"` + hash + `"}},"spec":{"containers":[{"envFrom":[{"secretRef":{"name":"db"}}]}]}}`
+	}
 	withHash := func(hash string) string {
-		return deployment(fmt.Sprintf(`{"restamp.io/sources":%q}`, record),
-			`{"metadata":{"annotations":{"restamp.io/hash":"`+hash+`"}},"spec":{"containers":[{"envFrom":[{"secretRef":{"name":"db"}}]}]}}`)
+		return deployment(fmt.Sprintf(`{"restamp.io/sources":%q}`, record), template(hash))
 	}
-	result, _ := admitted(t, withHash("later"), withHash(earlier))
+	revision := onlyReplicaSets(`{"metadata":{"ownerReferences":[{"controller":true}]},"spec":{"template":` + template(earlier) + `}}`)
+	client, err := kubernetes.NewForConfig(&rest.Config{Host: "http://in-memory.invalid", Transport: revision})
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, warnings := admittedWith(t, client, withHash("later"), withHash(earlier))
 	if got := stampIn(t, result); got.Hash != earlier || !strings.Contains(got.Record, `"result":"undone"`) {
-		t.Errorf("got %+v, want the earlier hash, recorded as an undo", got)
+		t.Errorf("got %+v, want the earlier hash, recorded as an undo; the warnings are %q", got, warnings)
 	}
-	for _, noUndo := range []string{"", "made-up"} {
-		if result, _ := admitted(t, withHash("later"), withHash(noUndo)); stampIn(t, result).Hash != "later" {
+	for _, noUndo := range []string{"", "made-up", strings.Repeat("f", len(earlier))} {
+		if result, _ := admittedWith(t, client, withHash("later"), withHash(noUndo)); stampIn(t, result).Hash != "later" {
 			t.Errorf("the hash %q was let through: %s", noUndo, result)
 		}
 	}

@@ -33,6 +33,7 @@ type options struct {
 	settle         time.Duration
 	minInterval    time.Duration
 	maxRollouts    int
+	stuckAfter     time.Duration
 	dryRun         bool
 	pinning        workload.Pinning
 	features       workload.Features
@@ -41,6 +42,7 @@ type options struct {
 
 	certDir        string
 	clientCAFile   string
+	tokenSecret    string
 	webhookAddress string
 	metricsAddress string
 	healthAddress  string
@@ -80,6 +82,7 @@ func (o *options) addTo(cmd *cobra.Command) {
 		f.Var(durationValue(&o.settle, "5s"), "settle", "how long a workload's config must stay unchanged before it rolls")
 		f.Var(durationValue(&o.minInterval, "30s"), "min-interval", "the pause after five rollouts of a workload in quick succession; it doubles up to 10m, and 0 turns it off")
 		f.Var(parsed(&o.maxRollouts, "count", "50", api.ParseCount), "max-rollouts", "how many rollouts may be in flight; 0 is any number")
+		f.Var(durationValue(&o.stuckAfter, "5m"), "stuck-after", "how long a rollout may make no progress before other namespaces stop waiting for its slot")
 		f.BoolVar(&o.dryRun, "dry-run", false, "report the rollouts that would start, and start none")
 		f.BoolVar(&o.features.IgnoreCreated, "ignore-created", false, "roll nothing when a source that was absent is created")
 		f.BoolVar(&o.features.IgnoreDeleted, "ignore-deleted", false, "roll nothing when an optional source is deleted")
@@ -102,7 +105,8 @@ func (o *options) addTo(cmd *cobra.Command) {
 	group("Connecting, as with kubectl", o.kubeconfig.AddTo)
 	group("Serving", func(f *pflag.FlagSet) {
 		f.StringVar(&o.certDir, "cert-dir", "", "the `folder` with the webhook's tls.crt and tls.key (default: restamp issues its own)")
-		f.StringVar(&o.clientCAFile, "client-ca-file", "", "answer only callers with a certificate from a CA in this `file` (default: any caller)")
+		f.StringVar(&o.clientCAFile, "client-ca-file", "", "know the API server by a certificate from a CA in this `file`, and not by a token")
+		f.StringVar(&o.tokenSecret, "token-secret", "", "the `name` of a Secret with the token that ends the webhook's paths (default: restamp makes a token, and writes the paths)")
 		f.Var(addressValue(&o.webhookAddress, ":9443"), "webhook-bind-address", "where to serve admission")
 		f.Var(addressValue(&o.metricsAddress, ":8080"), "metrics-bind-address", "where to serve /metrics; 0 turns it off")
 		f.Var(addressValue(&o.healthAddress, ":8081"), "health-probe-bind-address", "where to serve /healthz and /readyz; 0 turns it off")
@@ -126,6 +130,9 @@ func (o *options) validate() error {
 	}
 	if strings.Contains(o.notifications.URLFile, "://") {
 		return errors.New("--notify-url-file takes a file that holds the address, not the address itself")
+	}
+	if o.tokenSecret != "" && o.clientCAFile != "" {
+		return errors.New("--token-secret has no effect with --client-ca-file")
 	}
 	if o.features.ReloaderJobs && (!o.features.Jobs || !o.modes.Reloader) {
 		return errors.New("--reloader-jobs has no effect without --jobs and --opt-in=reloader")
@@ -160,5 +167,7 @@ func settingsOf(args []string) (cli.Settings, error) {
 		DryRun:         o.dryRun,
 		LeaderElect:    o.leaderElect,
 		CertDir:        o.certDir,
+		ClientCAFile:   o.clientCAFile,
+		TokenSecret:    o.tokenSecret,
 	}, err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,6 +65,7 @@ type replica struct {
 	metrics  *metrics.Metrics
 	keys     *keyring.Ring
 	certs    *certs.Source
+	callers  authenticator
 	notifier *notify.Notifier
 }
 
@@ -80,6 +82,7 @@ func newReplica(o *options, c *cluster, log *slog.Logger) *replica {
 		metrics:  m,
 		keys:     keyring.New(c.kube.CoreV1().Secrets(c.namespace), log),
 		certs:    certificateSource(o, c, m, log),
+		callers:  newAuthenticator(o, c, log),
 		notifier: notify.New(o.notifications, m.Notifications, log),
 	}
 }
@@ -108,6 +111,7 @@ func (r *replica) run(ctx context.Context) error {
 
 	group.Go(func() error { r.keys.Run(serving); return nil })
 	group.Go(func() error { r.certs.Run(serving); return nil })
+	group.Go(func() error { r.callers.Run(serving); return nil })
 	group.Go(func() error {
 		webhook.KeepChecking(serving, r.cluster.leases(), r.instance, r.metrics.AdmissionCheck, r.log)
 		return nil
@@ -163,7 +167,7 @@ func (r *replica) ready(ctx context.Context) error {
 	case r.keys.Key() == nil:
 		return errors.New("the digest key is not loaded yet")
 	}
-	return r.certs.Ready()
+	return cmp.Or(r.certs.Ready(), r.callers.Ready())
 }
 
 func (r *replica) lead(ctx context.Context) {
@@ -185,6 +189,7 @@ func (r *replica) lead(ctx context.Context) {
 		Settle:         r.settle,
 		MinInterval:    r.minInterval,
 		MaxRollouts:    r.maxRollouts,
+		StuckAfter:     r.stuckAfter,
 		DryRun:         r.dryRun,
 		Notify:         r.notifier.Notify,
 		Streams:        r.cluster.streams,

@@ -30,7 +30,7 @@ type endpoint struct {
 
 func (r *replica) endpoints(ctx context.Context, secure *tls.Config) []endpoint {
 	admission := func(ctx context.Context, l httpserver.Listener) error {
-		return webhook.NewServer(l.WithTLS(secure), r.webhookConfig()).Start(ctx)
+		return webhook.NewServer(l.WithTLS(secure), r.webhookConfig(), r.callers.Accepts).Start(ctx)
 	}
 	plain := func(handler http.Handler) func(context.Context, httpserver.Listener) error {
 		return func(ctx context.Context, l httpserver.Listener) error { return l.Serve(ctx, handler, maxConnections) }

@@ -63,7 +63,7 @@ func (s side) String() string {
 	if s.live {
 		return liveSide
 	}
-	return strconv.FormatInt(s.number, 10)
+	return strconv.FormatInt(s.Number, 10)
 }
 
 func sideNamed(name string, revisions []numbered) (side, error) {
@@ -122,7 +122,7 @@ func (s side) uses() []source.Use { return source.UsesOf(s.Namespace, &s.Templat
 
 // dataOf joins what the side's uses of the source have. It is empty if there is none.
 func (in *inspector) dataOf(ctx context.Context, s side, ref api.Ref) (source.Data, error) {
-	all, copies := source.Data{Values: map[string][]byte{}}, s.Copies()
+	all, copies := source.Data{Values: map[string][]byte{}}, pin.Copies(s.Revision)
 	for _, use := range s.uses() {
 		i := slices.IndexFunc(copies, func(c pin.Copy) bool { return c.Use == use })
 		from := ref

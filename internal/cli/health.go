@@ -14,7 +14,9 @@ import (
 	"k8s.io/client-go/util/cert"
 	"k8s.io/utils/ptr"
 
+	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/token"
 	"github.com/restamp/restamp/internal/workload"
 	"github.com/restamp/restamp/webhook"
 )
@@ -131,13 +133,21 @@ func (i *installation) certificateSecret() string {
 }
 
 func (in *inspector) checkAdmission(ctx context.Context, i *installation) Check {
+	// The dry run below goes through one entry only. checkCertificate reports a configuration that cannot be read.
+	config, err := in.kube.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, i.Instance, metav1.GetOptions{})
+	if err == nil && i.ClientCAFile == "" {
+		if lacking := token.Lacking(config.Webhooks); len(lacking) > 0 {
+			return fault("the path of %s lacks the webhook's token, so workloads are admitted without a stamp", advice.Names(lacking)).
+				mendedBy(kubectl(i.name(), "logs"))
+		}
+	}
 	switch err := webhook.Check(ctx, in.kube.CoordinationV1().Leases(i.OwnNamespace), i.Instance); {
 	case apierrors.IsForbidden(err):
 		return unchecked("a dry-run write of restamp's Lease: %s", why(err))
 	case err != nil:
 		return fault("%v", err).mendedBy(kubectl(i.name(), "logs"))
 	}
-	return ok("the API server reached the webhook in a dry run, and accepted its certificate")
+	return ok("the API server reached the webhook in a dry run, and each accepted the other's credential")
 }
 
 func (in *inspector) checkLeader(ctx context.Context, i *installation) Check {

@@ -4,22 +4,18 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/pin"
+	"github.com/restamp/restamp/internal/revision"
 )
 
 func newHistoryCommand(program Program) *cobra.Command {
@@ -46,10 +42,8 @@ func newHistoryCommand(program Program) *cobra.Command {
 	return cmd
 }
 
-type numbered struct {
-	*pin.Revision
-	number int64
-}
+// numbered is a revision with what the commands work out from it.
+type numbered struct{ *revision.Revision }
 
 // revisions has at least one, and the present one last. For a Deployment whose template an Argo Rollout runs, they are the Rollout's.
 func (in *inspector) revisions(ctx context.Context, t target) (all []numbered, err error) {
@@ -60,46 +54,23 @@ func (in *inspector) revisions(ctx context.Context, t target) (all []numbered, e
 	if err != nil {
 		return nil, err
 	}
-	owner := o.Metadata.UID
+	owner := revision.Owner{Kind: t.workload, Namespace: t.Namespace, UID: o.Metadata.UID}
 	if referrers, _ := in.referrersOf(ctx, o); len(referrers) > 0 {
-		owner = referrers[0].UID
+		owner.UID = referrers[0].UID
 	}
-	if t.workload.IsDeployment() || t.workload.IsArgoRollout() {
-		err = eachItem(ctx, in.kube.AppsV1().ReplicaSets(t.Namespace).List, "", func(set *appsv1.ReplicaSet) error {
-			// One that has no number yet sorts first.
-			number, _ := strconv.ParseInt(cmp.Or(set.Annotations["rollout.argoproj.io/revision"], set.Annotations["deployment.kubernetes.io/revision"]), 10, 64)
-			if controlledBy(set, owner) {
-				all = append(all, numbered{pin.OfReplicaSet(set.DeepCopy()), number})
-			}
-			return nil
-		})
-	} else {
-		err = eachItem(ctx, in.kube.AppsV1().ControllerRevisions(t.Namespace).List, "", func(stored *appsv1.ControllerRevision) error {
-			if !controlledBy(stored, owner) {
-				return nil
-			}
-			revision, err := pin.OfControllerRevision(stored)
-			all = append(all, numbered{revision, stored.Revision})
-			return err
-		})
-	}
+	err = revision.Each(ctx, in.kube, owner, func(r *revision.Revision) { all = append(all, numbered{r}) })
 	if err == nil && len(all) == 0 {
 		err = fmt.Errorf("%s has no revision yet", t.from(t.Namespace))
 	}
-	slices.SortFunc(all, func(a, b numbered) int { return cmp.Compare(a.number, b.number) })
+	slices.SortFunc(all, func(a, b numbered) int { return cmp.Compare(a.Number, b.Number) })
 	return all, err
-}
-
-func controlledBy(object metav1.Object, owner types.UID) bool {
-	controller := metav1.GetControllerOfNoCopy(object)
-	return controller != nil && controller.UID == owner
 }
 
 func historyOf(name Name, revisions []numbered) *History {
 	h := &History{Format: format, Workload: name}
 	for i, r := range revisions {
 		next := Revision{
-			Number: r.number, Created: r.CreationTimestamp.UTC(), Cause: r.Annotations[api.ChangeCauseAnnotation],
+			Number: r.Number, Created: r.CreationTimestamp.UTC(), Cause: r.Annotations[api.ChangeCauseAnnotation],
 			Pinned: sourceNames(r.pins().Refs(), r.Namespace),
 		}
 		if i > 0 {
@@ -150,8 +121,7 @@ func (r numbered) images() (images []string) {
 
 // bareTemplate leaves out the images, and what restamp and the controllers add.
 func (r numbered) bareTemplate() *corev1.PodTemplateSpec {
-	template := r.Template.DeepCopy()
-	maps.DeleteFunc(template.Labels, func(key, _ string) bool { return strings.HasSuffix(key, "pod-template-hash") })
+	template := revision.AsWritten(&r.Template)
 	delete(template.Annotations, api.HashAnnotation)
 	delete(template.Annotations, api.PinsAnnotation)
 	for _, containers := range [][]corev1.Container{template.Spec.InitContainers, template.Spec.Containers} {

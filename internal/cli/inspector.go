@@ -48,8 +48,14 @@ type inspector struct {
 	mu        sync.Mutex
 	lookUps   map[objectKey]func() (*metav1.ObjectMeta, error)
 	referrers map[string]func() ([]*workload.View, error)
+	objects   map[Name]func() (*workload.Object, error)
+	siblings  map[sibling]func() (*workload.View, error)
 	missed    map[string]func() ([]metav1.ObjectMeta, error)
 	unchecked []string
+
+	// allKinds and kindNames outlast forget, since the API server seldom gains a kind.
+	allKinds  func() []*workload.Kind
+	kindNames map[*workload.Kind]func() ([]string, error)
 }
 
 // newInspector looks for the installations that the caller may see.
@@ -60,6 +66,7 @@ func newInspector(ctx context.Context, config *rest.Config, home string, parseAr
 	}
 	in := &inspector{Home: home, parseArgs: parseArgs, defaults: defaults}
 	in.forget()
+	in.forgetKinds()
 	in.kube, err = kubernetes.NewForConfig(config)
 	if err == nil {
 		in.dynamic, err = dynamic.NewForConfig(config)
@@ -75,8 +82,17 @@ func newInspector(ctx context.Context, config *rest.Config, home string, parseAr
 
 // forget makes the next question read everything anew.
 func (in *inspector) forget() {
-	in.now, in.missed = time.Now(), map[string]func() ([]metav1.ObjectMeta, error){}
-	in.lookUps, in.referrers = map[objectKey]func() (*metav1.ObjectMeta, error){}, map[string]func() ([]*workload.View, error){}
+	in.now = time.Now()
+	in.lookUps = map[objectKey]func() (*metav1.ObjectMeta, error){}
+	in.referrers = map[string]func() ([]*workload.View, error){}
+	in.objects = map[Name]func() (*workload.Object, error){}
+	in.siblings = map[sibling]func() (*workload.View, error){}
+	in.missed = map[string]func() ([]metav1.ObjectMeta, error){}
+}
+
+func (in *inspector) forgetKinds() {
+	in.allKinds = sync.OnceValue(in.findKinds)
+	in.kindNames = map[*workload.Kind]func() ([]string, error){}
 }
 
 // once reads what the cache lacks, however many ask for it at the same time.

@@ -35,6 +35,8 @@ type Settings struct {
 	LeaderElect    bool
 	// CertDir is empty if restamp issues its own certificate.
 	CertDir string
+	// ClientCAFile is empty if the API server's credential is a token, and TokenSecret if restamp makes that.
+	ClientCAFile, TokenSecret string
 }
 
 type installation struct {

@@ -20,7 +20,9 @@ func hasKind(kinds []*workload.Kind, kind *workload.Kind) bool {
 }
 
 // kinds are those of every installation, and Argo's, which needs no setting to be understood.
-func (in *inspector) kinds() []*workload.Kind {
+func (in *inspector) kinds() []*workload.Kind { return slices.Clone(in.allKinds()) }
+
+func (in *inspector) findKinds() []*workload.Kind {
 	// An installation that the caller cannot see may run Jobs.
 	kinds := workload.Features{Jobs: !in.seesAll}.Kinds(nil)
 	add := func(kind *workload.Kind) {
@@ -40,14 +42,23 @@ func (in *inspector) kinds() []*workload.Kind {
 
 func (in *inspector) locate(ctx context.Context, kind *workload.Kind) (err error) {
 	if kind.Resource().Empty() {
-		_, err = kind.Discover(ctx, in.kube.Discovery())
+		_, err = in.discover(ctx, kind)
 	}
 	return err
 }
 
+// discover returns the names that kubectl takes for the kind.
+func (in *inspector) discover(ctx context.Context, kind *workload.Kind) ([]string, error) {
+	return once(&in.mu, in.kindNames, kind, func() ([]string, error) { return kind.Discover(ctx, in.kube.Discovery()) })
+}
+
 // kindNamed reads a kind as kubectl would. One that no known installation has needs its group.
 func (in *inspector) kindNamed(ctx context.Context, text string) (*workload.Kind, error) {
-	kinds := append(in.kinds(), workload.JobKinds()...)
+	known := in.kinds()
+	if i := slices.IndexFunc(known, func(kind *workload.Kind) bool { return kind.String() == text }); i >= 0 && !known[i].Resource().Empty() {
+		return known[i], nil
+	}
+	kinds := slices.Concat(known, workload.JobKinds())
 	if kind, err := workload.ParseKind(text); err == nil {
 		kinds = append(kinds, kind)
 	}
@@ -56,7 +67,7 @@ func (in *inspector) kindNamed(ctx context.Context, text string) (*workload.Kind
 		if group != "" && group != kind.Group {
 			continue
 		}
-		names, err := kind.Discover(ctx, in.kube.Discovery())
+		names, err := in.discover(ctx, kind)
 		if err != nil && !errors.Is(err, workload.ErrNotServed) {
 			return nil, err
 		}
@@ -99,12 +110,20 @@ func (in *inspector) eachOfKind(ctx context.Context, kind *workload.Kind, namesp
 	})
 }
 
+// get reads a workload, once.
 func (in *inspector) get(ctx context.Context, t target) (*workload.Object, error) {
-	live, err := in.dynamic.Resource(t.resource).Namespace(t.Namespace).Get(ctx, t.Name.Name, metav1.GetOptions{})
-	if err != nil {
-		return nil, err
-	}
-	return decode(t.workload, live)
+	return once(&in.mu, in.objects, t.Name, func() (*workload.Object, error) {
+		live, err := in.dynamic.Resource(t.resource).Namespace(t.Namespace).Get(ctx, t.Name.Name, metav1.GetOptions{})
+		if err != nil {
+			return nil, err
+		}
+		return decode(t.workload, live)
+	})
+}
+
+// remember spares get the request for a workload that a listing has brought.
+func (in *inspector) remember(o *workload.Object) {
+	_, _ = once(&in.mu, in.objects, nameOf(o), func() (*workload.Object, error) { return o, nil })
 }
 
 func decode(kind *workload.Kind, object *unstructured.Unstructured) (*workload.Object, error) {
@@ -112,5 +131,10 @@ func decode(kind *workload.Kind, object *unstructured.Unstructured) (*workload.O
 	if err != nil {
 		return nil, err
 	}
-	return kind.Unmarshal(text)
+	o, err := kind.Unmarshal(text)
+	if err == nil {
+		// The first call caches the result, and so must come before goroutines share the object.
+		_, _ = o.Record()
+	}
+	return o, err
 }

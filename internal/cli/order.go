@@ -15,7 +15,8 @@ import (
 // addOrder follows restamp.io/after as the watcher does.
 func (in *inspector) addOrder(ctx context.Context, d *description) {
 	before, complaints, err := order.Before(d.view, func(name workload.Sibling) (*workload.View, error) {
-		view, err := in.sibling(ctx, d.standing.installation, name.In(d.Namespace, in.kinds()))
+		s := sibling{name.In(d.Namespace, in.kinds()), d.standing.installation}
+		view, err := once(&in.mu, in.siblings, s, func() (*workload.View, error) { return in.viewOf(ctx, s) })
 		if apierrors.IsNotFound(err) || errors.Is(err, workload.ErrNotServed) {
 			return nil, nil
 		}
@@ -34,8 +35,15 @@ func (in *inspector) addOrder(ctx context.Context, d *description) {
 	}
 }
 
-// sibling is nil unless that installation rolls the workload.
-func (in *inspector) sibling(ctx context.Context, of *installation, id workload.ID) (*workload.View, error) {
+// A sibling is a workload that another names, and that one's installation.
+type sibling struct {
+	workload.ID
+	of *installation
+}
+
+// viewOf is nil unless that installation rolls the workload.
+func (in *inspector) viewOf(ctx context.Context, s sibling) (*workload.View, error) {
+	id := s.ID
 	if id.Kind == nil {
 		return nil, workload.ErrNotServed
 	}
@@ -47,7 +55,7 @@ func (in *inspector) sibling(ctx context.Context, of *installation, id workload.
 		return nil, err
 	}
 	holder, err := in.holderOf(ctx, in.standingOf(ctx, o))
-	if err != nil || holder.installation != of || holder.enrolment != workload.In {
+	if err != nil || holder.installation != s.of || holder.enrolment != workload.In {
 		return nil, err
 	}
 	view, _ := holder.View(holder.terms)               // One that cannot be read comes after nothing.

@@ -192,6 +192,8 @@ type Workload struct {
 	delay decide.Delay
 	// changing is whether a watched source is newer than the record, whatever the state.
 	changing bool
+	// versions are those of the sources whose metadata the caller may read.
+	versions []api.Version
 }
 
 // A Hold is in force on the named object.

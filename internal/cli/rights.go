@@ -20,6 +20,7 @@ import (
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/csi"
 	"github.com/restamp/restamp/internal/keyring"
+	"github.com/restamp/restamp/internal/token"
 )
 
 type right = authorizationv1.ResourceAttributes
@@ -85,6 +86,8 @@ func (i *installation) rights(namespaces []string) []right {
 		for _, rule := range i.featureRules() {
 			need(namespace, rule.resource, "", rule.verbs...)
 		}
+		need(namespace, appsv1.Resource("replicasets"), "", "list")
+		need(namespace, appsv1.Resource("controllerrevisions"), "", "list")
 		need(namespace, schema.GroupResource{Resource: "events"}, "", "create")
 		need(namespace, api.Namespaces().GroupResource(), namespace, "get")
 	}
@@ -99,7 +102,13 @@ func (i *installation) rights(namespaces []string) []right {
 	need(i.OwnNamespace, leases, i.Instance, "get", "update", "patch")
 	if i.CertDir == "" {
 		need(i.OwnNamespace, secrets, i.certificateSecret(), "get", "update")
-		need("", webhooksAPI().GroupResource(), i.Instance, "get", "update")
+		need("", webhooksAPI().GroupResource(), i.Instance, "get", "patch")
+	}
+	if i.ClientCAFile == "" {
+		need(i.OwnNamespace, secrets, token.Config{Instance: i.Instance, GivenSecret: i.TokenSecret}.SecretName(), "get")
+		if i.TokenSecret == "" {
+			need("", webhooksAPI().GroupResource(), i.Instance, "get", "patch")
+		}
 	}
 	return rights
 }

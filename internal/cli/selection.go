@@ -138,6 +138,7 @@ func (in *inspector) find(ctx context.Context, s selection) (found []standing, e
 		})
 		if (len(sources) == 0 || len(uses) > 0) && !slices.ContainsFunc(s.targets, func(t target) bool { return t.Name == nameOf(o) }) {
 			found = append(found, one)
+			in.remember(o)
 		}
 	})
 	if err == nil && len(unused) > 0 {

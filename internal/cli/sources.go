@@ -32,6 +32,7 @@ func (in *inspector) addSource(ctx context.Context, d *description, use source.U
 			state.Meta.Watch = entry.Watch
 		}
 		a, d.states = decide.AssessMetadata(state, d.Namespace, d.stored), append(d.states, state)
+		d.versions = append(d.versions, state.Meta.Version)
 	}
 
 	switch {

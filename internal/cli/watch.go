@@ -27,6 +27,7 @@ func (q *query) watch(cmd *cobra.Command, in *inspector, s selection, wanted []S
 		case <-time.After(watchInterval):
 		}
 		in.forget()
+		in.forgetKinds()
 		var next *Status
 		if next, err = in.Status(ctx, s, wanted); err != nil {
 			break

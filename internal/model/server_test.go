@@ -11,9 +11,11 @@ import (
 	"strconv"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/restamp/restamp/internal/api"
@@ -48,6 +50,8 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 		return reply(http.StatusOK, partial(metav1.ObjectMeta{Name: name, Annotations: hold})), nil
 	case r.Method == http.MethodPatch:
 		return w.patch(name, r, sent)
+	case name == "replicasets", name == "controllerrevisions":
+		return w.listRevisions(name), nil
 	case w.logs[name] != nil && w.logs[name].refused:
 		return failure(http.StatusInternalServerError, metav1.StatusReasonInternalError), nil
 	case w.logs[name] != nil:
@@ -92,6 +96,27 @@ func (w *world) list(selector fields.Selector) *http.Response {
 		}
 	}
 	return reply(http.StatusOK, list)
+}
+
+// listRevisions has one for each template that a workload has had.
+func (w *world) listRevisions(resource string) *http.Response {
+	var sets appsv1.ReplicaSetList
+	var revisions appsv1.ControllerRevisionList
+	for _, a := range w.apps {
+		if a.stored == nil {
+			continue
+		}
+		meta := metav1.ObjectMeta{OwnerReferences: []metav1.OwnerReference{{UID: a.stored.UID, Controller: new(true)}}}
+		for _, template := range a.templates {
+			set := appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Template: template}}
+			sets.Items = append(sets.Items, set)
+			revisions.Items = append(revisions.Items, appsv1.ControllerRevision{ObjectMeta: meta, Data: runtime.RawExtension{Raw: toJSON(set)}})
+		}
+	}
+	if resource == "replicasets" {
+		return reply(http.StatusOK, sets)
+	}
+	return reply(http.StatusOK, revisions)
 }
 
 // A mishap is a way for a patch to fail.

@@ -10,15 +10,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/revision"
 	"github.com/restamp/restamp/internal/source"
 )
 
 // ensure returns nil once the copy exists.
-func (p *Pinner) ensure(ctx context.Context, revision *Revision, c Copy, mayCreate bool) error {
+func (p *Pinner) ensure(ctx context.Context, rev *revision.Revision, c Copy, mayCreate bool) error {
 	if !p.Pinning.Allows(c.Ref.Kind) {
 		return fmt.Errorf("pinning %s is switched off", c.Ref.Kind.Resource())
 	}
-	lineage := fingerprint(string(metav1.GetControllerOfNoCopy(revision).UID), c.Pin)
+	lineage := fingerprint(string(metav1.GetControllerOfNoCopy(rev).UID), c.Pin)
 	existing, err := p.Metadata.Resource(c.Ref.Kind.API()).Namespace(c.Ref.Namespace).Get(ctx, c.Ref.Name, metav1.GetOptions{})
 	switch {
 	case err == nil && (existing.Labels[api.CopyLabel] != lineage || existing.DeletionTimestamp != nil):
@@ -43,10 +44,10 @@ func (p *Pinner) ensure(ctx context.Context, revision *Revision, c Copy, mayCrea
 		Labels:      map[string]string{api.CopyLabel: lineage},
 		Annotations: map[string]string{api.CopyOfAnnotation: c.Pin.Ref},
 		// Kubernetes deletes the copy with its revision, so restamp needs no right to.
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: revision.Kind, Name: revision.Name, UID: revision.UID}},
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: rev.Kind, Name: rev.Name, UID: rev.UID}},
 	})
 	if err != nil && !apierrors.IsAlreadyExists(err) {
-		// A policy's refusal may quote the values, and any pod can read this.
+		// A policy's refusal may quote the values, and this ends up on the pod.
 		return fmt.Errorf("creating its copy failed: %s", describeRefusal(err))
 	}
 	return nil

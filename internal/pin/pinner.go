@@ -21,6 +21,7 @@ import (
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/keyring"
+	"github.com/restamp/restamp/internal/revision"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -60,10 +61,10 @@ func (p *Pinner) Pin(ctx context.Context, pod *corev1.Pod, dryRun bool) error {
 		// Another shard has dealt with it.
 		return nil
 	}
-	revision, err := revisionOf(ctx, p.Client, pod)
+	rev, err := revisionOf(ctx, p.Client, pod)
 	var owner, holder *workload.Object
 	if err == nil {
-		owner, holder, err = p.workloadOf(ctx, revision)
+		owner, holder, err = p.workloadOf(ctx, rev)
 	}
 	if err == nil {
 		err = p.checkOptIn(ctx, holder)
@@ -77,8 +78,8 @@ func (p *Pinner) Pin(ctx context.Context, pod *corev1.Pod, dryRun bool) error {
 	case !p.WorkloadSelector.Matches(labels.Set(holder.Metadata.Labels)):
 		return nil
 	default:
-		wanted := !dryRun && !revision.idle && ptr.Deref(owner.Spec.Replicas, 1) > 0 && revision.DeletionTimestamp == nil
-		err = p.point(ctx, pod, revision, wanted)
+		wanted := !dryRun && !rev.Idle && ptr.Deref(owner.Spec.Replicas, 1) > 0 && rev.DeletionTimestamp == nil
+		err = p.point(ctx, pod, rev, wanted)
 	}
 	if err != nil {
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, api.PinMissedAnnotation, fmt.Sprintf("%.500s", err.Error()))
@@ -89,19 +90,19 @@ func (p *Pinner) Pin(ctx context.Context, pod *corev1.Pod, dryRun bool) error {
 }
 
 // workloadOf reads the revision's owner, and the workload that has its stamp: for an Argo Rollout with a workloadRef, another.
-func (p *Pinner) workloadOf(ctx context.Context, revision *Revision) (owner, holder *workload.Object, err error) {
-	ref := metav1.GetControllerOfNoCopy(revision)
+func (p *Pinner) workloadOf(ctx context.Context, rev *revision.Revision) (owner, holder *workload.Object, err error) {
+	ref := metav1.GetControllerOfNoCopy(rev)
 	if ref == nil {
 		return nil, nil, errUnmanaged
 	}
-	owner, err = p.fetch(ctx, schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind), revision.Namespace, ref.Name)
+	owner, err = p.fetch(ctx, schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind), rev.Namespace, ref.Name)
 	switch {
 	case err != nil:
 		return nil, nil, err
 	case owner.Metadata.UID != ref.UID:
 		return nil, nil, errUnmanaged
 	case owner.TemplateFrom() != "":
-		holder, err = p.fetch(ctx, schema.FromAPIVersionAndKind("apps/v1", "Deployment"), revision.Namespace, owner.TemplateFrom())
+		holder, err = p.fetch(ctx, schema.FromAPIVersionAndKind("apps/v1", "Deployment"), rev.Namespace, owner.TemplateFrom())
 		return owner, holder, err
 	}
 	return owner, owner, nil
@@ -144,14 +145,14 @@ func (p *Pinner) fetch(ctx context.Context, kind schema.GroupVersionKind, namesp
 }
 
 // point makes the copies that are missing, if the revision wants a pod, and rewrites the pod's references.
-func (p *Pinner) point(ctx context.Context, pod *corev1.Pod, revision *Revision, mayCreate bool) error {
-	copies := revision.Copies()
+func (p *Pinner) point(ctx context.Context, pod *corev1.Pod, rev *revision.Revision, mayCreate bool) error {
+	copies := Copies(rev)
 	missed := make([]error, len(copies))
 	var group errgroup.Group
 	group.SetLimit(concurrency)
 	for i, c := range copies {
 		group.Go(func() error {
-			if err := p.ensure(ctx, revision, c, mayCreate); err != nil {
+			if err := p.ensure(ctx, rev, c, mayCreate); err != nil {
 				missed[i] = fmt.Errorf("%s: %w", c.Pin.Ref, err)
 			}
 			return nil
@@ -160,7 +161,7 @@ func (p *Pinner) point(ctx context.Context, pod *corev1.Pod, revision *Revision,
 	_ = group.Wait() // Each error is in missed.
 
 	var added []error
-	stored := source.References(&revision.Template.Spec)
+	stored := source.References(&rev.Template.Spec)
 	for _, r := range source.References(&pod.Spec) {
 		i := slices.IndexFunc(copies, func(c Copy) bool { return c.Use.Covers(r) })
 		// What another webhook has added to the pod may need keys that the copy lacks.

@@ -5,7 +5,6 @@ package pin
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -15,41 +14,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/utils/ptr"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/revision"
 	"github.com/restamp/restamp/internal/source"
 )
 
-// A Revision is a ReplicaSet or a ControllerRevision.
-type Revision struct {
-	metav1.ObjectMeta
-	Kind     string
-	Template corev1.PodTemplateSpec
-	// idle is whether it is known to want no pod.
-	idle bool
-}
-
-// OfReplicaSet is for a Deployment or an Argo Rollout.
-func OfReplicaSet(set *appsv1.ReplicaSet) *Revision {
-	return &Revision{ObjectMeta: set.ObjectMeta, Kind: "ReplicaSet", Template: set.Spec.Template, idle: ptr.Deref(set.Spec.Replicas, 1) == 0}
-}
-
-// OfControllerRevision is for a StatefulSet or a DaemonSet. Its data is a patch that has the whole template.
-func OfControllerRevision(revision *appsv1.ControllerRevision) (*Revision, error) {
-	var patch struct {
-		Spec struct{ Template corev1.PodTemplateSpec }
-	}
-	if err := json.Unmarshal(revision.Data.Raw, &patch); err != nil {
-		return nil, fmt.Errorf("reading the template of %s: %w", revision.Name, err)
-	}
-	return &Revision{ObjectMeta: revision.ObjectMeta, Kind: "ControllerRevision", Template: patch.Spec.Template}, nil
-}
-
 var errUnmanaged = errors.New("it belongs to no revision of a workload that has opted in")
 
-// revisionOf reads the revision that the pod claims to be of. Any pod can call the webhook, so only what is stored counts.
-func revisionOf(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod) (*Revision, error) {
+// revisionOf reads the revision that the pod claims to be of. Whoever creates a pod can claim any, so only what is stored counts.
+func revisionOf(ctx context.Context, client kubernetes.Interface, pod *corev1.Pod) (*revision.Revision, error) {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	if owner == nil || owner.APIVersion != appsv1.SchemeGroupVersion.String() {
 		return nil, errUnmanaged
@@ -62,21 +36,21 @@ func revisionOf(ctx context.Context, client kubernetes.Interface, pod *corev1.Po
 		if set.UID != owner.UID {
 			return nil, errUnmanaged
 		}
-		return OfReplicaSet(set), nil
+		return revision.OfReplicaSet(set), nil
 	}
 
 	name := pod.Labels[appsv1.ControllerRevisionHashLabelKey]
 	if owner.Kind == "DaemonSet" {
 		name = owner.Name + "-" + name
 	}
-	revision, err := client.AppsV1().ControllerRevisions(pod.Namespace).Get(ctx, name, metav1.GetOptions{})
+	stored, err := client.AppsV1().ControllerRevisions(pod.Namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("reading its ControllerRevision: %w", err)
 	}
-	if controller := metav1.GetControllerOfNoCopy(revision); controller == nil || controller.UID != owner.UID {
+	if controller := metav1.GetControllerOfNoCopy(stored); controller == nil || controller.UID != owner.UID {
 		return nil, errUnmanaged
 	}
-	return OfControllerRevision(revision)
+	return revision.OfControllerRevision(stored)
 }
 
 // A Copy is where a revision keeps its content of one use. It exists once the revision has had a pod.
@@ -88,7 +62,7 @@ type Copy struct {
 }
 
 // Copies lists one for each of the revision's pins.
-func (r *Revision) Copies() (copies []Copy) {
+func Copies(r *revision.Revision) (copies []Copy) {
 	pins := api.Pins(r.Template.Annotations[api.PinsAnnotation]).Parse()
 	for _, use := range source.UsesOf(r.Namespace, &r.Template.Spec) {
 		if pin, pinned := pins.Find(use.Entry(r.Namespace)); pinned && len(copies) < source.MaxUses {

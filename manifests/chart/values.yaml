@@ -60,6 +60,8 @@ settle: 5s
 minInterval: 30s
 # How many rollouts may be in flight. 0 is any number.
 maxRollouts: 50
+# How long a rollout may make no progress before other namespaces stop waiting for its slot.
+stuckAfter: 5m
 # Report the rollouts that would start, and start none.
 dryRun: false
 
@@ -124,10 +126,21 @@ imagePullSecrets: []
 # docs/performance.md. GOMEMLIMIT follows the limit.
 resources:
   requests:
-    cpu: 10m
+    # On a busy node this is the webhook's share, and every write to a workload waits for it.
+    cpu: 100m
     memory: 48Mi
   limits:
     memory: 192Mi
+
+# The timing of the probes. A replica on a saturated node answers slowly, and a restart would only add load.
+livenessProbe:
+  periodSeconds: 20
+  timeoutSeconds: 15
+  failureThreshold: 9
+readinessProbe:
+  periodSeconds: 5
+  timeoutSeconds: 10
+  failureThreshold: 6
 
 nodeSelector:
   kubernetes.io/os: linux
@@ -180,6 +193,9 @@ webhook:
   port: 9443
   # How long the API server waits before it admits a workload unstamped.
   timeoutSeconds: 5
+  # The secret in the webhook's path, as from `openssl rand -hex 32`. Set it if you use
+  # `namespaces` and render the chart without a cluster, as Argo CD does: see docs/security.md.
+  token: ""
 
 health:
   port: 8081
@@ -230,8 +246,8 @@ tls:
   secretName: ""
   # The CA's certificate as PEM: for mode secret, or for an issuer that writes no ca.crt.
   caBundle: ""
-  # A CA's certificate as PEM. With it, the webhook answers only callers with a client
-  # certificate from that CA, so the API server must be given one: see docs/security.md.
+  # A CA's certificate as PEM. With it, a client certificate from that CA takes the place
+  # of the webhook's token, so the API server must be given one: see docs/security.md.
   clientCA: ""
 
 # Replaces <name>, which is otherwise made from the release's name.

@@ -39,6 +39,9 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
     verbs: [list, watch, patch]
+  - apiGroups: [apps]
+    resources: [replicasets, controllerrevisions]
+    verbs: [list]
   - apiGroups: [""]
     resources: [configmaps, secrets]
     verbs: [get, list, watch]
@@ -48,6 +51,20 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "restamp-webhook"
+  labels:
+    app.kubernetes.io/name: restamp
+    app.kubernetes.io/instance: "restamp"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: ["restamp"]
+    verbs: [get, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -61,6 +78,23 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: "restamp"
+subjects:
+  - kind: ServiceAccount
+    name: "restamp"
+    namespace: "restamp-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "restamp-webhook"
+  labels:
+    app.kubernetes.io/name: restamp
+    app.kubernetes.io/instance: "restamp"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: "restamp-webhook"
 subjects:
   - kind: ServiceAccount
     name: "restamp"
@@ -86,6 +120,10 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [restamp-key]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [restamp-token]
     verbs: [get]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -183,6 +221,7 @@ spec:
             - --settle=5s
             - --min-interval=30s
             - --max-rollouts=50
+            - --stuck-after=5m
             - --exclude-namespaces=kube-system,restamp-system
             - --cert-dir=/etc/restamp/tls
             - --webhook-bind-address=:9443
@@ -207,16 +246,21 @@ spec:
             httpGet:
               path: /healthz
               port: health
+            failureThreshold: 9
+            periodSeconds: 20
+            timeoutSeconds: 15
           readinessProbe:
             httpGet:
               path: /readyz
               port: health
+            failureThreshold: 6
             periodSeconds: 5
+            timeoutSeconds: 10
           resources:
             limits:
               memory: 192Mi
             requests:
-              cpu: 10m
+              cpu: 100m
               memory: 48Mi
           securityContext:
             allowPrivilegeEscalation: false
@@ -255,7 +299,6 @@ webhooks:
         name: "restamp"
         namespace: "restamp-system"
         port: 443
-        path: /mutate
     reinvocationPolicy: IfNeeded
     rules:
       - apiGroups: [apps]
@@ -284,7 +327,6 @@ webhooks:
         name: "restamp"
         namespace: "restamp-system"
         port: 443
-        path: /check
     rules:
       - apiGroups: [coordination.k8s.io]
         apiVersions: [v1]
@@ -297,6 +339,82 @@ webhooks:
     objectSelector:
       matchLabels:
         restamp.io/check: "restamp"
+  - name: keep.restamp.io
+    admissionReviewVersions: [v1]
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: "restamp"
+        namespace: "restamp-system"
+        port: 443
+        path: "/mutate"
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments, statefulsets, daemonsets]
+        operations: [UPDATE]
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - restamp-system
+    objectSelector:
+      matchExpressions:
+        - key: restamp.io/enabled
+          operator: Exists
+    matchConditions:
+      - name: lost-its-hash
+        expression: |-
+          oldObject[?'spec'][?'template'][?'metadata'][?'annotations'][?'restamp.io/hash'].hasValue() &&
+          !object[?'spec'][?'template'][?'metadata'][?'annotations'][?'restamp.io/hash'].hasValue()
+      - name: has-no-new-record
+        expression: |-
+          oldObject.metadata.?annotations[?'restamp.io/sources'].hasValue() &&
+          (!object.metadata.?annotations[?'restamp.io/sources'].hasValue() ||
+          object.metadata.annotations['restamp.io/sources'] == oldObject.metadata.annotations['restamp.io/sources'])
+  - name: keep-again.restamp.io
+    admissionReviewVersions: [v1]
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    clientConfig:
+      service:
+        name: "restamp"
+        namespace: "restamp-system"
+        port: 443
+        path: "/mutate"
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments, statefulsets, daemonsets]
+        operations: [UPDATE]
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - kube-system
+          - restamp-system
+    objectSelector:
+      matchExpressions:
+        - key: restamp.io/enabled
+          operator: Exists
+    matchConditions:
+      - name: lost-its-hash
+        expression: |-
+          oldObject[?'spec'][?'template'][?'metadata'][?'annotations'][?'restamp.io/hash'].hasValue() &&
+          !object[?'spec'][?'template'][?'metadata'][?'annotations'][?'restamp.io/hash'].hasValue()
+      - name: has-no-new-record
+        expression: |-
+          oldObject.metadata.?annotations[?'restamp.io/sources'].hasValue() &&
+          (!object.metadata.?annotations[?'restamp.io/sources'].hasValue() ||
+          object.metadata.annotations['restamp.io/sources'] == oldObject.metadata.annotations['restamp.io/sources'])
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -44,7 +45,7 @@ func TestWebhookNeverBlocksAWrite(t *testing.T) {
 		ReinvocationPolicy:      new(admissionv1.IfNeededReinvocationPolicy),
 		TimeoutSeconds:          new(int32(5)),
 		ClientConfig: admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{
-			Namespace: ownNamespace, Name: "restamp", Port: new(int32(443)), Path: new("/mutate"),
+			Namespace: ownNamespace, Name: "restamp", Port: new(int32(443)),
 		}},
 		Rules: []admissionv1.RuleWithOperations{{
 			Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
@@ -73,6 +74,65 @@ func TestPodsReachTheWebhookOnlyWithPinning(t *testing.T) {
 	equal(t, "failure policy", *entry.FailurePolicy, admissionv1.Ignore)
 	equal(t, "side effects", *entry.SideEffects, admissionv1.SideEffectClassNoneOnDryRun)
 	equal(t, "namespaces", entry.NamespaceSelector, render(t, on).webhook(t).NamespaceSelector)
+}
+
+func TestWhoWritesTheToken(t *testing.T) {
+	t.Parallel()
+	const given = "0123456789abcdef0123456789abcdef"
+	for in, byChart := range map[string]bool{
+		"{}":                              false,
+		ownCertificate:                    false,
+		"namespaces: [shop]":              true,
+		"webhook: {token: " + given + "}": true,
+		"{namespaces: [shop], tls: {mode: self-managed}}":                  false,
+		fmt.Sprintf("{namespaces: [shop], tls: {clientCA: %q}}", caBundle): false,
+	} {
+		r := render(t, input{values: in, flags: []string{"--set", "pinning.enabled=true,optIn={namespace,wave}"}})
+		var wantPath *string
+		if byChart {
+			secret := only[corev1.Secret](t, r, "Secret")
+			equal(t, "--token-secret", r.flag(t, "--token-secret"), secret.Name)
+			wantPath = new("/" + string(secret.Data["token"]))
+			equal(t, in+": has the given token", *wantPath == "/"+given, strings.Contains(in, given))
+		} else {
+			equal(t, in+": Secrets", len(r["Secret"]), 0)
+		}
+		entries := r.webhookConfiguration(t).Webhooks
+		for _, entry := range entries[:len(entries)-2] {
+			equal(t, in+": the path of "+entry.Name, entry.ClientConfig.Service.Path, wantPath)
+		}
+		for i, name := range []string{"keep", "keep-again"} {
+			keep := entries[len(entries)-2+i]
+			equal(t, "one of the last entries", keep.Name+*keep.ClientConfig.Service.Path, name+".restamp.io/mutate")
+		}
+	}
+}
+
+func TestAllCallsForAWriteEndBeforeTheAPIServerFailsIt(t *testing.T) {
+	t.Parallel()
+	for seconds, want := range map[string][]int32{`5`: {5, 5, 5}, `"10"`: {10, 10, 10}, `20`: {20, 6, 6}, `30`: {30, 1, 1}} {
+		var got []int32
+		for _, entry := range render(t, values("webhook: {timeoutSeconds: "+seconds+"}")).webhookConfiguration(t).Webhooks {
+			if entry.Name != "check.restamp.io" {
+				got = append(got, *entry.TimeoutSeconds)
+			}
+		}
+		equal(t, "the timeouts", got, want)
+	}
+}
+
+func TestProbesAreTolerantAndHaveValues(t *testing.T) {
+	t.Parallel()
+	byDefault := render(t, input{}).container(t)
+	if probe := byDefault.LivenessProbe; probe.TimeoutSeconds < 10 || probe.PeriodSeconds*probe.FailureThreshold < 120 {
+		t.Errorf("a slow replica would be killed by %v", probe)
+	}
+	equal(t, "CPU request", byDefault.Resources.Requests.Cpu().String(), "100m")
+
+	set := render(t, flags("--set", "livenessProbe.failureThreshold=30,readinessProbe.timeoutSeconds=3")).container(t)
+	byDefault.LivenessProbe.FailureThreshold, byDefault.ReadinessProbe.TimeoutSeconds = 30, 3
+	equal(t, "liveness", set.LivenessProbe, byDefault.LivenessProbe)
+	equal(t, "readiness", set.ReadinessProbe, byDefault.ReadinessProbe)
 }
 
 func TestCallsReachThePod(t *testing.T) {
@@ -186,7 +246,6 @@ func TestCheckTakesTheRouteOfAdmission(t *testing.T) {
 	t.Parallel()
 	entries := render(t, values(ownCertificate)).webhookConfiguration(t).Webhooks
 	admission, check := entries[0], entries[1]
-	admission.ClientConfig.Service.Path = new("/check")
 	equal(t, "clientConfig", check.ClientConfig, admission.ClientConfig)
 	equal(t, "failurePolicy", *check.FailurePolicy, admissionv1.Ignore)
 	equal(t, "namespaces", check.NamespaceSelector.MatchLabels, map[string]string{corev1.LabelMetadataName: ownNamespace})

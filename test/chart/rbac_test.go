@@ -22,6 +22,7 @@ func TestRolesGrantOnlyWhatRestampUses(t *testing.T) {
 		"leases.coordination.k8s.io: create", "leases.coordination.k8s.io/restamp: get patch update")
 	objects := []string{
 		"deployments.apps: list patch watch", "statefulsets.apps: list patch watch", "daemonsets.apps: list patch watch",
+		"replicasets.apps: list", "controllerrevisions.apps: list",
 		"configmaps: get list watch", "secrets: get list watch", "events: create",
 	}
 	scope := slices.Concat(objects, []string{"namespaces: get"})
@@ -75,13 +76,18 @@ customKinds: [{group: a.io, kind: Proxy}, {group: a.io, kind: Mesh}, {group: a.i
 		"dependencies that the ClusterRole covers": {values("dependencyNamespaces: [pki]"), in(everywhere, scope...)},
 		"self-managed certificate": {
 			values("{namespaces: [shop], tls: {mode: self-managed}}"),
-			slices.Concat(in("shop", scope...), in(ownNamespace, "secrets/restamp-certs: get update"),
-				in(everywhere, "mutatingwebhookconfigurations.admissionregistration.k8s.io/restamp: get patch update")),
+			slices.Concat(in("shop", scope...), in(ownNamespace, "secrets/restamp-certs: get update")),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			equal(t, "grants", grants(t, render(t, tc.in)), slices.Sorted(slices.Values(slices.Concat(own, tc.want))))
+			token := append(in(ownNamespace, "secrets/restamp-token: get"),
+				in(everywhere, "mutatingwebhookconfigurations.admissionregistration.k8s.io/restamp: get patch")...)
+			// An installation that is confined to namespaces may not redirect admissions, unless its certificate needs that right.
+			if strings.Contains(tc.in.values, "namespaces: [") && !strings.Contains(tc.in.values, "self-managed") {
+				token = in(ownNamespace, "secrets/restamp-chart-token: get")
+			}
+			equal(t, "grants", grants(t, render(t, tc.in)), slices.Sorted(slices.Values(slices.Concat(own, token, tc.want))))
 		})
 	}
 }

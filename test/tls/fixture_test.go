@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,6 +49,13 @@ type site struct {
 func install(t *testing.T, c *cluster.Cluster, name string, opts release.Options) *site {
 	t.Helper()
 	s := &site{t: t, cluster: c, name: "restamp-" + name}
+	s.install(s.options(opts))
+	return s
+}
+
+func (s *site) install(opts release.Options) {
+	t, c := s.t, s.cluster
+	t.Helper()
 	_, err := c.Client.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.apps()}}, metav1.CreateOptions{})
 	must(t, err)
 	_, err = c.Client.CoreV1().ConfigMaps(s.apps()).Create(t.Context(), &corev1.ConfigMap{
@@ -56,7 +64,7 @@ func install(t *testing.T, c *cluster.Cluster, name string, opts release.Options
 	}, metav1.CreateOptions{})
 	must(t, err)
 
-	s.Release, err = release.Install(t.Context(), c, s.options(opts))
+	s.Release, err = release.Install(t.Context(), c, opts)
 	must(t, err)
 	t.Cleanup(func() {
 		if err := s.Close(); err != nil {
@@ -68,7 +76,6 @@ func install(t *testing.T, c *cluster.Cluster, name string, opts release.Options
 			}
 		}
 	})
-	return s
 }
 
 func (s *site) options(opts release.Options) release.Options {
@@ -229,12 +236,21 @@ func (s *site) wantSeamlessRenewal(renew func()) {
 func (s *site) setCABundle(bundle []byte) {
 	s.t.Helper()
 	configs := s.cluster.Client.AdmissionregistrationV1().MutatingWebhookConfigurations()
-	patch := fmt.Appendf(nil, `[
-		{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": %[1]q},
-		{"op": "add", "path": "/webhooks/1/clientConfig/caBundle", "value": %[1]q}
-	]`, base64.StdEncoding.EncodeToString(bundle))
+	var operations []string
+	for i := range s.entries() {
+		operations = append(operations, fmt.Sprintf(`{"op": "add", "path": "/webhooks/%d/clientConfig/caBundle", "value": %q}`,
+			i, base64.StdEncoding.EncodeToString(bundle)))
+	}
+	patch := []byte("[" + strings.Join(operations, ",") + "]")
 	_, err := configs.Patch(s.t.Context(), s.name, types.JSONPatchType, patch, metav1.PatchOptions{})
 	must(s.t, err)
+}
+
+func (s *site) entries() []admissionv1.MutatingWebhook {
+	s.t.Helper()
+	config, err := s.cluster.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(s.t.Context(), s.name, metav1.GetOptions{})
+	must(s.t, err)
+	return config.Webhooks
 }
 
 func (s *site) caBundle(ctx context.Context) ([]byte, error) {

@@ -26,8 +26,8 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: The API server does not reach restamp's webhook.
-          description: Workloads are admitted unstamped, and a release may roll twice. Check the CA bundle and the network path.
+          summary: The API server does not reach restamp's webhook, or calls it without its token.
+          description: Workloads are admitted unstamped, and a release may roll twice. restamp's log says which.
 
       - alert: RestampCertificateExpiring
         # The gauge is 0 until a certificate is loaded.

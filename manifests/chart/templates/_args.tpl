@@ -14,6 +14,9 @@
 - --settle={{ regexReplaceAll "^[0-9]+$" (include "restamp.text" .Values.settle) "${0}s" }}
 - --min-interval={{ regexReplaceAll "^[0-9]+$" (include "restamp.text" .Values.minInterval) "${0}s" }}
 - --max-rollouts={{ include "restamp.text" .Values.maxRollouts }}
+{{- if not (kindIs "invalid" .Values.stuckAfter) }}
+- --stuck-after={{ regexReplaceAll "^[0-9]+$" (include "restamp.text" .Values.stuckAfter) "${0}s" }}
+{{- end }}
 {{- with include "restamp.pinning" . | fromJsonArray }}
 - --pin={{ join "," . }}
 {{- end }}
@@ -45,6 +48,9 @@
 {{- end }}
 {{- if .Values.tls.clientCA }}
 - --client-ca-file=/etc/restamp/client-ca/ca.crt
+{{- end }}
+{{- if eq (include "restamp.token.writer" .) "chart" }}
+- --token-secret={{ include "restamp.token.secretName" . }}
 {{- end }}
 - --webhook-bind-address=:{{ .Values.webhook.port }}
 - --metrics-bind-address=:{{ .Values.metrics.port }}

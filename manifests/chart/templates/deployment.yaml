@@ -77,11 +77,12 @@ spec:
             httpGet:
               path: /healthz
               port: health
+            {{- with .Values.livenessProbe }}{{ toYaml . | nindent 12 }}{{ end }}
           readinessProbe:
             httpGet:
               path: /readyz
               port: health
-            periodSeconds: 5
+            {{- with .Values.readinessProbe }}{{ toYaml . | nindent 12 }}{{ end }}
           {{- with .Values.resources }}
           resources:
             {{- toYaml . | nindent 12 }}

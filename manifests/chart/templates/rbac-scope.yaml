@@ -14,6 +14,10 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets]
     verbs: [list, watch, patch]
+  {{- /* To tell an undo from other writes. */}}
+  - apiGroups: [apps]
+    resources: [replicasets, controllerrevisions]
+    verbs: [list]
   {{- range include "restamp.otherKinds" $ | fromJsonArray }}
   - apiGroups: [{{ quote .group }}]
     resources: [{{ quote .resource }}]

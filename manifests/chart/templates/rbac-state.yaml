@@ -1,4 +1,4 @@
-{{- /* Rights over restamp's own key, certificate and lease. RBAC cannot limit create to a name. */}}
+{{- /* Rights over restamp's own key, token, certificate and lease. RBAC cannot limit create to a name. */}}
 {{- if .Values.rbac.create }}
 {{- $role := dict "root" . "suffix" "state" "kind" "Role" -}}
 apiVersion: rbac.authorization.k8s.io/v1
@@ -17,6 +17,12 @@ rules:
     resources: [secrets]
     resourceNames: [restamp-key]
     verbs: [get]
+  {{- with include "restamp.token.secretName" . }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ . }}]
+    verbs: [get]
+  {{- end }}
   {{- if eq .Values.tls.mode "self-managed" }}
   - apiGroups: [""]
     resources: [secrets]

@@ -3,7 +3,21 @@
 {{- $kinds := include "restamp.otherKinds" . | fromJsonArray }}
 {{- /* Only whether the label exists: restamp reads the value, and warns if it cannot. */}}
 {{- $labelled := list (dict "key" "restamp.io/enabled" "operator" "Exists") }}
-{{- $unlabelled := list (dict "key" "restamp.io/enabled" "operator" "DoesNotExist") -}}
+{{- $unlabelled := list (dict "key" "restamp.io/enabled" "operator" "DoesNotExist") }}
+{{- $templatePaths := list "spec.template" }}
+{{- range $kinds }}{{ $templatePaths = append $templatePaths .templatePath | uniq }}{{ end }}
+{{- $path := "" }}
+{{- if eq (include "restamp.token.writer" .) "chart" }}
+{{- $token := include "restamp.token" . }}
+{{- $path = print "/" $token -}}
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "restamp.metadata" (dict "root" . "name" (include "restamp.token.secretName" .)) | nindent 2 }}
+data:
+  token: {{ b64enc $token }}
+---
+{{ end -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -15,31 +29,29 @@ metadata:
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $name }}
     {{- end }}
 webhooks:
-  {{- include "restamp.webhook.entry" (dict "root" . "name" "workloads" "apps" true "kinds" $kinds "namespaces" list "workloads" $labelled) | nindent 2 }}
+  {{- include "restamp.webhook.entry" (dict "root" . "name" "workloads" "path" $path "apps" true "kinds" $kinds "namespaces" list "workloads" $labelled) | nindent 2 }}
   {{- /* Each further entry takes only what those before it leave. */}}
   {{- $otherNamespaces := list }}
   {{- if has "namespace" $modes }}
     {{- $otherNamespaces = $unlabelled }}
-    {{- include "restamp.webhook.entry" (dict "root" . "name" "namespaces" "apps" true "kinds" $kinds "namespaces" $labelled "workloads" $unlabelled) | nindent 2 }}
+    {{- include "restamp.webhook.entry" (dict "root" . "name" "namespaces" "path" $path "apps" true "kinds" $kinds "namespaces" $labelled "workloads" $unlabelled) | nindent 2 }}
   {{- end }}
   {{- if without $modes "namespace" }}
     {{- /* A condition holds for a whole entry, so each path to a pod template has its own. */}}
-    {{- $paths := list "spec.template" }}
-    {{- range $kinds }}{{ $paths = append $paths .templatePath }}{{ end }}
-    {{- range $i, $path := uniq $paths }}
+    {{- range $i, $templatePath := $templatePaths }}
       {{- $here := list }}
-      {{- range $kinds }}{{ if eq .templatePath $path }}{{ $here = append $here . }}{{ end }}{{ end }}
+      {{- range $kinds }}{{ if eq .templatePath $templatePath }}{{ $here = append $here . }}{{ end }}{{ end }}
       {{- $entry := ternary "annotations" (print "annotations-" $i) (eq $i 0) }}
-      {{- include "restamp.webhook.entry" (dict "root" $ "name" $entry "apps" (eq $i 0) "kinds" $here "namespaces" $otherNamespaces "workloads" $unlabelled) | nindent 2 }}
+      {{- include "restamp.webhook.entry" (dict "root" $ "name" $entry "path" $path "apps" (eq $i 0) "kinds" $here "namespaces" $otherNamespaces "workloads" $unlabelled) | nindent 2 }}
     matchConditions:
       - name: may-have-opted-in
         expression: |-
-          {{- include "restamp.optIn.condition" (dict "modes" $modes "templatePath" $path) | nindent 10 }}
+          {{- include "restamp.optIn.condition" (dict "modes" $modes "templatePath" $templatePath) | nindent 10 }}
     {{- end }}
   {{- end }}
   {{- if include "restamp.pinning" . | fromJsonArray }}
   - name: pods.restamp.io
-    {{- include "restamp.webhook.call" (dict "root" . "path" "/pin" "sideEffects" "NoneOnDryRun") | nindent 4 }}
+    {{- include "restamp.webhook.call" (dict "root" . "path" $path "sideEffects" "NoneOnDryRun") | nindent 4 }}
     rules:
       - apiGroups: [""]
         apiVersions: [v1]
@@ -55,7 +67,7 @@ webhooks:
   {{- end }}
   {{- /* Ignore hides a broken webhook, so restamp sends itself a dry run. Only that has the label. */}}
   - name: check.restamp.io
-    {{- include "restamp.webhook.call" (dict "root" . "path" "/check") | nindent 4 }}
+    {{- include "restamp.webhook.call" (dict "root" . "path" $path) | nindent 4 }}
     rules:
       - apiGroups: [coordination.k8s.io]
         apiVersions: [v1]
@@ -68,3 +80,24 @@ webhooks:
     objectSelector:
       matchLabels:
         restamp.io/check: {{ quote $name }}
+  {{- /*
+  Further calls, for a write that would restart its pods because the first call has failed. They come last, and need no token.
+  A replica of a release that knows no token answers only on this path. In an upgrade from one, "keep" is thus the first call
+  that counts, and "keep-again" follows if the replica closes its connection under that call.
+  */}}
+  {{- $optedIn := ternary $labelled list (empty $modes) }}
+  {{- /* The API server fails a write after 34 seconds, so all three calls together must give up sooner. */}}
+  {{- $timeout := min .Values.webhook.timeoutSeconds (div (sub 32 .Values.webhook.timeoutSeconds) 2) }}
+  {{- range list "keep" "keep-again" }}
+  {{- include "restamp.webhook.entry" (dict "root" $ "name" . "path" "/mutate" "timeout" $timeout "updatesOnly" true "apps" true "kinds" $kinds "namespaces" list "workloads" $optedIn) | nindent 2 }}
+    matchConditions:
+      - name: lost-its-hash
+        expression: |-
+          {{- include "restamp.webhook.lostHash" $templatePaths | nindent 10 }}
+      {{- /* A call that lets the hash go, for an undo, leaves a new record. */}}
+      - name: has-no-new-record
+        expression: |-
+          oldObject.metadata.?annotations[?'restamp.io/sources'].hasValue() &&
+          (!object.metadata.?annotations[?'restamp.io/sources'].hasValue() ||
+          object.metadata.annotations['restamp.io/sources'] == oldObject.metadata.annotations['restamp.io/sources'])
+  {{- end }}

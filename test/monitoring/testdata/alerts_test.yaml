@@ -69,8 +69,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: ops, job: restamp}
             exp_annotations:
-              summary: The API server does not reach restamp's webhook.
-              description: Workloads are admitted unstamped, and a release may roll twice. Check the CA bundle and the network path.
+              summary: The API server does not reach restamp's webhook, or calls it without its token.
+              description: Workloads are admitted unstamped, and a release may roll twice. restamp's log says which.
       - eval_time: 22m
         alertname: RestampAdmissionCheckFailing
         exp_alerts: []

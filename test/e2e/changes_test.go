@@ -41,7 +41,7 @@ func TestOnlyTheWatcherNamesKeys(t *testing.T) {
 	ns.kubectlWith(web.manifest(), "apply", "--server-side")
 	db.patchAs("rotator", `{"stringData":{"hidden-name":"2"}}`)
 
-	// This is the webhook's answer, which any pod can get.
+	// This is the webhook's answer, which whoever may write the workload can get.
 	answer := ns.kubectlWith(web.manifest(), "apply", "--server-side", "--output=json")
 	wantText(t, answer, causeOf(db))
 	wantNoText(t, answer, "hidden-name", "rotator")

@@ -42,7 +42,7 @@ func TestUpgradeNarrowsWhatIsConsumedAndRestartsNothing(t *testing.T) {
 	ns := newNamespace(t)
 	restamp := ns.privateRelease()
 	checkout := restamp.options(listed("namespaces", ns))
-	built, err := release.BuildLast(t.Context())
+	built, err := release.BuildAt(t.Context(), release.FirstCommit)
 	must(t, err)
 	last := checkout
 	last.Binary, last.Chart = built.Binary, built.Chart

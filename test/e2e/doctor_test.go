@@ -56,6 +56,6 @@ func TestDoctorAsksForTheRightsThatTheFeaturesBring(t *testing.T) {
 	admin := ns.administrator()
 	admin.awaitChecks(ns.private.name(), map[string]string{"rbac": "ok"})
 
-	ns.kubectl("patch", "role", ns.private.name(), "--type=json", "--patch", `[{"op":"test","path":"/rules/6/resources/0","value":"pods/eviction"},{"op":"remove","path":"/rules/6"}]`)
+	ns.kubectl("patch", "role", ns.private.name(), "--type=json", "--patch", `[{"op":"test","path":"/rules/7/resources/0","value":"pods/eviction"},{"op":"remove","path":"/rules/7"}]`)
 	admin.awaitChecks("may not create pods/eviction", map[string]string{"rbac": "fault"})
 }

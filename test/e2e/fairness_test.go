@@ -1,14 +1,52 @@
 package e2e
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+)
 
-func TestNamespaceWithoutASlotStartsAtOnce(t *testing.T) {
+func TestLimitHoldsForASecretThatIsCopiedToManyNamespaces(t *testing.T) {
+	defaultProfileOnly(t)
+	const limit = 3
+	restamp := newNamespace(t).privateRelease()
+	all := []*namespace{restamp.ns}
+	for len(all) < 3*limit {
+		all = append(all, restamp.neighbour())
+	}
+	options := restamp.options(listed("namespaces", all...))
+	options.Set = []string{fmt.Sprint("maxRollouts=", limit)}
+	restamp.deploy(options).start()
+
+	var copies []*source
+	var waiting []*workload
+	gates := map[*namespace]*gate{}
+	for _, ns := range all {
+		db := ns.secret("db").save()
+		gates[ns] = ns.gate()
+		copies, waiting = append(copies, db), append(waiting, gates[ns].dependents(db, 1)...)
+	}
+	for _, w := range waiting {
+		gates[w.ns].shutBehind(w)
+	}
+	for _, db := range copies {
+		db.change()
+	}
+	for len(waiting) > 0 {
+		var started []*workload
+		started, waiting = restamp.ns.wantStarted(waiting, limit, "slot")
+		for _, w := range started {
+			gates[w.ns].free(w)
+		}
+	}
+}
+
+func TestNamespaceWithoutASlotStartsBehindStuckRollouts(t *testing.T) {
 	defaultProfileOnly(t)
 	busy := newNamespace(t)
 	restamp := busy.privateRelease()
 	quiet := restamp.neighbour()
 	options := restamp.options(listed("namespaces", busy, quiet))
-	options.Set = []string{"maxRollouts=2"}
+	options.Set = []string{"maxRollouts=2", "stuckAfter=2s"}
 	restamp.deploy(options).start()
 
 	busyGate, quietGate := busy.gate(), quiet.gate()

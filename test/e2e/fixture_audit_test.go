@@ -23,10 +23,10 @@ func checkAuditLog() error {
 			continue
 		}
 		seen = seen || e.User == suite.shared.User()
-		if _, stripped := suite.stripped.Load(e.User); e.Code == http.StatusForbidden && !stripped {
+		if _, stripped := suite.stripped.Load(e.User); e.Code == http.StatusForbidden && !stripped && !missesItsToken(e) {
 			faults = append(faults, fmt.Errorf("the chart's roles denied %s: %s %s", e.User, e.Verb, e.URI))
 		}
-		if _, pins := suite.pinning.Load(e.User); writesSource(e) && !createsKey(e) && (!pins || e.Verb != "create") {
+		if _, pins := suite.pinning.Load(e.User); writesSource(e) && !createsOwnSecret(e) && (!pins || e.Verb != "create") {
 			faults = append(faults, fmt.Errorf("%s wrote to a source: %s %s", e.User, e.Verb, e.URI))
 		}
 	}
@@ -41,9 +41,15 @@ func writesSource(e cluster.AuditEvent) bool {
 		!slices.Contains([]string{"get", "list", "watch"}, e.Verb)
 }
 
-func createsKey(e cluster.AuditEvent) bool {
-	return e.Verb == "create" && e.Resource == secret.resource() && e.Name == keySecret &&
-		strings.HasPrefix(e.User, "system:serviceaccount:"+e.Namespace+":")
+// missesItsToken is for a replica that runs on while its release has gone back to an earlier chart's roles.
+func missesItsToken(e cluster.AuditEvent) bool {
+	_, downgraded := suite.downgraded.Load(e.User)
+	return downgraded && e.Verb == "get" && e.Resource == secret.resource() && e.Name == e.Namespace+"-chart-token"
+}
+
+func createsOwnSecret(e cluster.AuditEvent) bool {
+	account, inOwnNamespace := strings.CutPrefix(e.User, "system:serviceaccount:"+e.Namespace+":")
+	return inOwnNamespace && e.Verb == "create" && e.Resource == secret.resource() && (e.Name == keySecret || e.Name == tokenSecret(account))
 }
 
 // requests returns what the release that serves the namespace has asked of it.

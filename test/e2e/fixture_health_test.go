@@ -3,8 +3,6 @@ package e2e
 import (
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -54,12 +52,24 @@ func (w *workload) awaitDeadlineExceeded() {
 	})
 }
 
+// awaitUp waits until the pods are ready, and restamp has no more to write about that.
+func (w *workload) awaitUp() {
+	w.ns.t.Helper()
+	w.awaitUnavailable(0)
+	eventually(w.ns.t, func() error {
+		if w.record().Starting {
+			return fmt.Errorf("the record of %v says that it is starting", w)
+		}
+		return nil
+	})
+}
+
 // breakPod has one pod of a healthy workload turn unready, as a failing probe
 // would. Breaking the node would affect every other test.
 func (w *workload) breakPod() {
 	t := w.ns.t
 	t.Helper()
-	w.awaitUnavailable(0)
+	w.awaitUp()
 	unready := []byte(`{"status":{"conditions":[{"type":"Ready","status":"False"}]}}`)
 	_, err := suite.cluster.Client.CoreV1().Pods(w.ns.name).
 		Patch(t.Context(), w.awaitPods()[0].Name, types.StrategicMergePatchType, unready, metav1.PatchOptions{}, "status")
@@ -67,17 +77,12 @@ func (w *workload) breakPod() {
 	w.awaitUnavailable(1)
 }
 
-// ageRollout backdates the last rollout to the deadline of a StatefulSet or DaemonSet.
-// restamp must be down, or its webhook puts the record back.
-func (w *workload) ageRollout() {
+// expireDeadline gives a StatefulSet or DaemonSet a deadline that has passed by the time that it returns.
+func (w *workload) expireDeadline() {
 	w.ns.t.Helper()
-	field := func(at time.Time) string { return `"at":"` + at.Format(time.RFC3339Nano) }
-	at, text := w.timing().Rollout.At, w.live().Annotations[recordKey]
-	aged := at.Add(-10 * time.Minute)
-	w.edit(annotation(recordKey, strings.Replace(text, field(at), field(aged), 1)))
-	if got := w.timing().Rollout.At; !got.Equal(aged) {
-		w.ns.t.Fatalf("the rollout of %v started at %v, want %v", w, got, aged)
-	}
+	w.edit(annotation(deadlineKey, "1ms"))
+	// The last change of the status counts until the end of its second.
+	awaitNextSecond()
 }
 
 // halt changes a source with a limit of one, so that a Deployment fails on it and halts another dependent.

@@ -7,9 +7,10 @@ import (
 
 // A record is the content of the annotation restamp.io/sources.
 type record struct {
-	Version int     `json:"v"`
-	Key     string  `json:"key"`
-	Sources []entry `json:"sources"`
+	Version  int     `json:"v"`
+	Key      string  `json:"key"`
+	Starting bool    `json:"starting,omitempty"`
+	Sources  []entry `json:"sources"`
 }
 
 type entry struct {

@@ -10,6 +10,7 @@ import (
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	admissionv1 "k8s.io/api/admission/v1"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -50,15 +51,37 @@ func (w *workload) review(object, old []byte) []byte {
 
 func callWebhook(t *testing.T, request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 	t.Helper()
-	return callReplica(t, releasePrefix, suite.replica.WebhookAddr+"/mutate", request)
+	return callReplica(t, releasePrefix, suite.replica.WebhookAddr+webhookPath(t, releasePrefix), request)
+}
+
+func tokenSecret(release string) string { return release + "-token" }
+
+func webhookEntries(t *testing.T, release string) []registrationv1.MutatingWebhook {
+	t.Helper()
+	configuration, err := suite.cluster.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(t.Context(), release, metav1.GetOptions{})
+	must(t, err)
+	return configuration.Webhooks
+}
+
+// webhookPath is the one that the API server calls for workloads, with the token. It is empty if there is none.
+func webhookPath(t *testing.T, release string) string {
+	t.Helper()
+	if path := webhookEntries(t, release)[0].ClientConfig.Service.Path; path != nil {
+		return *path
+	}
+	return ""
 }
 
 // callReplica posts to an address and path of the named release.
 func callReplica(t *testing.T, release, at string, request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 	t.Helper()
-	configuration, err := suite.cluster.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(t.Context(), release, metav1.GetOptions{})
-	must(t, err)
-	target, roots := configuration.Webhooks[0].ClientConfig, x509.NewCertPool()
+	return fromJSON[admissionv1.AdmissionReview](t, postReview(t, release, at, request)).Response
+}
+
+// postReview returns the body of the reply.
+func postReview(t *testing.T, release, at string, request *admissionv1.AdmissionRequest) []byte {
+	t.Helper()
+	target, roots := webhookEntries(t, release)[0].ClientConfig, x509.NewCertPool()
 	roots.AppendCertsFromPEM(target.CABundle)
 	client := &http.Client{Transport: &http.Transport{
 		DisableKeepAlives: true,
@@ -77,5 +100,5 @@ func callReplica(t *testing.T, release, at string, request *admissionv1.Admissio
 	defer reply.Body.Close()
 	body, err = io.ReadAll(reply.Body)
 	must(t, err)
-	return fromJSON[admissionv1.AdmissionReview](t, body).Response
+	return body
 }

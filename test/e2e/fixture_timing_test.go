@@ -11,6 +11,7 @@ import (
 
 const (
 	holdKey        = "restamp.io/hold"
+	deadlineKey    = "restamp.io/progress-deadline"
 	windowKey      = "restamp.io/window"
 	maxRolloutsKey = "restamp.io/max-rollouts"
 )

@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"context"
 	"testing"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -20,6 +23,27 @@ func eventually(t *testing.T, check func() error) {
 			t.Fatalf("after %v: %v", patience, err)
 		}
 		time.Sleep(pollInterval)
+	}
+}
+
+// stream repeats the write in the background until stop is called. Each error fails the test.
+func (ns *namespace) stream(write func() error) (stop func()) {
+	ctx, cancel := context.WithCancel(ns.t.Context())
+	var writer wait.Group
+	writes := 0
+	writer.Start(func() {
+		wait.UntilWithContext(ctx, func(context.Context) {
+			writes++
+			if err := write(); err != nil {
+				ns.t.Errorf("write %d: %v", writes, err)
+			}
+		}, pollInterval)
+	})
+	ns.t.Cleanup(writer.Wait)
+	return func() {
+		cancel()
+		writer.Wait()
+		ns.t.Logf("the stream has made %d writes", writes)
 	}
 }
 

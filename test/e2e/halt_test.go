@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -117,11 +115,9 @@ func TestHaltForKindsWithoutADeadline(t *testing.T) {
 	}
 	stuck, waiting := ns.wantStarted(all, len(sources), "source-limit")
 
-	// The record says when a rollout started, so rewriting it stands in for ten minutes.
 	restamp.whileDown(func() {
 		for _, w := range stuck {
-			at, text := w.timing().Rollout.At, w.live().Annotations[recordKey]
-			w.edit(annotation(recordKey, strings.Replace(text, at.Format(time.RFC3339Nano), at.Add(-10*time.Minute).Format(time.RFC3339Nano), 1)))
+			w.expireDeadline()
 		}
 	})
 	ns.wantStarted(waiting, 0, "halted")

@@ -24,6 +24,7 @@ func TestWritingTheSameManifestRollsNothing(t *testing.T) {
 			db := ns.secret("db").save()
 			web := ns.workload(tc.kind, "web", envFrom(db))
 			ns.kubectlWith(web.manifest(), tc.create...)
+			web.awaitUp()
 			// The first stamp is the webhook's and has no owner; later ones belong to the watcher.
 			for rolled := range 2 {
 				want := web.live().stamp()

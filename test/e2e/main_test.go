@@ -33,6 +33,8 @@ type environment struct {
 
 	// stripped holds the users whose rights a test took away.
 	stripped sync.Map
+	// downgraded holds the users of the releases that went back to a chart which has no token.
+	downgraded sync.Map
 	// pinning holds the users that may create copies.
 	pinning sync.Map
 }

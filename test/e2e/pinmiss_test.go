@@ -117,8 +117,8 @@ func TestForgedPodReviewCreatesNothing(t *testing.T) {
 	for _, owners := range [][]metav1.OwnerReference{nil, {otherUID}, genuine.OwnerReferences, {idleSet}} {
 		template := idle.live().Spec.Template
 		template.OwnerReferences = owners
-		response := callReplica(t, ns.private.name(), ns.private.replica().WebhookAddr+"/pin", &admissionv1.AdmissionRequest{
-			UID: "forged", Namespace: ns.name, Operation: admissionv1.Create, Object: runtime.RawExtension{Raw: toJSON(t, template)},
+		response := callReplica(t, ns.private.name(), ns.private.replica().WebhookAddr+webhookPath(t, ns.private.name()), &admissionv1.AdmissionRequest{
+			UID: "forged", Kind: metav1.GroupVersionKind{Version: "v1", Kind: "Pod"}, Namespace: ns.name, Operation: admissionv1.Create, Object: runtime.RawExtension{Raw: toJSON(t, template)},
 		})
 		if !response.Allowed || len(response.Patch) == 0 {
 			t.Errorf("with the owners %v, the answer is %+v", owners, response)

@@ -18,16 +18,20 @@ const configFirst = "--custom-apply-stage-kinds=ConfigMap,Secret"
 
 // flux reconciles the workload and its source once, as a Kustomization would, and returns what it printed.
 func (ns *namespace) flux(s *source, w *workload, args ...string) (string, error) {
-	t := ns.t
+	ns.t.Helper()
+	config := s.manifest()
+	config.SetNamespace(ns.name)
+	return fluxApply(ns.t, append(toJSON(ns.t, config), toJSON(ns.t, w.manifest())...), args...)
+}
+
+func fluxApply(t *testing.T, manifests []byte, args ...string) (string, error) {
 	t.Helper()
 	box, err := toolbox.Open(os.Stderr)
 	must(t, err)
 	program, err := box.Path(t.Context(), toolbox.Flux)
 	must(t, err)
-	config := s.manifest()
-	config.SetNamespace(ns.name)
 	cmd := process.Command(t.Context(), program, append(args, "-config", suite.cluster.Kubeconfig)...)
-	cmd.Stdin = bytes.NewReader(append(toJSON(t, config), toJSON(t, w.manifest())...))
+	cmd.Stdin = bytes.NewReader(manifests)
 	out, err := cmd.CombinedOutput()
 	return string(out), err
 }
@@ -123,4 +127,21 @@ func TestRealFluxSeesNoDriftInAPinnedWorkload(t *testing.T) {
 	ns.wantFlux("unchanged", flags, web)
 	ns.wantNewTemplates(rollouts{web: 2})
 	wantValue(t, web.newPod(), "first", flags)
+}
+
+func TestRealFluxSeesNoDriftInTheWebhookConfigurationAfterAnUpgrade(t *testing.T) {
+	t.Parallel()
+	for _, scope := range []string{"cluster", "namespaces"} {
+		t.Run(scope, func(t *testing.T) {
+			restamp := upgradeUnderWrites(t, scope)
+			restamp.wantSameConfiguration(func() {
+				// The first time, Flux adds its labels.
+				for _, want := range []string{"configured", "unchanged"} {
+					out, err := fluxApply(t, toJSON(t, restamp.storedConfiguration()))
+					must(t, err)
+					wantText(t, out, restamp.name()+" "+want)
+				}
+			})
+		})
+	}
 }

@@ -59,8 +59,8 @@ func TestFailureIsRecordedForEveryKind(t *testing.T) {
 	web.passDeadline()
 	web.awaitResult("failed")
 	restamp.whileDown(func() {
-		store.ageRollout()
-		agent.ageRollout()
+		store.expireDeadline()
+		agent.expireDeadline()
 	})
 	for _, w := range all {
 		w.awaitResult("failed")
@@ -97,11 +97,9 @@ func TestStatusKeepsAFinishedDaemonSetFinished(t *testing.T) {
 	agent := ns.workload(daemonSet, "agent", envFrom(db)).create()
 	ns.completeRollouts(db, agent)
 	agent.breakPod()
-	restamp.whileDown(agent.ageRollout)
+	restamp.whileDown(agent.expireDeadline)
 	agent.wantRollouts(1)
 
-	// The deadline also counts from the DaemonSet's creation, which a test cannot
-	// backdate. So "rolling" is as wrong here: it would turn into "failed".
 	status := ns.administrator().ask("status")
 	wantText(t, status, agent.String())
 	wantNoText(t, status, "failed", "rolling")

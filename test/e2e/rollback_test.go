@@ -116,7 +116,7 @@ func TestRolloutThatFailsWhileNobodyLeadsIsRolledBack(t *testing.T) {
 			flags.change()
 			gate.awaitStuck(web)
 			gate.open()
-			ns.private.whileDown(web.ageRollout)
+			ns.private.whileDown(web.expireDeadline)
 
 			ns.wantNewTemplates(rollouts{web: 2})
 			wantValue(t, web.livePods()[0], "first", flags)

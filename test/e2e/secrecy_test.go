@@ -115,7 +115,7 @@ func memoryOf(t *testing.T, pid int) (all []byte) {
 	return all
 }
 
-// Any pod can make this call.
+// Whoever has the token can make this call, and whoever may create a workload can have it made in a dry run.
 func TestWhatACallerLearnsOfASecret(t *testing.T) {
 	defaultProfileOnly(t)
 	ns := newNamespace(t)

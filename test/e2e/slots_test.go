@@ -7,6 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
+// stuckAtOnce is the value by which every rollout that is under way counts as stuck.
+const stuckAtOnce = "stuckAfter=0"
+
 func TestSlotsBoundRolloutsAcrossAFailover(t *testing.T) {
 	defaultProfileOnly(t)
 	ns := newNamespace(t)
@@ -48,7 +51,7 @@ func TestSlotsAreSharedBetweenNamespaces(t *testing.T) {
 	restamp := busy.privateRelease()
 	spare, quiet := restamp.neighbour(), restamp.neighbour()
 	options := restamp.options(listed("namespaces", busy, spare, quiet))
-	options.Set = []string{"maxRollouts=1"}
+	options.Set = []string{"maxRollouts=1", stuckAtOnce}
 	restamp.deploy(options).start()
 
 	busyGate, spareGate, quietGate := busy.gate(), spare.gate(), quiet.gate()

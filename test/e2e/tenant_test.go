@@ -49,7 +49,7 @@ func TestForgedRolloutsKeepNoOtherTenantWaiting(t *testing.T) {
 	forger, restamp := honest.neighbour(), honest.privateRelease()
 	forger.private = restamp
 	options := restamp.options(listed("namespaces", honest, forger))
-	options.Set = []string{"maxRollouts=1"}
+	options.Set = []string{"maxRollouts=1", "stuckAfter=2s"}
 	restamp.deploy(options).start()
 
 	db := honest.secret("db").annotated("restamp.io/max-rollouts", "1").save()

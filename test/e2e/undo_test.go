@@ -177,3 +177,65 @@ func TestHistoryTellsAReleaseFromARollout(t *testing.T) {
 	})
 	web.wantChangeCause("restamp: a new pod template, which also picks up changes to secret/db")
 }
+
+// put replaces the workload as client-go and Python do, naming no field manager.
+func (w *workload) put(options ...option) {
+	w.ns.t.Helper()
+	_, err := w.client().Update(w.collectWarnings(), w.manifest(options...), metav1.UpdateOptions{})
+	must(w.ns.t, err)
+}
+
+func TestManifestThatIsPutWithNoFieldManagerIsNoUndo(t *testing.T) {
+	defaultProfileOnly(t)
+	forEachKind(t, func(_ *testing.T, ns *namespace, kind workloadKind) {
+		db, admin := ns.secret("db").save(), ns.administrator()
+		web := ns.workload(kind, "web", envFrom(db))
+		ns.kubectlWith(web.manifest(optedOut()), "apply")
+		ns.kubectlWith(web.manifest(), "apply")
+		web.wantRollouts(0)
+		web.wantRolledBy(db)
+
+		// Its template is that of the first revision.
+		web.put()
+		web.wantWarnings(0)
+		web.wantRollouts(1)
+		admin.awaitState(web, "current")
+	})
+}
+
+func TestTemplateThatIsCopiedWithItsHashIsNoUndo(t *testing.T) {
+	ns := newNamespace(t)
+	flags := ns.oneAtATime("flags").save()
+	primary, canary := ns.deployment("primary", envFrom(flags)).create(), ns.deployment("canary", envFrom(flags)).create()
+	ns.wantRolledBy(flags, primary, canary)
+	canary.edit(image("2"), envFrom(ns.secret("db").save()))
+
+	// Flagger promotes a canary in this way.
+	primary.put(image("2"), podAnnotation(hashKey, canary.live().hash()))
+	primary.wantWarnings(0)
+	primary.wantRollouts(2)
+	ns.administrator().awaitState(primary, "current")
+	if result := primary.timing().Rollout.Result; result != "" {
+		t.Errorf("the record has a rollout that is %s", result)
+	}
+}
+
+func TestUndoReturnsToARevisionFromBeforeTheOptIn(t *testing.T) {
+	defaultProfileOnly(t)
+	ns := newNamespace(t)
+	db := ns.secret("db").save()
+	web := ns.deployment("web", envFrom(db))
+	ns.kubectlWith(web.manifest(optedOut()), "apply")
+	web.awaitUnavailable(0)
+	ns.kubectlWith(web.manifest(optedOut(), image("2")), "apply")
+	web.awaitUnavailable(0)
+	ns.kubectlWith(web.manifest(image("2")), "apply")
+	web.wantRollouts(1)
+	web.wantRolledBy(db)
+
+	ns.kubectl("rollout", "undo", web.String(), "--to-revision=1")
+	if m := web.live(); m.hash() != "" || m.container().Image != "app:1" {
+		t.Errorf("got the hash %q and the image %s, want the first revision", m.hash(), m.container().Image)
+	}
+	ns.administrator().awaitState(web, "rolled-back", "RolledBack")
+}

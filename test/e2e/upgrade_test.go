@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"testing"
@@ -9,16 +10,24 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/restamp/restamp/test/release"
 )
 
-func TestUpgradeFromTheLastReleaseAndBack(t *testing.T) {
+func TestUpgradeFromEachReleaseAndBack(t *testing.T) {
 	defaultProfileOnly(t)
+	t.Parallel()
+	t.Run("first", func(t *testing.T) { upgradeAndGoBack(t, release.FirstCommit) })
+	t.Run("last", func(t *testing.T) { upgradeAndGoBack(t, release.LastCommit) })
+}
+
+func upgradeAndGoBack(t *testing.T, commit string) {
 	ns := newNamespace(t)
 	restamp, gate := ns.privateRelease(), ns.gate()
-	built, err := release.BuildAt(t.Context(), release.LastCommit)
+	built, err := release.BuildAt(t.Context(), commit)
 	must(t, err)
 	checkout := restamp.options(listed("namespaces", ns))
 	last := checkout
@@ -60,6 +69,7 @@ func TestUpgradeFromTheLastReleaseAndBack(t *testing.T) {
 	// The last release is to find a due rollout that the new one has recorded, too.
 	held.edit(annotation(holdKey, "true"))
 	token.change()
+	suite.downgraded.Store(restamp.User(), true)
 	restamp.wantQuietSwitch(last, all, waits{held: "hold", halted: "halted"})
 
 	held.edit(noAnnotation(holdKey))
@@ -67,6 +77,106 @@ func TestUpgradeFromTheLastReleaseAndBack(t *testing.T) {
 	ns.wantRolledBy(db, current...)
 	gate.open()
 	ns.wantRolledBy(flags, failed, halted)
+}
+
+// upgradeOptions has the longest timeout that leaves the further calls for a write as much time as the first.
+func (p *privateRelease) upgradeOptions(scope string) release.Options {
+	options := p.options(p.scoped(scope))
+	options.Set = append(options.Set, "webhook.timeoutSeconds=10")
+	return options
+}
+
+// upgradeUnderWrites installs the last release, and upgrades it as its Deployment would, while every kind of workload is being replaced.
+func upgradeUnderWrites(t *testing.T, scope string) *privateRelease {
+	t.Helper()
+	ns := newNamespace(t)
+	restamp := ns.privateRelease()
+	built, err := release.BuildAt(t.Context(), release.LastCommit)
+	must(t, err)
+	checkout := restamp.upgradeOptions(scope)
+	last := checkout
+	// As in a pod, it goes on answering until no new call comes its way.
+	last.Binary, last.Chart, last.Args = built.Binary, built.Chart, []string{"--drain=5s"}
+	restamp.deploy(last).start()
+
+	db := ns.secret("db").save()
+	var all []*workload
+	for _, kind := range workloadKinds() {
+		all = append(all, ns.workload(kind, kind.name(), envFrom(db)).create())
+	}
+	ns.completeRollouts(db, all...)
+	pods := ns.podUIDs()
+
+	stop := ns.stream(func() error {
+		var errs []error
+		for _, w := range all {
+			// The first drops the hash and the record, and the second the hash alone.
+			_, errReplace := w.client().Update(t.Context(), w.manifest(), metav1.UpdateOptions{FieldManager: "kubectl-replace"})
+			patch := []byte(`{"spec":{"template":{"metadata":{"annotations":null}}}}`)
+			_, errPatch := w.client().Patch(t.Context(), w.name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "operator"})
+			errs = append(errs, errReplace, errPatch)
+		}
+		return errors.Join(errs...)
+	})
+	old := restamp.replica()
+	// Only the old replica answers, then both, and then only the new one.
+	must(t, restamp.Upgrade(t.Context(), checkout))
+	restamp.awaitRenewal()
+	restamp.start()
+	restamp.awaitRenewal()
+	must(t, old.Stop())
+	restamp.awaitSample(1, "restamp_leader")
+	stop()
+
+	ns.wantRollouts(totalOfEach(all, 1))
+	if diff := cmp.Diff(pods, ns.podUIDs()); diff != "" {
+		t.Errorf("the pods (-before +after):\n%s", diff)
+	}
+	ns.wantRolledBy(db, all...)
+	return restamp
+}
+
+// storedConfiguration is the webhook configuration as Helm has last rendered it.
+func (p *privateRelease) storedConfiguration() *unstructured.Unstructured {
+	t := p.ns.t
+	t.Helper()
+	rendered, err := suite.cluster.Helm(t.Context(), "get", "manifest", p.name(), "--namespace", p.name()).Output()
+	must(t, err)
+	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(rendered)); ; {
+		object := &unstructured.Unstructured{}
+		must(t, decoder.Decode(&object.Object))
+		if object.GetKind() == "MutatingWebhookConfiguration" {
+			return object
+		}
+	}
+}
+
+// wantSameConfiguration asserts that the steps change no entry of the webhook configuration, even for a moment.
+func (p *privateRelease) wantSameConfiguration(steps func()) {
+	t := p.ns.t
+	t.Helper()
+	generation := func() string {
+		return p.ns.kubectl("get", "mutatingwebhookconfiguration", p.name(), "--output=jsonpath={.metadata.generation}")
+	}
+	before := generation()
+	steps()
+	if after := generation(); after != before {
+		t.Errorf("the webhook configuration has gone from generation %s to %s", before, after)
+	}
+}
+
+func TestUpgradeUnderWritesRestartsNothingAndLeavesNoDrift(t *testing.T) {
+	t.Parallel()
+	for _, scope := range []string{"cluster", "namespaces"} {
+		t.Run(scope, func(t *testing.T) {
+			restamp := upgradeUnderWrites(t, scope)
+			restamp.wantSameConfiguration(func() {
+				must(t, restamp.Upgrade(t.Context(), restamp.upgradeOptions(scope)))
+			})
+			// It exits with 1 if there is a difference.
+			restamp.ns.kubectlWith(restamp.storedConfiguration(), "diff", "--server-side")
+		})
+	}
 }
 
 // waits gives the reason for which each workload's rollout waits.

@@ -60,7 +60,7 @@ func TestWaitNamesWhatWillNotRoll(t *testing.T) {
 	} {
 		admin.wantWait(1, []string{name}, want)
 	}
-	admin.wantWait(1, []string{"deploy/slow", "--timeout=1s"}, "timed out", "deployment/slow")
+	admin.wantWait(1, []string{"deploy/slow", "--timeout=20s"}, "timed out", "deployment/slow")
 	ns.viewer().wantWait(1, []string{"deploy/slow"}, "no telling")
 	admin.awaitLines([]string{"explain", shut.String()}, "Window: Mon,Tue,Wed,Thu,Fri,Sat,Sun", "it opens at")
 
@@ -82,4 +82,29 @@ func TestWaitFailsWithTheRolloutAndFollowsTheFix(t *testing.T) {
 	flags.change()
 	admin.wantWait(0, []string{flags.ref()})
 	halted.wantRolloutsSoFar(1)
+}
+
+func TestWaitIsNotGreenBeforeTheFirstPodsAreReady(t *testing.T) {
+	defaultProfileOnly(t)
+	forEachKind(t, func(_ *testing.T, ns *namespace, kind workloadKind) {
+		admin, gate := ns.administrator(), ns.gate()
+		gate.shutBehind()
+		web := gate.workload(kind, "web", envFrom(ns.secret("db").save()))
+		web.awaitUnavailable(1)
+		admin.wantWait(1, []string{web.String(), "--timeout=0"}, web.String()+": rolling")
+
+		if kind == deployment {
+			web.shortenDeadline()
+		} else {
+			web.expireDeadline()
+		}
+		admin.wantWait(1, []string{web.String()}, web.String()+": failed")
+
+		gate.free(web)
+		web.awaitUp()
+		admin.wantWait(0, []string{web.String()}, web.String()+": current")
+		// A pod that goes down later says nothing about its config.
+		web.breakPod()
+		admin.wantWait(0, []string{web.String()}, web.String()+": current")
+	})
 }

@@ -31,7 +31,7 @@ type block struct{ language, text string }
 // pages returns the whole manual.
 func pages(t *testing.T) []page {
 	t.Helper()
-	all := []page{readPage(t, "README.md"), readPage(t, "CONTRIBUTING.md"), readPage(t, "SECURITY.md")}
+	all := []page{readPage(t, "README.md"), readPage(t, "CHANGELOG.md"), readPage(t, "CONTRIBUTING.md"), readPage(t, "SECURITY.md")}
 	for _, name := range filesUnder(t, "docs", ".md") {
 		all = append(all, readPage(t, name))
 	}

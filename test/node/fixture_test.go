@@ -202,7 +202,7 @@ func ask(ctx context.Context, pod corev1.Pod) (values, error) {
 // wantCurrent waits until restamp calls the app current. Its one pod must have these values by then.
 func (a *app) wantCurrent(want values) corev1.Pod {
 	a.t.Helper()
-	_, err := plugin(a.t.Context(), "wait", a.String(), "--namespace", a.name, "--timeout", patience.String())
+	_, err := suite.checkout.run(a.t.Context(), "wait", a.String(), "--namespace", a.name, "--timeout", patience.String())
 	must(a.t, err)
 	pods := a.pods()
 	if len(pods) != 1 {
@@ -238,7 +238,7 @@ func (a *app) wantRevisions(want int) {
 func (a *app) awaitState(state string) {
 	a.t.Helper()
 	a.eventually(func(ctx context.Context) error {
-		out, err := plugin(ctx, "status", a.String(), "--namespace", a.name, "--output", "json")
+		out, err := suite.checkout.run(ctx, "status", a.String(), "--namespace", a.name, "--output", "json")
 		if err == nil && !strings.Contains(out, fmt.Sprintf(`"state": %q`, state)) {
 			return fmt.Errorf("want the state %s in %s", state, out)
 		}

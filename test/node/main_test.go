@@ -23,15 +23,13 @@ const (
 	ownNamespace = "restamp-system"
 )
 
-// A version is a chart, and the image that goes with it.
-type version struct{ chart, archive, tag string }
+// A version is a chart, the image that goes with it, and the program that its users have on their own machine.
+type version struct{ chart, archive, tag, plugin string }
 
 // suite is what the tests share. TestMain has no other way to hand it to them.
 var suite struct {
 	*guest.Node
 	checkout, last version
-	// plugin is the program that users have on their own machine.
-	plugin string
 }
 
 func TestMain(m *testing.M) {
@@ -78,7 +76,7 @@ func findVersions(ctx context.Context, dir string) (*toolbox.Box, error) {
 	}
 	suite.checkout = version{chart: filepath.Join(root, "manifests", "chart"), archive: filepath.Join(dir, "image.tar"), tag: "checkout"}
 	// make image leaves it there.
-	suite.plugin = filepath.Join(root, "bin", "linux", "amd64", "restamp")
+	suite.checkout.plugin = filepath.Join(root, "bin", "linux", "amd64", "restamp")
 
 	box, err := toolbox.Open(os.Stderr)
 	if err != nil {
@@ -88,7 +86,7 @@ func findVersions(ctx context.Context, dir string) (*toolbox.Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	suite.last = version{chart: last.Chart, tag: "last"}
+	suite.last = version{chart: last.Chart, tag: "last", plugin: last.Binary}
 	suite.last.archive, err = box.ImageAt(ctx, release.LastCommit, suite.last.tag)
 	return box, err
 }
@@ -129,14 +127,14 @@ func install(ctx context.Context, v version) error {
 		return err
 	}
 	return await(ctx, func(ctx context.Context) error {
-		_, err := plugin(ctx, "doctor")
+		_, err := v.run(ctx, "doctor")
 		return err
 	})
 }
 
-// plugin runs a command of restamp's as the administrator, and returns what it printed.
-func plugin(ctx context.Context, args ...string) (string, error) {
-	out, err := process.Command(ctx, suite.plugin, append(args, "--kubeconfig", suite.Kubeconfig)...).CombinedOutput()
+// run runs a command of restamp's as the administrator, and returns what it printed.
+func (v version) run(ctx context.Context, args ...string) (string, error) {
+	out, err := process.Command(ctx, v.plugin, append(args, "--kubeconfig", suite.Kubeconfig)...).CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("restamp %v: %w\n%s", args, err, out)
 	}

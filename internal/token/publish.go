@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"gomodules.xyz/jsonpatch/v2"
@@ -19,7 +19,7 @@ import (
 
 // needsToken is false for the entries that only put back a dropped hash. Their path is the chart's.
 func needsToken(entry admissionv1.MutatingWebhook) bool {
-	return !strings.HasPrefix(entry.Name, "keep")
+	return !slices.ContainsFunc(entry.MatchConditions, func(c admissionv1.MatchCondition) bool { return c.Name == "lost-its-hash" })
 }
 
 // spreadTime is how long the other replicas may take to learn of a new token.

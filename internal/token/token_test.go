@@ -46,7 +46,7 @@ func TestChangesToTheConfiguration(t *testing.T) {
 		return admissionv1.MutatingWebhook{ClientConfig: admissionv1.WebhookClientConfig{URL: new(string(url))}}
 	}
 	keep := service("/mutate")
-	keep.Name = "keep.restamp.io"
+	keep.MatchConditions = []admissionv1.MatchCondition{{Name: "lost-its-hash"}}
 	for name, tc := range map[string]struct {
 		entry admissionv1.MutatingWebhook
 		after time.Duration

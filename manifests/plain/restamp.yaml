@@ -289,7 +289,7 @@ metadata:
     admissions.enforcer/disabled: "true"
     cert-manager.io/inject-ca-from: restamp-system/restamp
 webhooks:
-  - name: workloads.restamp.io
+  - name: labels.restamp.io
     admissionReviewVersions: [v1]
     failurePolicy: Ignore
     sideEffects: None
@@ -339,7 +339,7 @@ webhooks:
     objectSelector:
       matchLabels:
         restamp.io/check: "restamp"
-  - name: keep.restamp.io
+  - name: workloads.restamp.io
     admissionReviewVersions: [v1]
     failurePolicy: Ignore
     sideEffects: None
@@ -377,7 +377,7 @@ webhooks:
           oldObject.metadata.?annotations[?'restamp.io/sources'].hasValue() &&
           (!object.metadata.?annotations[?'restamp.io/sources'].hasValue() ||
           object.metadata.annotations['restamp.io/sources'] == oldObject.metadata.annotations['restamp.io/sources'])
-  - name: keep-again.restamp.io
+  - name: workloads-again.restamp.io
     admissionReviewVersions: [v1]
     failurePolicy: Ignore
     sideEffects: None

@@ -38,7 +38,7 @@ func TestWebhookNeverBlocksAWrite(t *testing.T) {
 	got := render(t, input{}).webhook(t)
 	got.NamespaceSelector, got.ObjectSelector = nil, nil // The scope has a test of its own.
 	equal(t, "webhook", got, admissionv1.MutatingWebhook{
-		Name:                    "workloads.restamp.io",
+		Name:                    "labels.restamp.io",
 		AdmissionReviewVersions: []string{"v1"},
 		FailurePolicy:           new(admissionv1.Ignore),
 		SideEffects:             new(admissionv1.SideEffectClassNone),
@@ -101,7 +101,7 @@ func TestWhoWritesTheToken(t *testing.T) {
 		for _, entry := range entries[:len(entries)-2] {
 			equal(t, in+": the path of "+entry.Name, entry.ClientConfig.Service.Path, wantPath)
 		}
-		for i, name := range []string{"keep", "keep-again"} {
+		for i, name := range []string{"workloads", "workloads-again"} {
 			keep := entries[len(entries)-2+i]
 			equal(t, "one of the last entries", keep.Name+*keep.ClientConfig.Service.Path, name+".restamp.io/mutate")
 		}

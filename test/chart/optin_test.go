@@ -76,8 +76,8 @@ func testWhatIsSent(t *testing.T, c *cluster.Cluster) {
 	const annotations = "annotations.restamp.io"
 	for manifest, want := range map[string]string{
 		deployment("", "", ""):                                           "",
-		deployment("labels: {"+enabled+"}", "", auto):                    "workloads.restamp.io",
-		deployment("namespace: enrolled, labels: {"+enabled+"}", "", ""): "workloads.restamp.io",
+		deployment("labels: {"+enabled+"}", "", auto):                    "labels.restamp.io",
+		deployment("namespace: enrolled, labels: {"+enabled+"}", "", ""): "labels.restamp.io",
 		deployment("namespace: enrolled", "", auto):                      "namespaces.restamp.io",
 		deployment("namespace: kube-system", "", auto):                   "",
 		deployment("annotations: {"+enabled+"}", "", ""):                 annotations,

@@ -214,7 +214,7 @@ func TestCallsWithoutTheTokenAreHarmlessAndReported(t *testing.T) {
 	web.wantRolledBy(db)
 
 	restamp.editEntries(func(entry *registrationv1.MutatingWebhook) { entry.ClientConfig.Service.Path = nil })
-	admin.awaitChecks("the path of workloads.restamp.io", map[string]string{"admission": "fault"})
+	admin.awaitChecks("the path of labels.restamp.io", map[string]string{"admission": "fault"})
 }
 
 func TestTokenIsWrittenBackIntoAPathAndAURL(t *testing.T) {
@@ -246,7 +246,7 @@ func (p *privateRelease) editEntries(edit func(*registrationv1.MutatingWebhook))
 	configuration, err := client.Get(t.Context(), p.name(), metav1.GetOptions{})
 	must(t, err)
 	for i, entry := range configuration.Webhooks {
-		if !strings.HasPrefix(entry.Name, "keep") {
+		if !strings.HasPrefix(entry.Name, "workloads") {
 			edit(&configuration.Webhooks[i])
 		}
 	}

@@ -29,7 +29,7 @@ metadata:
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $name }}
     {{- end }}
 webhooks:
-  {{- include "restamp.webhook.entry" (dict "root" . "name" "workloads" "path" $path "apps" true "kinds" $kinds "namespaces" list "workloads" $labelled) | nindent 2 }}
+  {{- include "restamp.webhook.entry" (dict "root" . "name" "labels" "path" $path "apps" true "kinds" $kinds "namespaces" list "workloads" $labelled) | nindent 2 }}
   {{- /* Each further entry takes only what those before it leave. */}}
   {{- $otherNamespaces := list }}
   {{- if has "namespace" $modes }}
@@ -82,13 +82,14 @@ webhooks:
         restamp.io/check: {{ quote $name }}
   {{- /*
   Further calls, for a write that would restart its pods because the first call has failed. They come last, and need no token.
-  A replica of a release that knows no token answers only on this path. In an upgrade from one, "keep" is thus the first call
-  that counts, and "keep-again" follows if the replica closes its connection under that call.
+  They also carry an upgrade from a release that knows no token, whose replicas answer only on this path.
+  The first has the name of that release's entry, and so keeps its caBundle, which a new entry gets only some seconds later.
+  The second follows if one of those replicas closes its connection under the first.
   */}}
   {{- $optedIn := ternary $labelled list (empty $modes) }}
   {{- /* The API server fails a write after 34 seconds, so all three calls together must give up sooner. */}}
   {{- $timeout := min .Values.webhook.timeoutSeconds (div (sub 32 .Values.webhook.timeoutSeconds) 2) }}
-  {{- range list "keep" "keep-again" }}
+  {{- range list "workloads" "workloads-again" }}
   {{- include "restamp.webhook.entry" (dict "root" $ "name" . "path" "/mutate" "timeout" $timeout "updatesOnly" true "apps" true "kinds" $kinds "namespaces" list "workloads" $optedIn) | nindent 2 }}
     matchConditions:
       - name: lost-its-hash

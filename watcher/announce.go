@@ -1,12 +1,14 @@
 package watcher
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/restamp/restamp/internal/action"
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
@@ -19,8 +21,8 @@ import (
 // longWait is when a wait that is usually short gets an Event.
 const longWait = 30 * time.Second
 
-func (r *reconciler) event(eventType, reason, format string, args ...any) {
-	r.eventAt(time.Now(), eventType, reason, fmt.Sprintf(format, args...))
+func (r *reconciler) event(eventType, reason, message string) {
+	r.eventAt(time.Now(), eventType, reason, message)
 }
 
 // eventAt names the Event after the time, so that a second one for the same time is dropped.
@@ -40,10 +42,20 @@ func (r *reconciler) warn(notice advice.Notice) {
 	r.eventAt(id, corev1.EventTypeWarning, string(notice.Topic), notice.String())
 }
 
-func (r *reconciler) tell(event notify.Event, sources []string, changes []api.Change) {
+// notify logs a turn of a rollout, and sends it to any chat.
+func (r *reconciler) notify(event notify.Event, sources []string, changes []api.Change) {
 	w := r.workload
 	r.Log.Info("rollout "+string(event), "workload", w.String(), "sources", causeOf(sources))
-	r.Notify(notify.Message{Event: event, Time: time.Now().UTC(), Namespace: w.Namespace, Kind: w.Kind.Kind, Name: w.Name, Sources: sources, Changes: changes, RollsBack: event == notify.Failed && r.canRollBack()})
+	r.Notify(notify.Message{
+		Event:     event,
+		Time:      time.Now().UTC(),
+		Namespace: w.Namespace,
+		Kind:      w.Kind.Kind,
+		Name:      w.Name,
+		Sources:   sources,
+		Changes:   changes,
+		RollsBack: event == notify.Failed && r.rollsBack(),
+	})
 }
 
 func causeOf(sources []string) string {
@@ -61,152 +73,122 @@ func aside(changes []api.Change) string {
 	return ""
 }
 
-// announce tells what is new in the plan's record.
+// announce posts what is new in the plan's record.
 func (r *reconciler) announce(p *plan) {
-	cause, next, previous := causeOf(p.Causes), p.Record, p.Previous
+	next, previous := p.Record, p.Previous
 	switch {
 	case p.Reason == decide.Undone:
 		// report warns of it.
 		r.Log.Info("rolled back", "workload", r.workload.String(), "sources", causeOf(next.Rollout.For))
 	case p.Outcome == decide.Roll:
 		r.announceStart(p.Causes, next.Changes, "")
-	case p.Reason != decide.Reason(next.Waits), usuallyShort(next.Waits):
+	case p.wait.Reason == "", p.wait.UsuallyShort():
 	case previous != nil && previous.Waits == next.Waits && previous.Reported == next.Reported:
-	case next.Waits == api.WaitDryRun:
-		r.Log.Info("dry run: would start a rollout", "workload", r.workload.String(), "sources", cause)
+	case p.wait.Reason == api.WaitDryRun:
+		r.Log.Info("dry run: would start a rollout", "workload", r.workload.String(), "sources", causeOf(p.Causes))
 		r.Metrics.DryRunRollouts.Inc()
-		r.event(corev1.EventTypeNormal, "RolloutDryRun", "%s changed; without --dry-run, a rollout would start%s", cause, aside(next.Changes))
+		message := causeOf(p.Causes) + " changed; without --dry-run, a rollout would start" + aside(next.Changes)
+		r.event(corev1.EventTypeNormal, "RolloutDryRun", message)
 	default:
-		r.announceDelay(p)
+		r.announceWait(p)
 	}
 }
 
-// announceObserved tells what the scheduler has found. The record may be nil.
-func (r *reconciler) announceObserved(o scheduler.Observation, record *api.Record) {
+// announceObserved posts what the scheduler has found. The record may be nil.
+func (r *reconciler) announceObserved(s situation, record *api.Record) {
 	var changes []api.Change
 	if record != nil && record.Due.IsZero() {
 		changes = record.Changes
 	}
-	if o.Began && r.workload.Record.LastRollout().Forced {
-		r.announceStart(o.Causes, changes, ", and someone has started the rollout with restamp roll")
-	} else if o.Began {
-		r.announceStart(o.Causes, changes, "")
+	if s.observed.Began {
+		var how string
+		if r.workload.Record.LastRollout().Forced {
+			how = ", and someone has started the rollout with restamp roll"
+		}
+		r.announceStart(s.observed.Causes, changes, how)
 	}
-	if o.Ended != "" {
-		r.announceResult(o, changes)
+	switch s.observed.Ended {
+	case api.ResultComplete:
+		r.announceCompletion(s.observed, changes)
+	case api.ResultFailed:
+		r.announceFailure(s.observed, s.progress, changes)
+	default:
 	}
 }
 
 func (r *reconciler) announceStart(causes []string, changes []api.Change, how string) {
-	r.Metrics.Rollouts.WithLabelValues(r.workload.Kind.String()).Inc()
-	r.tell(notify.Started, causes, changes)
-	if r.workload.Kind.RunsJobs() {
-		how += ", so a Job runs"
-	} else if r.workload.Evicts {
-		how += ", so restamp evicts the pods one at a time"
+	w := r.workload.View
+	start, _ := r.Actions.For(w).Prepare(w, action.Progress{}) // It has started, so nothing keeps it waiting.
+	r.Metrics.Rollouts.WithLabelValues(w.Kind.String()).Inc()
+	r.notify(notify.Started, causes, changes)
+	r.event(corev1.EventTypeNormal, "RolloutStarted", causeOf(causes)+" changed"+how+start.Remark+aside(changes))
+	if start.LeavesPods != "" {
+		message := start.LeavesPods + ", so the pods keep the old " + causeOf(causes) + " until you delete them"
+		r.event(corev1.EventTypeWarning, "PodsStale", message)
 	}
-	r.event(corev1.EventTypeNormal, "RolloutStarted", "%s changed%s%s", causeOf(causes), how, aside(changes))
-	if r.workload.Progress.Phase == workload.OnDelete && !r.workload.Evicts {
-		r.event(corev1.EventTypeWarning, "PodsStale", "the update strategy is OnDelete, so the pods keep the old %s until you delete them", causeOf(causes))
-	}
-}
-
-func usuallyShort(wait api.Wait) bool {
-	return wait == api.WaitSettling || wait == api.WaitSlot || wait == api.WaitSourceLimit || wait == api.WaitListing
 }
 
 // announceLongWait gives one Event for as long as a rollout stays in the waits that are usually short.
 func (r *reconciler) announceLongWait(p *plan) {
-	switch waiting := &r.state.waiting; {
-	case !usuallyShort(p.delay.Wait):
+	waiting := &r.state.waiting
+	switch {
+	case !p.wait.UsuallyShort():
 		*waiting = episode{}
 	case waiting.lasted(longWait, time.Now()):
-		r.announceDelay(p)
+		r.announceWait(p)
 	case !waiting.reported:
 		r.requeueAt(waiting.since.Add(longWait))
 	}
 }
 
-func (r *reconciler) announceDelay(p *plan) {
-	delay, where := p.delay, "this workload"
-	switch rule, home := delay.Rule, r.workload.Namespace; {
-	case rule == nil, rule.From(home) == r.workload.From(home):
-	case rule.Kind == api.NamespaceKind:
-		where = "namespace " + rule.Name
-	default:
-		where = rule.From(home)
+func (r *reconciler) announceWait(p *plan) {
+	home := r.workload.Namespace
+	message := causeOf(p.Causes) + " changed, but " + p.wait.Explanation(home, r.workload.From(home))
+	if p.wait.Reason != api.WaitSettling {
+		message += aside(p.Record.Changes)
 	}
-	var changes []api.Change
-	if delay.Wait != api.WaitSettling {
-		changes = p.Record.Changes
+	eventType := corev1.EventTypeNormal
+	if p.wait.NeedsPerson() {
+		eventType = corev1.EventTypeWarning
 	}
-	until, limiting := delay.Until.UTC().Format(time.RFC3339), delay.Source.From(r.workload.Namespace)
-	say := func(eventType, reason, format string, args ...any) {
-		r.event(eventType, reason, "%s changed, but %s%s", causeOf(p.Causes), fmt.Sprintf(format, args...), aside(changes))
-	}
-	const waiting = "RolloutWaiting"
-	switch {
-	case delay.Complaint != "":
-		say(corev1.EventTypeWarning, waiting, "the rollout waits for a setting of %s to be mended: %s", where, delay.Complaint)
-	case delay.Wait == api.WaitHold:
-		say(corev1.EventTypeNormal, waiting, "the rollout waits while %s has %s%s", where, api.HoldAnnotation, delay.Rule.Hold.Terms())
-	case delay.Wait == api.WaitWindow:
-		say(corev1.EventTypeNormal, waiting, "the rollout waits for the window of %s, which opens at %s", where, until)
-	case delay.Wait == api.WaitSettling:
-		say(corev1.EventTypeNormal, waiting, "the rollout waits for the config to settle, until %s unless it changes again", until)
-	case delay.Wait == api.WaitSlot:
-		say(corev1.EventTypeNormal, waiting, "the rollout waits for others to end, since as many are under way as --max-rollouts allows")
-	case delay.Wait == api.WaitSourceLimit:
-		say(corev1.EventTypeNormal, waiting, "the rollout waits for other dependents of %s, since as many are rolling as its %s allows", limiting, api.MaxRolloutsAnnotation)
-	case delay.Wait == api.WaitListing:
-		say(corev1.EventTypeNormal, waiting, "the rollout waits until restamp has listed all workloads, without which it cannot keep to its limits; its log says why that fails")
-	case delay.Wait == api.WaitOrder:
-		say(corev1.EventTypeNormal, waiting, "the rollout waits for that of %s, by %s", delay.HaltedBy, api.AfterAnnotation)
-	case delay.Wait == api.WaitJob:
-		say(corev1.EventTypeNormal, waiting, "the Job waits while this workload is suspended, or an earlier Job has yet to end")
-	case delay.Wait == api.WaitFlapping:
-		say(corev1.EventTypeWarning, "SourceFlapping", "this workload has rolled too often, so the next rollout waits until %s", until)
-	case delay.Wait == api.WaitHalted:
-		say(corev1.EventTypeWarning, "RolloutHalted", "%s, another dependent of %s, has failed on it or was rolled back; the rollout waits until that recovers or the source changes again", delay.HaltedBy, limiting)
-	}
+	r.event(eventType, p.wait.EventReason(), message)
 }
 
-func (r *reconciler) announceResult(o scheduler.Observation, changes []api.Change) {
-	w, event := r.workload, notify.Completed
-	if o.Ended == api.ResultFailed {
-		event = notify.Failed
-	}
-	r.Metrics.RolloutsFinished.WithLabelValues(w.Kind.String(), string(event)).Inc()
-	r.tell(event, o.Causes, changes)
-	if event == notify.Completed {
-		r.event(corev1.EventTypeNormal, "RolloutCompleted", "the rollout for %s is complete", causeOf(o.Causes))
-		return
-	}
+func (r *reconciler) announceCompletion(o scheduler.Observation, changes []api.Change) {
+	r.Metrics.RolloutsFinished.WithLabelValues(r.workload.Kind.String(), string(notify.Completed)).Inc()
+	r.notify(notify.Completed, o.Causes, changes)
+	r.event(corev1.EventTypeNormal, "RolloutCompleted", "the rollout for "+causeOf(o.Causes)+" is complete")
+}
 
-	var halted []string
-	for _, use := range w.Uses {
-		if meta, _ := r.cache.Source(use.Ref); scheduler.Limits(source.State{Use: use, Meta: meta}, o.Halts, w.Namespace) {
-			halted = append(halted, use.From(w.Namespace))
+func (r *reconciler) announceFailure(o scheduler.Observation, progress action.Progress, changes []api.Change) {
+	r.Metrics.RolloutsFinished.WithLabelValues(r.workload.Kind.String(), string(notify.Failed)).Inc()
+	r.notify(notify.Failed, o.Causes, changes)
+
+	message := "the rollout for " + causeOf(o.Causes) + " " + cmp.Or(progress.Failure, "has passed its deadline")
+	if halted := r.limited(o.Halts); len(halted) > 0 {
+		r.notify(notify.Halted, halted, changes)
+		message += "; by " + api.MaxRolloutsAnnotation + ", that halts the other dependents of " + advice.Names(halted)
+	} else if len(o.ChangedWhileUnhealthy) > 0 {
+		message += "; the workload was already unhealthy before " + advice.Names(o.ChangedWhileUnhealthy) + " changed"
+	}
+	if r.rollsBack() {
+		message += "; restamp rolls it back"
+	} else if progress.Remedy != "" {
+		message += "; " + progress.Remedy
+	}
+	// One failure gets one Event, however many leaders see it.
+	// A rollout starts on a whole millisecond, so no other Event has this time.
+	r.eventAt(o.At.Add(time.Microsecond), corev1.EventTypeWarning, "RolloutFailed", message)
+}
+
+// limited returns those of the workload's named sources that have a limit.
+func (r *reconciler) limited(names []string) (limited []string) {
+	home := r.workload.Namespace
+	for _, use := range r.workload.Uses {
+		meta, _ := r.cache.Source(use.Ref)
+		if scheduler.Limits(source.State{Use: use, Meta: meta}, names, home) {
+			limited = append(limited, use.From(home))
 		}
 	}
-	var more string
-	if halted = slices.Compact(halted); len(halted) > 0 {
-		r.tell(notify.Halted, halted, changes)
-		more = "; by " + api.MaxRolloutsAnnotation + ", that halts the other dependents of " + advice.Names(halted)
-	} else if len(o.Excused) > 0 {
-		more = "; the workload was already unhealthy before " + advice.Names(o.Excused) + " changed"
-	}
-	how := "has passed its deadline"
-	if w.Progress.Aborted {
-		how = "was aborted"
-	} else if w.Kind.RunsJobs() {
-		how = "has failed: the Job " + w.JobName(o.Rollout) + " has failed, or was deleted"
-	}
-	if r.canRollBack() {
-		more += "; restamp rolls it back"
-	} else if w.Kind.IsStatefulSet() && !w.Evicts {
-		more += "; a StatefulSet does not replace a pod that is not ready, so delete that pod once the config is mended (kubectl restamp explain names it)"
-	}
-	// One failure gets one Event, however many leaders see it. A rollout starts on a whole millisecond, so no other Event has this time.
-	r.eventAt(o.At.Add(time.Microsecond), corev1.EventTypeWarning, "RolloutFailed", fmt.Sprintf("the rollout for %s %s%s", causeOf(o.Causes), how, more))
+	return slices.Compact(limited)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/restamp/restamp/internal/live"
 	"github.com/restamp/restamp/watcher/internal/cache"
 )
 
@@ -31,15 +32,15 @@ func (r *reconciler) checkLag(ctx context.Context) error {
 			r.stored(p)
 		}
 	case w.ResourceVersion == last.resourceVersion && last.unconfirmed == nil:
-		return cache.ErrOutdated
+		return live.ErrOutdated
 	default:
 		// The patch may have been lost or undone, or the cache may only have got an earlier write of the status.
-		live, err := r.cache.Live(ctx, w)
+		current, err := r.cache.Live(ctx, w)
 		if err != nil {
 			return fmt.Errorf("checking whether the last patch was stored: %w", err)
 		}
-		if !live.Same {
-			return cache.ErrOutdated
+		if !current.Same {
+			return live.ErrOutdated
 		}
 	}
 	r.state.lag = nil

@@ -16,6 +16,7 @@ import (
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/feed"
+	"github.com/restamp/restamp/internal/live"
 	"github.com/restamp/restamp/internal/workload"
 	"github.com/restamp/restamp/watcher/internal/cache"
 )
@@ -23,7 +24,11 @@ import (
 // checkTimeout is for finding out what became of a patch, which may have used up the reconcile's time.
 const checkTimeout = 5 * time.Second
 
-var errUndone = errors.New("the patch had no effect: an admission webhook undid it")
+var (
+	errUndone = errors.New("the patch had no effect: an admission webhook undid it")
+	errNoRoom = errors.New("there is no room for " + api.RecordAnnotation + ", since a workload's annotations " +
+		"are limited to 256 KiB in all: shorten the others")
+)
 
 // A patchMode says whether a patch is to be stored.
 type patchMode bool
@@ -37,6 +42,9 @@ const forReal, asDryRun patchMode = true, false
 // status has changed, the second is guarded by everything else, so that a busy workload cannot starve it.
 func (r *reconciler) patch(ctx context.Context, p *plan, mode patchMode) (*workload.Object, error) {
 	w, record := r.workload, p.Record.String()
+	if len(record) > w.RecordRoom {
+		return nil, errNoRoom
+	}
 	// The API server applies a strategic patch without encoding the workload as JSON, but only for its own kinds.
 	patchType, body := types.MergePatchType, mergePatch(w.View, p.Hash, p.Pins, record)
 	if w.Kind.BuiltIn() {
@@ -52,26 +60,30 @@ func (r *reconciler) patch(ctx context.Context, p *plan, mode patchMode) (*workl
 				}
 				r.beginLag(nil)
 			}
+			if patched.Stamp().Record == "" && len(record) > patched.RecordRoom() {
+				// The other annotations have grown meanwhile.
+				return nil, errNoRoom
+			}
 			return patched, nil
 		}
 
 		// No error proves that nothing was stored: client-go repeats a request that has timed out, which then conflicts.
-		live, unknown := r.liveAfterPatch(ctx)
+		current, unknown := r.liveAfterPatch(ctx)
 		switch {
 		case unknown != nil:
 			r.beginLag(p)
 			return nil, err
-		case live.Object != nil && live.Stamp().Record == record:
+		case current.Object != nil && current.Stamp().Record == record:
 			r.beginLag(nil)
-			return live.Object, nil
-		case !live.Same:
+			return current.Object, nil
+		case !current.Same:
 			r.beginLag(nil)
-			return nil, cache.ErrOutdated
+			return nil, live.ErrOutdated
 		case !apierrors.IsConflict(err) || patchType == types.JSONPatchType:
 			return nil, err
 		}
 		patchType = types.JSONPatchType
-		if body, err = ignoringStatus(body, live.JSON, w.Kind.TemplatePath[0]); err != nil {
+		if body, err = ignoringStatus(body, current.JSON, w.Kind.TemplatePath[0]); err != nil {
 			return nil, fmt.Errorf("encoding the patch: %w", err)
 		}
 	}
@@ -127,12 +139,12 @@ func mergePatch(view *workload.View, hash api.Hash, pins api.Pins, record string
 
 // ignoringStatus turns a merge patch into a JSON patch that tests the live workload's
 // UID, labels, annotations and spec in place of its resourceVersion.
-func ignoringStatus(merge, live []byte, spec string) ([]byte, error) {
+func ignoringStatus(merge, current []byte, spec string) ([]byte, error) {
 	type fields = map[string]json.RawMessage
 	var before, after fields
 	var metaBefore, metaAfter fields
-	merged, err := jsonpatch.MergePatch(live, merge)
-	if err := errors.Join(err, json.Unmarshal(live, &before), json.Unmarshal(merged, &after),
+	merged, err := jsonpatch.MergePatch(current, merge)
+	if err := errors.Join(err, json.Unmarshal(current, &before), json.Unmarshal(merged, &after),
 		json.Unmarshal(before["metadata"], &metaBefore), json.Unmarshal(after["metadata"], &metaAfter)); err != nil {
 		return nil, err
 	}

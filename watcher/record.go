@@ -10,6 +10,7 @@ import (
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/gate"
 	"github.com/restamp/restamp/internal/workload"
 	"github.com/restamp/restamp/watcher/internal/cache"
 )
@@ -33,7 +34,7 @@ const (
 
 // recordWrites is the recent history of a workload's writes of the record alone.
 type recordWrites struct {
-	streak, repeats decide.Streak
+	streak, repeats gate.Streak
 	// last is the record of the last write, and contested whether an Event has said that it keeps being replaced.
 	last      workload.Checksum
 	contested bool
@@ -77,7 +78,7 @@ func (r *reconciler) record(ctx context.Context, p *plan) error {
 	if h.unwritten = nil; !written {
 		h.unwritten, h.unwrittenAt = p.Record, r.workload.RecordSeen
 		if h.mutates {
-			r.notices = append(r.notices, advice.RecordNotWritten())
+			p.notices = append(p.notices, advice.RecordNotWritten())
 		}
 	}
 	r.announce(p)
@@ -144,7 +145,7 @@ func (r *reconciler) writeRecord(ctx context.Context, p *plan) (written bool, er
 	h.streak, h.shared, h.mutates = h.streak.Add(writeInterval, now), false, patched.TemplateSum() != w.Template
 	if written = r.state.lag != nil; written { // Only a stored patch begins a lag.
 		if h.last != patched.RecordSum() {
-			h.last, h.repeats = patched.RecordSum(), decide.Streak{}
+			h.last, h.repeats = patched.RecordSum(), gate.Streak{}
 		}
 		h.repeats = h.repeats.Add(repeatInterval, now)
 		h.contested = h.contested && h.repeats.Count > 1

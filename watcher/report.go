@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,8 +12,8 @@ import (
 
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/live"
 	"github.com/restamp/restamp/internal/source"
-	"github.com/restamp/restamp/watcher/internal/cache"
 )
 
 // longFailure is how long reconciles may fail before the workload's owner is told.
@@ -20,37 +21,59 @@ const longFailure = 10 * time.Second
 
 // report repeats the admission warnings, which GitOps users never see, as one
 // Event for as long as a problem lasts. It leaves the rest of what it found for the gauges.
-func (r *reconciler) report(p *plan) {
+func (r *reconciler) report(s situation, p *plan) {
+	var problems []string
+	for _, notice := range r.notices(s, p) {
+		problems = append(problems, notice.Problem)
+		if !slices.Contains(r.state.told, notice.Problem) {
+			r.warn(notice)
+		}
+	}
+	r.state.told = problems
+	r.announceLongWait(p)
+	r.state.status.Store(r.status(p))
+	if !r.polls {
+		r.state.pollInterval = 0
+	}
+	r.Metrics.Decisions.WithLabelValues(string(p.Outcome), string(p.Reason)).Inc()
+	r.Log.Debug("decided", "workload", r.workload.String(), "outcome", p.Outcome, "reason", p.Reason)
+}
+
+func (r *reconciler) notices(s situation, p *plan) []advice.Notice {
 	w := r.workload
+	notices := slices.Concat(advice.Complaints(w.Complaints), s.Notices, r.obstacles(s.progress), p.notices)
 	if p.Record.RolledBack() && w.Record.RolledBack() {
-		r.notices = append(r.notices, advice.RolledBack(*w.Record.Rollout))
+		notices = append(notices, advice.RolledBack(*w.Record.Rollout, s.WithoutCopy))
 	}
 	for _, rule := range p.rules {
 		if rule.Kind == api.NamespaceKind {
 			for _, complaint := range append(rule.Complaints(), rule.Stray...) {
-				r.notices = append(r.notices, advice.Notice{Topic: advice.InvalidSetting, Problem: rule.From("") + ": " + complaint})
+				notices = append(notices, advice.Notice{Topic: advice.InvalidSetting, Problem: rule.From("") + ": " + complaint})
 			}
 		}
 	}
-	var problems []string
-	for _, notice := range slices.Concat(advice.Complaints(w.Complaints), r.notices, advice.Troubles(p.Troubles, w.Namespace, r.ConfigSelector)) {
-		if problems = append(problems, notice.Problem); !slices.Contains(r.state.told, notice.Problem) {
-			r.warn(notice)
-		}
-	}
-	r.state.told, r.state.failing = problems, episode{}
-	r.announceLongWait(p)
+	return append(notices, advice.Troubles(p.Troubles, w.Namespace, r.ConfigSelector)...)
+}
 
-	s := &status{id: w.ID, missing: countSources(p.Troubles.Missing), unwatched: countSources(p.Troubles.Unwatched), rules: p.rulesToPoll(), after: p.after, fragile: r.followFragileHolds(p)}
+// status is nil if there is nothing to say.
+func (r *reconciler) status(p *plan) *status {
+	s := &status{
+		id:        r.workload.ID,
+		missing:   countSources(p.Troubles.Missing),
+		unwatched: countSources(p.Troubles.Unwatched),
+		rules:     p.rulesToPoll(),
+		awaited:   p.wait.Awaited,
+		fragile:   r.followFragileHolds(p),
+	}
 	switch {
 	case p.Record != nil && !p.Record.Due.IsZero():
 		s.due, s.waits = p.Record.Due, p.Record.Waits
-	case p.delay.Wait == api.WaitSettling:
-		s.due, s.waits = r.state.settling.first, api.WaitSettling
+	case p.wait.Reason == api.WaitSettling:
+		s.due, s.waits = r.state.settling.Since(), api.WaitSettling
 	case s.missing+s.unwatched+len(s.fragile) == 0:
-		s = nil
+		return nil
 	}
-	r.state.status.Store(s)
+	return s
 }
 
 // followFragileHolds warns of each such hold that has gone, and returns those that have not.
@@ -78,12 +101,15 @@ func countSources(states []source.State) int {
 func (r *reconciler) reportError(err error) {
 	failing := &r.state.failing
 	if failing.lasted(longFailure, time.Now()) {
-		r.event(corev1.EventTypeWarning, "ReconcileFailed", "restamp keeps failing on this workload, so a change of config may not have reached its pods: %.700s", err)
+		const format = "restamp keeps failing on this workload, so a change of config may not have reached its pods: %.700s"
+		r.event(corev1.EventTypeWarning, "ReconcileFailed", fmt.Sprintf(format, err))
+	}
+	if failing.reported {
 		s := *cmp.Or(r.state.status.Load(), &status{id: r.workload.ID})
 		s.failing = failing.since
 		r.state.status.Store(&s)
 	}
-	if failing.reported || !errors.Is(err, cache.ErrOutdated) {
+	if failing.reported || !errors.Is(err, live.ErrOutdated) {
 		r.Log.Error("cannot reconcile a workload; retrying", "workload", r.workload.String(), "error", err)
 		r.Metrics.Retries.Inc()
 	}
@@ -94,8 +120,17 @@ func (w *watcher) measure(context.Context) {
 	now := time.Now()
 	held, wake := w.scheduler.ExpireSlots(now)
 	w.Enqueue(wake...)
-	w.wakeFollowers()
+	w.wakeAwaiting()
 	w.setGauges(now, held)
+}
+
+// wakeAwaiting enqueues each workload that waits for one which has changed since.
+func (w *watcher) wakeAwaiting() {
+	for _, s := range w.states.statuses() {
+		if s.awaited != nil && w.cache.View(s.awaited.ID) != s.awaited {
+			w.Enqueue(s.id)
+		}
+	}
 }
 
 func (w *watcher) setGauges(now time.Time, inFlight int) {

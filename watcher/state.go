@@ -8,7 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/restamp/restamp/internal/action"
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/gate"
 	"github.com/restamp/restamp/internal/workload"
 	"github.com/restamp/restamp/watcher/internal/compact"
 )
@@ -18,19 +20,18 @@ import (
 type state struct {
 	uid      types.UID
 	timer    *time.Timer
-	settling settling
+	settling gate.Settling
 	// lag is set while the cache may be older than the last patch.
 	lag *lag
 	// records is nil until the record alone has needed a write.
 	records *recordWrites
-	// recheck is the present interval of looking for what no watch reports.
-	recheck time.Duration
-	// refused is since when the next eviction has been refused, or zero.
-	refused time.Time
+	// pollInterval is the present interval of looking for what no watch reports.
+	pollInterval time.Duration
+	bookmark     action.Bookmark
 	// told lists the problems that an Event has reported.
 	told []string
-	// waiting is a wait that gets an Event only if it lasts, and failing a run of errors.
-	waiting, failing episode
+	// Each of these gets an Event only if it lasts: a wait, an obstacle to the action, and a run of errors.
+	waiting, obstructed, failing episode
 
 	// status is also read by the gauges and the poll of namespaces. It is nil if there is nothing to say.
 	status atomic.Pointer[status]
@@ -46,8 +47,8 @@ type status struct {
 	waits        api.Wait
 	// rules are the namespaces' whose change could end the wait.
 	rules []api.Rule
-	// after is the workload that it waits for, as that was then, or nil.
-	after *workload.View
+	// awaited is the workload that it waits for, as that was then, or nil.
+	awaited *workload.View
 	// fragile names the objects whose hold Flux is likely to remove.
 	fragile []string
 }
@@ -72,7 +73,8 @@ func (s *state) setTimer(at time.Time, fire func()) {
 	if s.timer != nil {
 		s.timer.Stop()
 	}
-	if s.timer = nil; !at.IsZero() {
+	s.timer = nil
+	if !at.IsZero() {
 		s.timer = time.AfterFunc(time.Until(at), fire)
 	}
 }
@@ -100,9 +102,13 @@ func (all *states) of(view *workload.View) *state {
 
 // idle reports whether a new state would do as well.
 func (s *state) idle() bool {
-	return s.timer == nil && s.settling == settling{} && s.lag == nil && s.records == nil && s.recheck == 0 &&
-		len(s.told) == 0 && s.waiting == episode{} && s.failing == episode{} && s.status.Load() == nil
+	pending := s.timer != nil || s.settling != gate.Settling{} || s.lag != nil || s.records != nil || s.pollInterval != 0
+	reporting := len(s.told) > 0 || s.waiting != episode{} || s.obstructed != episode{} || s.status.Load() != nil
+	return !pending && !reporting
 }
+
+// forgetChange follows the start of its rollout.
+func (s *state) forgetChange() { s.settling, s.records = gate.Settling{}, nil }
 
 func (all *states) drop(id workload.ID) {
 	all.mu.Lock()

@@ -10,19 +10,18 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 
+	"github.com/restamp/restamp/internal/action"
+	"github.com/restamp/restamp/internal/config"
+	"github.com/restamp/restamp/internal/feature"
 	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/notify"
-	"github.com/restamp/restamp/internal/pin"
-	"github.com/restamp/restamp/internal/scope"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 	"github.com/restamp/restamp/watcher/internal/cache"
@@ -37,26 +36,19 @@ const (
 
 // Config is what the watcher needs.
 type Config struct {
-	Kinds    []*workload.Kind
-	Modes    workload.Modes
-	Features workload.Features
-	Pinning  workload.Pinning
+	*config.Settings
 	// ModesSince is when the modes were last changed.
-	ModesSince     time.Time
-	Scope          scope.Scope
-	ConfigSelector labels.Selector
-	// OwnNamespace is the one whose hold and window apply everywhere.
-	OwnNamespace string
-	Settle       time.Duration
-	MinInterval  time.Duration
-	MaxRollouts  int
-	StuckAfter   time.Duration
-	DryRun       bool
+	ModesSince time.Time
+
+	Actions action.Set
+	// Optional has the features that are switched on.
+	Optional []feature.Feature
+	// Classes is nil unless SecretProviderClasses are followed.
+	Classes Classes
 	// Notify must not block.
 	Notify func(notify.Message)
 
-	// Streams lists and watches.
-	Streams rest.Interface
+	Feeds feed.Client
 	// Client patches workloads and posts Events.
 	Client kubernetes.Interface
 	// Metadata looks up sources and namespaces.
@@ -66,6 +58,9 @@ type Config struct {
 	Metrics  *metrics.Metrics
 	Log      *slog.Logger
 }
+
+// Classes keep what pods report of their SecretProviderClasses.
+type Classes = cache.Classes
 
 type watcher struct {
 	Config
@@ -86,7 +81,8 @@ func Run(ctx context.Context, config Config) {
 	case <-config.Keys.Loaded():
 	}
 
-	queue := workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[workload.ID](20*time.Millisecond, time.Minute))
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[workload.ID](20*time.Millisecond, time.Minute)
+	queue := workqueue.NewTypedRateLimitingQueue(backoff)
 	w := &watcher{
 		Config:    config,
 		leading:   time.Now(),
@@ -94,11 +90,14 @@ func Run(ctx context.Context, config Config) {
 		scheduler: scheduler.New(config.MaxRollouts, config.StuckAfter),
 		events:    newEventSender(config.Client, config.Log, func() bool { return queue.Len() > 0 && ctx.Err() == nil }),
 	}
-	feeds := feed.Client{REST: config.Streams, Metrics: config.Metrics, Log: config.Log}
 	w.cache = cache.New(cache.Config{
-		Kinds: config.Kinds, Modes: config.Modes, Features: config.Features, Pinning: config.Pinning,
-		Scope: config.Scope, ConfigSelector: config.ConfigSelector, OwnNamespace: config.OwnNamespace,
-		Feeds: feeds, Client: config.Client, Metadata: config.Metadata, Reader: config.Reader, Handler: w,
+		Settings: config.Settings,
+		Classes:  config.Classes,
+		Feeds:    config.Feeds,
+		Client:   config.Client,
+		Metadata: config.Metadata,
+		Reader:   config.Reader,
+		Handler:  w,
 	})
 	w.cache.Start(ctx)
 
@@ -108,8 +107,10 @@ func Run(ctx context.Context, config Config) {
 	}
 	running.Go(func() { wait.UntilWithContext(ctx, w.pollPolicies, policyPoll) })
 	running.Go(func() { wait.UntilWithContext(ctx, w.measure, time.Second) })
-	if config.Pinning.On() {
-		running.Go(func() { pin.CountMissed(ctx, feeds, config.Scope, config.Metrics.MissedPins) })
+	for _, f := range config.Optional {
+		if runner, runs := f.(feature.Runner); runs {
+			running.Go(func() { runner.Run(ctx, w.cache) })
+		}
 	}
 	for ctx.Err() == nil {
 		select {
@@ -166,15 +167,19 @@ func (w *watcher) process(ctx context.Context, id workload.ID) {
 	}
 
 	r := &reconciler{watcher: w, workload: cached, state: w.states.of(cached.View)}
-	switch err := r.reconcile(ctx); {
-	case ctx.Err() != nil:
-	case err != nil:
+	err := r.reconcile(ctx)
+	if ctx.Err() != nil {
+		return
+	}
+	r.state.setTimer(r.requeue, func() { w.Enqueue(id) })
+	if err != nil {
 		r.reportError(err)
 		w.queue.AddRateLimited(id)
-	default:
-		w.queue.Forget(id)
-		if r.state.setTimer(r.requeue, func() { w.Enqueue(id) }); r.state.idle() {
-			w.states.drop(id)
-		}
+		return
+	}
+	w.queue.Forget(id)
+	r.state.failing = episode{}
+	if r.state.idle() {
+		w.states.drop(id)
 	}
 }

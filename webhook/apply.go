@@ -8,8 +8,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/restamp/restamp/internal/action"
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/gate"
+	"github.com/restamp/restamp/internal/rollout"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -24,34 +27,50 @@ func (s *stamper) reconcile(ctx context.Context, r *request, terms workload.Term
 		return err
 	}
 	d := decide.Decide(facts)
-	in := decide.GateInput{Now: decide.Instant(facts.Now), Last: facts.Record.LastRollout(), MinInterval: s.MinInterval}
-	switch {
-	case r.checks:
+	if r.checks {
 		v.stamp.Record = d.Checked().String()
 		return nil
-	case d.Outcome != decide.Roll, view.Kind.RunsJobs() && (view.Busy || view.Progress.Phase == workload.Rolling):
-		// The record follows one Job at a time, and only the watcher knows whether the last has started.
+	}
+	stored := standing(r, terms)
+	// Only the watcher knows more of the last rollout than the record says.
+	start, busy := s.Actions.For(stored).Prepare(stored, action.Progress{})
+	if d.Outcome != decide.Roll || busy.Reason != "" {
 		return nil
-	case !r.rolls:
-		if waits, err := s.mustWait(ctx, d, facts, view, in); waits || err != nil {
+	}
+	in := gate.Input{
+		Now:         api.Instant(facts.Now),
+		Record:      facts.Record,
+		Changed:     gate.Changed(facts.Sources, d.Causes, view.Namespace),
+		MinInterval: s.MinInterval,
+	}
+	if !r.rolls {
+		if waits, err := s.mustWait(ctx, d, view, in); waits || err != nil {
 			return err
 		}
 	}
 
-	var taken api.Rollout
-	if len(in.Last.Halts) > 0 || in.Last.Result == "" && (facts.Unfinished || in.Last.Evicts) {
-		taken = in.Last
-	}
-	rollout := view.Begin(taken.Next(d.Causes, in.Now))
-	rollout.Applied, rollout.Forced, rollout.InPlace = true, r.rolls, rollout.InPlace || facts.Referrer == api.StrategyRestart
-	stored, _ := r.stored.View(terms) // It has the same template, so it is readable too.
-	rollout.Fallback = stored.Fallback(taken, in.Now)
-	d = d.Started(rollout, in)
-	if v.stamp.Stamp = (workload.Stamp{Hash: d.Hash, Pins: d.Pins, Record: d.Record.String()}); !rollout.InPlace {
+	last, _ := rollout.Recorded(facts.Record.LastRollout()).Observe(stored, in.Now)
+	started := start.Mark(last.Start(stored, d.Causes, in.Now).Rollout)
+	started.Applied, started.Forced, started.Streak = true, r.rolls, in.NextStreak()
+	d = d.Started(started)
+	v.stamp.Stamp = workload.Stamp{Hash: d.Hash, Pins: d.Pins, Record: d.Record.String()}
+	if !started.InPlace {
 		v.stamp.cause = causeOf(d.Causes)
 	}
 	v.record, v.outcome, v.reason = d.Record, d.Outcome, d.Reason
 	return nil
+}
+
+// standing has the settings of the write with the stored record and status, since a client may send any of those.
+func standing(r *request, terms workload.Terms) *workload.View {
+	object := r.incoming.WithRecord(r.stored.Stamp().Record)
+	object.Status, object.Metadata.Generation = r.stored.Status, r.stored.Metadata.Generation
+	object.Metadata.ManagedFields, object.Spec.Template = r.stored.Metadata.ManagedFields, r.stored.Spec.Template
+	view, _ := object.View(terms) // It has the incoming template, so it is readable too.
+	if view.Record.Referrer != "" {
+		return view.AwaitingReferrers()
+	}
+	return view
 }
 
 // keepChange is for a new template that starts no pod. If it consumes other keys, the watcher could
@@ -70,7 +89,7 @@ func (s *stamper) keepChange(ctx context.Context, r *request, terms workload.Ter
 		return !slices.ContainsFunc(view.Uses, func(use source.Use) bool { return use.From(view.Namespace) == cause })
 	})
 	if d.Reason == decide.Changed && len(d.Causes) > 0 {
-		v.stamp.Record = d.Postponed(decide.Delay{}, facts.Now).Record.String()
+		v.stamp.Record = d.Postponed("", "", facts.Now).Record.String()
 	}
 	return nil
 }
@@ -84,12 +103,12 @@ func (s *stamper) endsSettling(r *request, view *workload.View) bool {
 }
 
 // mustWait reports whether an apply has to leave the rollout to the watcher.
-func (s *stamper) mustWait(ctx context.Context, d decide.Decision, facts decide.Facts, view *workload.View, in decide.GateInput) (bool, error) {
+func (s *stamper) mustWait(ctx context.Context, d decide.Decision, view *workload.View, in gate.Input) (bool, error) {
 	// Only the leader can judge a source's limit.
 	if d.Reason != decide.Changed || slices.ContainsFunc(d.Triggers, func(s source.State) bool { return s.Meta.MaxRollouts > 0 }) {
 		return true, nil
 	}
-	in.Rules = append(view.Rules(), decide.SourceRules(facts.Sources, d.Causes, view.Namespace)...)
+	in.Rules = append(view.Rules(), gate.RulesOf(in.Changed, view.Namespace)...)
 	for _, name := range []string{view.Namespace, s.OwnNamespace} {
 		namespace, err := s.Metadata.Resource(api.Namespaces()).Get(ctx, name, metav1.GetOptions{})
 		if apierrors.IsForbidden(err) {
@@ -100,5 +119,5 @@ func (s *stamper) mustWait(ctx context.Context, d decide.Decision, facts decide.
 		}
 		in.Rules = append(in.Rules, api.NamespaceRule(&namespace.ObjectMeta))
 	}
-	return decide.Gate(in).Wait != "", nil
+	return gate.Check(in).Reason != "", nil
 }

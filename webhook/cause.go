@@ -8,9 +8,6 @@ import (
 	"github.com/restamp/restamp/internal/workload"
 )
 
-// causePrefix tells restamp's change-cause from anyone else's.
-const causePrefix = "restamp: "
-
 // A stamp is all that the webhook maintains.
 //
 // Only the webhook writes the change-cause, because a field set at admission
@@ -24,7 +21,7 @@ type stamp struct {
 
 func stampOf(object *workload.Object) stamp {
 	s := stamp{Stamp: object.Stamp()}
-	if cause := object.Metadata.Annotations[api.ChangeCauseAnnotation]; strings.HasPrefix(cause, causePrefix) {
+	if cause := object.Metadata.Annotations[api.ChangeCauseAnnotation]; strings.HasPrefix(cause, api.CausePrefix) {
 		s.cause = cause
 	}
 	return s
@@ -34,7 +31,7 @@ func stampOf(object *workload.Object) stamp {
 func restamped(r *request) stamp {
 	next := stamp{Stamp: r.incoming.Stamp(), cause: stampOf(r.stored).cause}
 	if record := recordOf(r.incoming); next.Hash != r.stored.Stamp().Hash && record.RolledBack() {
-		next.cause = causePrefix + "back from the failed rollout for " + advice.Names(record.Rollout.For)
+		next.cause = api.CausePrefix + "back from the failed rollout for " + advice.Names(record.Rollout.For)
 	} else if next.Hash != r.stored.Stamp().Hash {
 		changed := api.ChangedSources(recordOf(r.stored), recordOf(r.incoming))
 		if len(changed) == 0 {
@@ -46,14 +43,14 @@ func restamped(r *request) stamp {
 	return next
 }
 
-func causeOf(changed []string) string { return causePrefix + advice.Names(changed) + " changed" }
+func causeOf(changed []string) string { return api.CausePrefix + advice.Names(changed) + " changed" }
 
 // causeOfRelease is for a template that someone else has changed, so that the history does not put the rollout down to restamp.
 func causeOfRelease(changed []string) string {
 	if len(changed) == 0 {
 		return ""
 	}
-	return causePrefix + "a new pod template, which also picks up changes to " + advice.Names(changed)
+	return api.CausePrefix + "a new pod template, which also picks up changes to " + advice.Names(changed)
 }
 
 // recordOf takes a record that cannot be read for none.

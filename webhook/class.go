@@ -7,7 +7,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/restamp/restamp/internal/csi"
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
@@ -26,11 +25,6 @@ func (s *stamper) readClass(ctx context.Context, key *digest.Key, r *request, vi
 		return source.ClassState(use, meta, nil), nil
 	}
 
-	reader := csi.Reader{Client: s.Client, Metadata: s.Metadata}
-	pods, err := reader.Pods(ctx, view)
-	if err != nil {
-		return source.State{}, err
-	}
-	reports, err := reader.Reports(ctx, use.Ref, pods)
-	return source.ClassState(use, meta, csi.Mounts(pods.Select(reports), key, use.Ref)), err
+	mounts, err := s.Classes.Mounts(ctx, view, use, key)
+	return source.ClassState(use, meta, mounts), err
 }

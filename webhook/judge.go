@@ -85,7 +85,7 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 		v.reason = sameTemplate
 		err = s.reconcile(ctx, r, terms, view, &v)
 	}
-	v.warnings = append(v.warnings, undoWarnings(r, v)...)
+	v.warnings = append(v.warnings, s.undoWarnings(ctx, r, view, v)...)
 	return v, err
 }
 

@@ -47,7 +47,10 @@ func (v *verdict) reply(req *admissionv1.AdmissionRequest, r *request) (out repl
 func (v *verdict) fit(r *request) {
 	object := r.incoming
 	if !v.stamp.onWorkload(object).fitIn(object.Metadata.Annotations) {
-		v.stamp.Record, v.stamp.cause, v.reason = "", "", fault
+		v.stamp.cause = ""
+	}
+	if !v.stamp.onWorkload(object).fitIn(object.Metadata.Annotations) {
+		v.stamp.Record, v.reason = "", fault
 		if r.sameTemplate {
 			// A rollout that leaves no record would be started again and again.
 			v.stamp.Hash, v.stamp.Pins = r.base().Stamp().Hash, r.base().Stamp().Pins

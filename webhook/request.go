@@ -13,6 +13,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/rollout"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -32,7 +33,7 @@ type request struct {
 	// restored are the operations that lead from the client's object to incoming.
 	restored []jsonpatch.Operation
 	// undo is the revision that the write brings back, or nil. findUndo sets it.
-	undo *decide.Revision
+	undo *rollout.Revision
 }
 
 func parse(kinds []*workload.Kind, req *admissionv1.AdmissionRequest) (*request, error) {
@@ -104,6 +105,6 @@ func (r *request) starts(occasion decide.Occasion, view *workload.View) bool {
 	default:
 		// The incoming object has whatever status the client sent.
 		stored, _ := r.stored.View(workload.Terms{}) // One that cannot be read still has its status.
-		return stored.Starting()
+		return rollout.Starting(stored)
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // terms reads the namespace's label, if that can change what the request comes to.
 func (s *stamper) terms(ctx context.Context, r *request) (workload.Terms, error) {
-	without := workload.Terms{Modes: s.Modes, Features: s.Features, Pinning: s.Pinning}
+	without := s.Terms
 	with := without
 	with.NamespaceEnrolled = true
 	switch {

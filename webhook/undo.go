@@ -12,6 +12,7 @@ import (
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/revision"
+	"github.com/restamp/restamp/internal/rollout"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -41,7 +42,7 @@ func (s *stamper) findUndo(ctx context.Context, r *request) error {
 		return fmt.Errorf("listing its revisions, to tell whether this is an undo: %w", err)
 	}
 	if exists {
-		r.undo = &decide.Revision{Hash: is.Hash, Pins: is.Pins}
+		r.undo = &rollout.Revision{Hash: is.Hash, Pins: is.Pins}
 		if is.Record != r.stored.Stamp().Record {
 			r.undo.Record = recordOf(r.incoming)
 		}
@@ -87,7 +88,7 @@ func (r *request) editsAsAnUndo() bool {
 func (r *request) undoneStamp() stamp {
 	stored := recordOf(r.stored)
 	next := api.Record{Format: stored.Format, Key: stored.Key, Unhashed: stored.Unhashed, Starting: stored.Starting, Referrer: stored.Referrer, Entries: stored.Entries}
-	next.Rollout = r.undo.Restored(r.stored.Stamp().Hash, stored, stored, time.Now())
+	next.Rollout = rollout.Undo(*r.undo, r.stored.Stamp().Hash, stored, stored, time.Now())
 	undone := stamp{Stamp: workload.Stamp{Hash: r.undo.Hash, Pins: r.undo.Pins, Record: next.String()}}
 	if r.undo.Record != nil {
 		undone.cause = stampOf(r.incoming).cause
@@ -97,14 +98,14 @@ func (r *request) undoneStamp() stamp {
 
 // undoWarnings covers what surprises people about kubectl rollout undo: it
 // cannot restore config, and it brings back the revision's annotations.
-func undoWarnings(r *request, v verdict) []string {
+func (s *stamper) undoWarnings(ctx context.Context, r *request, view *workload.View, v verdict) []string {
 	if r.stored == nil {
 		return nil
 	}
 	var warnings []string
 	switch stored := recordOf(r.stored); {
 	case v.record.RolledBack():
-		warnings = append(warnings, advice.RolledBack(*v.record.Rollout).String())
+		warnings = append(warnings, s.describeUndo(ctx, view, *v.record.Rollout))
 	case v.reason == decide.PodsStart && len(stored.Declined()) > 0:
 		warnings = append(warnings, "the new pods get the live content of "+advice.Names(stored.Declined())+", which an undo had gone back from")
 	}
@@ -122,4 +123,18 @@ func undoWarnings(r *request, v verdict) []string {
 		}
 	}
 	return warnings
+}
+
+// describeUndo claims only the copies that exist.
+func (s *stamper) describeUndo(ctx context.Context, view *workload.View, undo api.Rollout) string {
+	if s.Pinner == nil {
+		// Nothing points a new pod at a copy.
+		undo.PinnedToOld = nil
+		return advice.RolledBack(undo, nil).String()
+	}
+	withoutCopy, err := s.Pinner.WithoutCopy(ctx, view, undo)
+	if err != nil {
+		return fmt.Sprintf("an undo went back, and there is no telling whether its config is still pinned: %.300q", err.Error())
+	}
+	return advice.RolledBack(undo, withoutCopy).String()
 }

@@ -12,39 +12,48 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	admissionv1 "k8s.io/api/admission/v1"
-	"k8s.io/apimachinery/pkg/labels"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
+	"github.com/restamp/restamp/internal/action"
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/config"
 	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
-	"github.com/restamp/restamp/internal/pin"
-	"github.com/restamp/restamp/internal/scope"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
 
 // Config is what the webhook needs.
 type Config struct {
-	Kinds    []*workload.Kind
-	Modes    workload.Modes
-	Features workload.Features
-	Pinning  workload.Pinning
-	// Pinner is nil unless pinning is on.
-	Pinner         *pin.Pinner
-	Scope          scope.Scope
-	ConfigSelector labels.Selector
-	// OwnNamespace is the one whose hold and window apply everywhere.
-	OwnNamespace string
-	MinInterval  time.Duration
-	DryRun       bool
-	Key          func() *keyring.Key
-	Reader       *source.Reader
-	Client       kubernetes.Interface
-	Metadata     metadata.Interface
-	Metrics      *metrics.Metrics
-	Log          *slog.Logger
+	*config.Settings
+	Actions action.Set
+	// Pinner is nil unless pinning is on, and Classes unless SecretProviderClasses are followed.
+	Pinner  Pinner
+	Classes Classes
+
+	Key      func() *keyring.Key
+	Reader   *source.Reader
+	Client   kubernetes.Interface
+	Metadata metadata.Interface
+	Metrics  *metrics.Metrics
+	Log      *slog.Logger
+}
+
+// A Pinner points pods at their revision's copies.
+type Pinner interface {
+	// Pin edits a pod that is being created, and says why it has missed its pins, if it has.
+	Pin(ctx context.Context, pod *corev1.Pod, dryRun bool) error
+	// WithoutCopy names the sources that an undo has pinned to content of which no copy exists.
+	WithoutCopy(ctx context.Context, w *workload.View, undo api.Rollout) ([]string, error)
+}
+
+// Classes read what a workload's pods report of a SecretProviderClass.
+type Classes interface {
+	Mounts(context.Context, *workload.View, source.Use, *digest.Key) ([]source.Mount, error)
 }
 
 type stamper struct{ Config }

@@ -21,7 +21,10 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/restamp/restamp/internal/action"
+	"github.com/restamp/restamp/internal/action/template"
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/config"
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
@@ -33,13 +36,13 @@ func testHandler(client kubernetes.Interface) http.Handler {
 	key, _ := digest.NewKey(bytes.Repeat([]byte{1}, digest.KeySize))
 	m := metrics.New(prometheus.NewRegistry())
 	return New(Config{
-		Kinds:          workload.Kinds(),
-		ConfigSelector: labels.Everything(),
-		Key:            func() *keyring.Key { return &keyring.Key{Key: key} },
-		Reader:         source.NewReader(client, nil, labels.Everything(), 1, m.SourceReads),
-		Client:         client,
-		Metrics:        m,
-		Log:            slog.New(slog.DiscardHandler),
+		Settings: &config.Settings{Kinds: workload.Kinds(), ConfigSelector: labels.Everything()},
+		Actions:  action.Set{template.Action{}},
+		Key:      func() *keyring.Key { return &keyring.Key{Key: key} },
+		Reader:   source.NewReader(client, nil, labels.Everything(), 1, m.SourceReads),
+		Client:   client,
+		Metrics:  m,
+		Log:      slog.New(slog.DiscardHandler),
 	})
 }
 

@@ -40,7 +40,7 @@ func connect(o *options) (*cluster, error) {
 	// A short request costs both ends less over HTTP/1.1.
 	config.NextProtos = []string{"http/1.1"}
 
-	c := &cluster{namespace: cmp.Or(o.ownNamespace, namespace), config: config}
+	c := &cluster{namespace: cmp.Or(o.OwnNamespace, namespace), config: config}
 	streams, err := corev1client.NewForConfig(streaming)
 	if err == nil {
 		c.streams = streams.RESTClient()

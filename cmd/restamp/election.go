@@ -22,7 +22,7 @@ const (
 // Losing the Lease ends only lead's context, so the webhook goes on serving.
 func (r *replica) campaign(ctx context.Context, lead func(context.Context)) error {
 	host, _ := os.Hostname() // It only helps people to find the leader.
-	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, r.cluster.namespace, r.instance,
+	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, r.cluster.namespace, r.Instance,
 		resourcelock.ResourceLockConfig{Identity: host + "_" + rand.Text()}, r.cluster.config, renewDeadline)
 	for err == nil && ctx.Err() == nil {
 		err = runTerm(ctx, lock, lead)
@@ -31,7 +31,7 @@ func (r *replica) campaign(ctx context.Context, lead func(context.Context)) erro
 		return err
 	}
 	if err := release(context.WithoutCancel(ctx), lock); err != nil {
-		r.log.Warn("cannot release the lease", "lease", r.instance, "error", err)
+		r.log.Warn("cannot release the lease", "lease", r.Instance, "error", err)
 	}
 	return nil
 }

@@ -9,34 +9,24 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/cli"
+	"github.com/restamp/restamp/internal/config"
 	"github.com/restamp/restamp/internal/kubeconfig"
 	"github.com/restamp/restamp/internal/notify"
-	"github.com/restamp/restamp/internal/scope"
+	"github.com/restamp/restamp/internal/pin"
 	"github.com/restamp/restamp/internal/workload"
 )
 
 // options are the flags of restamp run.
 type options struct {
-	kubeconfig   kubeconfig.Flags
-	ownNamespace string
-	instance     string
-	leaderElect  bool
+	// Settings lacks what complete adds.
+	config.Settings
+	customKinds []*workload.Kind
 
-	modes          workload.Modes
-	customKinds    []*workload.Kind
-	configSelector labels.Selector
-	scope          scope.Scope
-	settle         time.Duration
-	minInterval    time.Duration
-	maxRollouts    int
-	stuckAfter     time.Duration
-	dryRun         bool
-	pinning        workload.Pinning
-	features       workload.Features
+	kubeconfig  kubeconfig.Flags
+	leaderElect bool
 
 	notifications notify.Config
 
@@ -65,32 +55,32 @@ func (o *options) addTo(cmd *cobra.Command) {
 	}
 
 	group("What to watch", func(f *pflag.FlagSet) {
-		f.Var(selectorValue(&o.configSelector, api.WatchLabel), "config-selector", "the ConfigMaps and Secrets that trigger rollouts; empty means all")
-		f.Var(modesValue(&o.modes), "opt-in", "the ways in which workloads opt in: label, and any of annotation, namespace, reloader and wave")
+		f.Var(selectorValue(&o.ConfigSelector, api.WatchLabel), "config-selector", "the ConfigMaps and Secrets that trigger rollouts; empty means all")
+		f.Var(modesValue(&o.Modes), "opt-in", "the ways in which workloads opt in: label, and any of annotation, namespace, reloader and wave")
 		f.Var(kindsValue(&o.customKinds), "custom-kinds", "more kinds of workload, as KIND.GROUP, with =PATH unless the pod template is at spec.template")
-		f.Var(namesValue(&o.scope.Namespaces), "namespaces", "roll workloads in these namespaces only")
-		f.Var(namesValue(&o.scope.ExcludeNamespaces), "exclude-namespaces", "leave these namespaces out")
-		f.Var(selectorValue(&o.scope.NamespaceSelector, ""), "namespace-selector", "roll workloads only in namespaces that match")
-		f.Var(selectorValue(&o.scope.WorkloadSelector, ""), "workload-selector", "of the workloads that opt in, roll only those that match")
-		f.BoolVar(&o.features.IgnoreConfigMaps, "ignore-configmaps", false, "neither read nor watch any ConfigMap")
-		f.BoolVar(&o.features.IgnoreSecrets, "ignore-secrets", false, "neither read nor watch any Secret but restamp's own")
-		f.BoolVar(&o.features.CSI, "csi", false, "follow the SecretProviderClasses of the Secrets Store CSI driver")
-		f.BoolVar(&o.features.Jobs, "jobs", false, "run a Job for each change, for the Jobs and CronJobs with "+api.OnChangeAnnotation+": run")
-		f.BoolVar(&o.features.ReloaderJobs, "reloader-jobs", false, "do so for those with Reloader's annotations too")
+		f.Var(namesValue(&o.Scope.Namespaces), "namespaces", "roll workloads in these namespaces only")
+		f.Var(namesValue(&o.Scope.ExcludeNamespaces), "exclude-namespaces", "leave these namespaces out")
+		f.Var(selectorValue(&o.Scope.NamespaceSelector, ""), "namespace-selector", "roll workloads only in namespaces that match")
+		f.Var(selectorValue(&o.Scope.WorkloadSelector, ""), "workload-selector", "of the workloads that opt in, roll only those that match")
+		f.BoolVar(&o.Features.IgnoreConfigMaps, "ignore-configmaps", false, "neither read nor watch any ConfigMap")
+		f.BoolVar(&o.Features.IgnoreSecrets, "ignore-secrets", false, "neither read nor watch any Secret but restamp's own")
+		f.BoolVar(&o.Features.CSI, "csi", false, "follow the SecretProviderClasses of the Secrets Store CSI driver")
+		f.BoolVar(&o.Features.Jobs, "jobs", false, "run a Job for each change, for the Jobs and CronJobs with "+api.OnChangeAnnotation+": run")
+		f.BoolVar(&o.Features.ReloaderJobs, "reloader-jobs", false, "do so for those with Reloader's annotations too")
 	})
 	group("When to roll", func(f *pflag.FlagSet) {
-		f.Var(durationValue(&o.settle, "5s"), "settle", "how long a workload's config must stay unchanged before it rolls")
-		f.Var(durationValue(&o.minInterval, "30s"), "min-interval", "the pause after five rollouts of a workload in quick succession; it doubles up to 10m, and 0 turns it off")
-		f.Var(parsed(&o.maxRollouts, "count", "50", api.ParseCount), "max-rollouts", "how many rollouts may be in flight; 0 is any number")
-		f.Var(durationValue(&o.stuckAfter, "5m"), "stuck-after", "how long a rollout may make no progress before other namespaces stop waiting for its slot")
-		f.BoolVar(&o.dryRun, "dry-run", false, "report the rollouts that would start, and start none")
-		f.BoolVar(&o.features.IgnoreCreated, "ignore-created", false, "roll nothing when a source that was absent is created")
-		f.BoolVar(&o.features.IgnoreDeleted, "ignore-deleted", false, "roll nothing when an optional source is deleted")
-		f.BoolVar(&o.features.Ordering, "order", false, "let a rollout wait for another workload's, by "+api.AfterAnnotation)
-		f.BoolVar(&o.features.Eviction, "evict", false, "evict the pods of OnDelete workloads with "+api.StrategyAnnotation+": evict")
+		f.Var(durationValue(&o.Settle, "5s"), "settle", "how long a workload's config must stay unchanged before it rolls")
+		f.Var(durationValue(&o.MinInterval, "30s"), "min-interval", "the pause after five rollouts of a workload in quick succession; it doubles up to 10m, and 0 turns it off")
+		f.Var(parsed(&o.MaxRollouts, "count", "50", api.ParseCount), "max-rollouts", "how many rollouts may be in flight; 0 is any number")
+		f.Var(durationValue(&o.StuckAfter, "5m"), "stuck-after", "how long a rollout may make no progress before other namespaces stop waiting for its slot")
+		f.BoolVar(&o.DryRun, "dry-run", false, "report the rollouts that would start, and start none")
+		f.BoolVar(&o.Features.IgnoreCreated, "ignore-created", false, "roll nothing when a source that was absent is created")
+		f.BoolVar(&o.Features.IgnoreDeleted, "ignore-deleted", false, "roll nothing when an optional source is deleted")
+		f.BoolVar(&o.Features.Ordering, "order", false, "let a rollout wait for another workload's, by "+api.AfterAnnotation)
+		f.BoolVar(&o.Features.Eviction, "evict", false, "evict the pods of OnDelete workloads with "+api.StrategyAnnotation+": evict")
 	})
 	group("Pinning", func(f *pflag.FlagSet) {
-		f.Var(parsed(&o.pinning, "kinds", "", workload.ParsePinning), "pin", "let workloads pin these kinds to their revisions: configmaps, secrets (default: none)")
+		f.Var(parsed(&o.Pinning, "kinds", "", pin.ParseKinds), "pin", "let workloads pin these kinds to their revisions: configmaps, secrets (default: none)")
 	})
 	group("Notifications", func(f *pflag.FlagSet) {
 		f.StringVar(&o.notifications.URLFile, "notify-url-file", "", "the `file` with the address to post to, read anew for each post (default: off)")
@@ -98,8 +88,8 @@ func (o *options) addTo(cmd *cobra.Command) {
 		f.Var(parsed(&o.notifications.Events, "events", "started,completed,failed,halted", notify.ParseEvents), "notify-events", "what to tell of a rollout")
 	})
 	group("Cluster", func(f *pflag.FlagSet) {
-		f.Var(nameValue(&o.ownNamespace, ""), "own-namespace", "where the key and the lease live; it never limits what is watched (default: the pod's)")
-		f.Var(nameValue(&o.instance, "restamp"), "instance", "tells this shard's lease, certificate and webhook configuration from those of others")
+		f.Var(nameValue(&o.OwnNamespace, ""), "own-namespace", "where the key and the lease live; it never limits what is watched (default: the pod's)")
+		f.Var(nameValue(&o.Instance, "restamp"), "instance", "tells this shard's lease, certificate and webhook configuration from those of others")
 		f.BoolVar(&o.leaderElect, "leader-elect", true, "roll only while holding the lease; turn off for a single replica only")
 	})
 	group("Connecting, as with kubectl", o.kubeconfig.AddTo)
@@ -124,6 +114,12 @@ func (o *options) addTo(cmd *cobra.Command) {
 	})
 }
 
+// complete adds what follows from the flags.
+func (o *options) complete() {
+	o.Kinds = o.Features.Kinds(o.customKinds)
+	o.Extensions = extensions()
+}
+
 func (o *options) validate() error {
 	if o.webhookAddress == "" {
 		return errors.New("--webhook-bind-address cannot be turned off")
@@ -134,18 +130,18 @@ func (o *options) validate() error {
 	if o.tokenSecret != "" && o.clientCAFile != "" {
 		return errors.New("--token-secret has no effect with --client-ca-file")
 	}
-	if o.features.ReloaderJobs && (!o.features.Jobs || !o.modes.Reloader) {
+	if o.Features.ReloaderJobs && (!o.Features.Jobs || !o.Modes.Reloader) {
 		return errors.New("--reloader-jobs has no effect without --jobs and --opt-in=reloader")
 	}
-	if len(o.features.SourceKinds()) == 0 {
+	if len(o.Features.SourceKinds()) == 0 {
 		return errors.New("--ignore-configmaps and --ignore-secrets leave nothing to watch")
 	}
 	for _, kind := range api.SourceKinds() {
-		if o.pinning.Allows(kind) && !o.features.Follows(kind) {
+		if o.Pinning.Allows(kind) && !o.Features.Follows(kind) {
 			return fmt.Errorf("--pin=%s and --ignore-%[1]s cannot be combined", kind.Resource())
 		}
 	}
-	return o.scope.Validate()
+	return o.Scope.Validate()
 }
 
 // settingsOf reads an installation's arguments with the flags of restamp run. It may be of a later version, with more.
@@ -154,20 +150,12 @@ func settingsOf(args []string) (cli.Settings, error) {
 	run := &cobra.Command{FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true}}
 	o.addTo(run)
 	err := run.ParseFlags(args)
+	o.complete()
 	return cli.Settings{
-		OwnNamespace:   o.ownNamespace,
-		Instance:       o.instance,
-		Modes:          o.modes,
-		Features:       o.features,
-		Pinning:        o.pinning,
-		CustomKinds:    o.customKinds,
-		ConfigSelector: o.configSelector,
-		Scope:          o.scope,
-		MinInterval:    o.minInterval,
-		DryRun:         o.dryRun,
-		LeaderElect:    o.leaderElect,
-		CertDir:        o.certDir,
-		ClientCAFile:   o.clientCAFile,
-		TokenSecret:    o.tokenSecret,
+		Settings:     o.Settings,
+		LeaderElect:  o.leaderElect,
+		CertDir:      o.certDir,
+		ClientCAFile: o.clientCAFile,
+		TokenSecret:  o.tokenSecret,
 	}, err
 }

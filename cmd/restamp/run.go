@@ -14,13 +14,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/restamp/restamp/certs"
+	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/httpserver"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/notify"
-	"github.com/restamp/restamp/internal/pin"
 	"github.com/restamp/restamp/internal/source"
-	"github.com/restamp/restamp/internal/workload"
 	"github.com/restamp/restamp/watcher"
 	"github.com/restamp/restamp/webhook"
 )
@@ -48,6 +47,8 @@ The Helm chart runs this with the rights and the certificate that it needs.`,
 			if err != nil {
 				return err
 			}
+			o.complete()
+			o.OwnNamespace = c.namespace
 			return newReplica(&o, c, newLogger(cmd.ErrOrStderr(), o.logFormat, o.logLevel)).run(cmd.Context())
 		},
 	}
@@ -60,7 +61,6 @@ type replica struct {
 	*options
 	cluster  *cluster
 	log      *slog.Logger
-	kinds    []*workload.Kind
 	registry *prometheus.Registry
 	metrics  *metrics.Metrics
 	keys     *keyring.Ring
@@ -77,7 +77,6 @@ func newReplica(o *options, c *cluster, log *slog.Logger) *replica {
 		options:  o,
 		cluster:  c,
 		log:      log,
-		kinds:    o.features.Kinds(o.customKinds),
 		registry: registry,
 		metrics:  m,
 		keys:     keyring.New(c.kube.CoreV1().Secrets(c.namespace), log),
@@ -106,14 +105,14 @@ func (r *replica) run(ctx context.Context) error {
 		}
 		group.Go(func() error { return e.serve(serving, listener) })
 	}
-	r.log.Info("starting", "version", buildVersion(), "instance", r.instance, "ownNamespace", r.cluster.namespace,
-		"configSelector", r.configSelector.String(), "scope", r.scope)
+	r.log.Info("starting", "version", buildVersion(), "instance", r.Instance, "ownNamespace", r.cluster.namespace,
+		"configSelector", r.ConfigSelector.String(), "scope", r.Scope)
 
 	group.Go(func() error { r.keys.Run(serving); return nil })
 	group.Go(func() error { r.certs.Run(serving); return nil })
 	group.Go(func() error { r.callers.Run(serving); return nil })
 	group.Go(func() error {
-		webhook.KeepChecking(serving, r.cluster.leases(), r.instance, r.metrics.AdmissionCheck, r.log)
+		webhook.KeepChecking(serving, r.cluster.leases(), r.Instance, r.metrics.AdmissionCheck, r.log)
 		return nil
 	})
 	group.Go(func() error { r.notifier.Run(serving); return nil })
@@ -136,27 +135,22 @@ func (r *replica) run(ctx context.Context) error {
 }
 
 func (r *replica) webhookConfig() webhook.Config {
-	return webhook.Config{
-		Kinds:          r.kinds,
-		Modes:          r.modes,
-		Features:       r.features,
-		Pinning:        r.pinning,
-		Scope:          r.scope,
-		ConfigSelector: r.configSelector,
-		OwnNamespace:   r.cluster.namespace,
-		MinInterval:    r.minInterval,
-		DryRun:         r.dryRun,
-		Key:            r.keys.Key,
-		Pinner: pin.NewPinner(pin.Config{
-			Pinning: r.pinning, Kinds: r.kinds, Modes: r.modes, WorkloadSelector: r.scope.WorkloadSelector,
-			Client: r.cluster.kube, Metadata: r.cluster.metadata, Key: r.keys.Key,
-		}),
+	config := webhook.Config{
+		Settings: &r.Settings,
+		Actions:  r.actions(),
+		Key:      r.keys.Key,
 		Client:   r.cluster.kube,
 		Metadata: r.cluster.metadata,
-		Reader:   source.NewReader(r.cluster.kube, r.cluster.metadata, r.configSelector, webhookReads, r.metrics.SourceReads),
+		Reader:   r.reader(webhookReads),
 		Metrics:  r.metrics,
 		Log:      r.log,
 	}
+	r.addToWebhook(&config)
+	return config
+}
+
+func (r *replica) reader(concurrency int64) *source.Reader {
+	return source.NewReader(r.cluster.kube, r.cluster.metadata, r.ConfigSelector, concurrency, r.metrics.SourceReads)
 }
 
 // ready is about admitting, and so never waits for the lease.
@@ -173,33 +167,25 @@ func (r *replica) ready(ctx context.Context) error {
 func (r *replica) lead(ctx context.Context) {
 	r.log.Info("leading")
 	r.metrics.Leader.Set(1)
-	since, err := modesSince(ctx, r.cluster.leases(), r.instance, r.modes.String())
+	since, err := modesSince(ctx, r.cluster.leases(), r.Instance, r.Modes.String())
 	if err != nil {
 		r.log.Warn("cannot note the opt-in modes on the lease; taking them to be new", "error", err)
 	}
-	watcher.Run(ctx, watcher.Config{
-		ModesSince:     since,
-		Kinds:          r.kinds,
-		Modes:          r.modes,
-		Features:       r.features,
-		Pinning:        r.pinning,
-		Scope:          r.scope,
-		ConfigSelector: r.configSelector,
-		OwnNamespace:   r.cluster.namespace,
-		Settle:         r.settle,
-		MinInterval:    r.minInterval,
-		MaxRollouts:    r.maxRollouts,
-		StuckAfter:     r.stuckAfter,
-		DryRun:         r.dryRun,
-		Notify:         r.notifier.Notify,
-		Streams:        r.cluster.streams,
-		Client:         r.cluster.kube,
-		Metadata:       r.cluster.metadata,
-		Reader:         source.NewReader(r.cluster.kube, r.cluster.metadata, r.configSelector, watcherReads, r.metrics.SourceReads),
-		Keys:           r.keys,
-		Metrics:        r.metrics,
-		Log:            r.log,
-	})
+	config := watcher.Config{
+		Settings:   &r.Settings,
+		ModesSince: since,
+		Actions:    r.actions(),
+		Notify:     r.notifier.Notify,
+		Feeds:      feed.Client{REST: r.cluster.streams, Metrics: r.metrics, Log: r.log},
+		Client:     r.cluster.kube,
+		Metadata:   r.cluster.metadata,
+		Reader:     r.reader(watcherReads),
+		Keys:       r.keys,
+		Metrics:    r.metrics,
+		Log:        r.log,
+	}
+	r.addToWatcher(&config)
+	watcher.Run(ctx, config)
 	r.metrics.Leader.Set(0)
 	r.log.Info("no longer leading")
 }

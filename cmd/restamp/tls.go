@@ -14,7 +14,7 @@ func certificateSource(o *options, c *cluster, m *metrics.Metrics, log *slog.Log
 	if o.certDir != "" {
 		return certs.FromFiles(o.certDir, m.CertificateExpiry, log)
 	}
-	instance := certs.Instance{Name: o.instance, Namespace: c.namespace, Client: c.kube}
+	instance := certs.Instance{Name: o.Instance, Namespace: c.namespace, Client: c.kube}
 	return certs.SelfManaged(instance, m.CertificateExpiry, log)
 }
 

@@ -1,9 +1,6 @@
 package advice
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/restamp/restamp/internal/api"
 )
 
@@ -34,19 +31,25 @@ func RecordContested() Notice {
 }
 
 // RolledBack is for a workload that has gone back to a revision from before the sources' live content.
-func RolledBack(undo api.Rollout) Notice {
+// No copy exists of the earlier content of those in withoutCopy, so their pins have no effect.
+func RolledBack(undo api.Rollout, withoutCopy []string) Notice {
 	problem := "an undo went back"
 	if undo.Automatic {
 		problem = "the rollout failed, so restamp went back"
 	}
 	problem += " to a revision from before the live content of " + Names(undo.For)
-	switch live := api.Without(undo.For, undo.Kept); {
-	case len(undo.Kept) == 0:
+	pinned := api.Without(undo.PinnedToOld, withoutCopy)
+	live := api.Without(undo.For, pinned)
+	switch {
+	case len(pinned) == 0:
 		problem += "; its running pods stay, but any pod that starts gets the live content"
 	case len(live) == 0:
 		problem += "; its pods stay pinned to the earlier content"
 	default:
-		problem += "; its pods stay pinned to the earlier " + Names(undo.Kept) + ", but any that starts gets the live " + Names(live)
+		problem += "; its pods stay pinned to the earlier " + Names(pinned) + ", but any that starts gets the live " + Names(live)
+	}
+	if len(withoutCopy) > 0 {
+		problem += ", since no copy has the earlier " + Names(withoutCopy)
 	}
 	return Notice{Topic: Undone, Problem: problem, Remedy: "restore the config, which rolls the workload once"}
 }
@@ -58,9 +61,4 @@ func HoldLost(where string) Notice {
 		Problem: "the hold that kubectl had set on " + where + " is gone; unless someone has lifted it, Flux has removed it",
 		Remedy:  "a hold from kubectl restamp hold, or from Git, stays",
 	}
-}
-
-// EvictionRefused is for a pod that restamp may not evict yet.
-func EvictionRefused(err error) Notice {
-	return Notice{Topic: "EvictionRefused", Problem: fmt.Sprintf("the rollout waits: %.500s", strings.TrimSuffix(err.Error(), ".")), Remedy: "restamp keeps trying"}
 }

@@ -115,3 +115,6 @@ func userKeys() (keys []string) {
 	}
 	return keys
 }
+
+// CausePrefix tells restamp's change-cause from anyone else's.
+const CausePrefix = "restamp: "

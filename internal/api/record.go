@@ -86,7 +86,7 @@ func ParseRecord(text string) (*Record, error) {
 	if r.Key == "" || r.Entries == nil {
 		return nil, errors.New("the record is damaged: it lacks its key or its sources")
 	}
-	if last := r.LastRollout(); slices.ContainsFunc(slices.Concat(r.DueFor, last.For, last.Halts, last.Excused, last.Kept), isNoRef) || strings.Trim(r.HaltedBy, nameCharacters) != "" {
+	if last := r.LastRollout(); slices.ContainsFunc(slices.Concat(r.DueFor, last.For, last.Halts, last.ChangedWhileUnhealthy, last.PinnedToOld), isNoRef) || strings.Trim(r.HaltedBy, nameCharacters) != "" {
 		return nil, errors.New("the record is damaged: a cause is not the name of a source")
 	}
 	if implausible(r.Due) || implausible(r.LastRollout().At) {
@@ -134,7 +134,7 @@ func (r *Record) Declined() []string {
 	if r.RolledBack() {
 		return r.Rollout.For
 	}
-	return r.LastRollout().Kept
+	return r.LastRollout().PinnedToOld
 }
 
 // Find returns the entry for the same keys of the same source.

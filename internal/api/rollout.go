@@ -25,12 +25,12 @@ type Rollout struct {
 	// Halts names the sources whose other dependents wait because this workload failed on their content.
 	Halts []string `json:"halts,omitempty"`
 
-	// Excused names those of For that changed while the workload was unhealthy.
-	// A failure is not their fault, unless more pods than Unavailable then are.
-	Excused     []string `json:"excused,omitempty"`
-	Unavailable int32    `json:"unavailable,omitempty"`
-	// Broken is whether the workload had failed or lost pods before, so that the rollout takes no slot.
-	Broken bool `json:"broken,omitempty"`
+	// ChangedWhileUnhealthy names those of For that a failure is not blamed on,
+	// unless the workload is then short of more pods than Unavailable.
+	ChangedWhileUnhealthy []string `json:"excused,omitempty"`
+	Unavailable           int32    `json:"unavailable,omitempty"`
+	// WasFailing is whether the workload had failed or lost pods before, so that the rollout takes no slot.
+	WasFailing bool `json:"broken,omitempty"`
 
 	// InPlace is whether it leaves the template as it is: it has StrategyRestart, or runs a Job.
 	InPlace bool `json:"inPlace,omitempty"`
@@ -41,11 +41,11 @@ type Rollout struct {
 	// Applied is whether the webhook started it: in a server-side apply or, if Forced, for restamp roll.
 	Applied bool `json:"applied,omitempty"`
 	Forced  bool `json:"forced,omitempty"`
-	// Left is the hash that an undo went back from, if that revision had the declined content.
-	Left Hash `json:"left,omitempty"`
+	// UndoneFromHash is the hash that an undo went back from, if that revision had the declined content.
+	UndoneFromHash Hash `json:"left,omitempty"`
 
-	// Kept names the sources that stay pinned to earlier content, since an undo has declined the recorded one.
-	Kept []string `json:"kept,omitempty"`
+	// PinnedToOld names the sources that stay on their previous copy, because an undo rejected the recorded content.
+	PinnedToOld []string `json:"kept,omitempty"`
 	// Fallback is where restamp.io/on-failure goes back to, or nil. Automatic marks the undo that it has made.
 	Fallback  *Fallback `json:"fallback,omitempty"`
 	Automatic bool      `json:"automatic,omitempty"`
@@ -69,11 +69,8 @@ type Fallback struct {
 	Template uint64 `json:"template,string"`
 }
 
-// Next is the rollout that takes over from an unfinished one. It answers for that one's
-// sources too, and keeps the halts of those that have not changed.
-func (r Rollout) Next(causes []string, now time.Time) Rollout {
-	return Rollout{At: now, For: Union(r.For, causes), Halts: Without(r.Halts, causes), Excused: r.Excused, Unavailable: r.Unavailable, Fallback: r.Fallback}
-}
+// Instant is a time as the record keeps it.
+func Instant(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
 
 // RestartAt is the time before which no pod may have been created, or zero unless
 // the rollout is in place. Argo takes it in whole seconds.

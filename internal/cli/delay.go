@@ -3,13 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/gate"
 )
 
 func ruleName(rule api.Rule) Name { return Name{rule.Namespace, rule.Kind, rule.Name} }
@@ -29,7 +28,7 @@ func (in *inspector) namespaceRules(ctx context.Context, names ...string) (rules
 
 // holdsOf lists the holds in force, in the order of the rules.
 func (in *inspector) holdsOf(rules []api.Rule) (holds []Hold) {
-	for _, rule := range (decide.GateInput{Now: in.now, Rules: rules}).Holds() {
+	for _, rule := range (gate.Input{Now: in.now, Rules: rules}).Holds() {
 		everywhere := rule.Kind == api.NamespaceKind && slices.ContainsFunc(in.installations, func(i *installation) bool { return i.OwnNamespace == rule.Name })
 		if hold := (Hold{ruleName(rule), rule.Hold.Reason, rule.Hold.Until, everywhere}); !slices.Contains(holds, hold) {
 			holds = append(holds, hold)
@@ -61,10 +60,16 @@ func (in *inspector) addDelay(ctx context.Context, d *description) {
 	}
 	d.rules, d.Holds = slices.Concat(own, wider), in.holdsOf(slices.Concat(own, sources, wider))
 
-	gate := decide.GateInput{Now: in.now, Last: d.stored.LastRollout(), MinInterval: d.settings.MinInterval}
-	gate.Rules = slices.Concat(own, decide.SourceRules(d.states, d.stored.DueFor, d.Namespace), wider)
-	if d.delay = decide.Gate(gate); gate.Window() != nil {
-		d.Window = windowOf(gate.Window().Policy, in.now)
+	changed := gate.Changed(d.states, d.stored.DueFor, d.Namespace)
+	input := gate.Input{
+		Now:         in.now,
+		Rules:       slices.Concat(own, gate.RulesOf(changed, d.Namespace), wider),
+		Record:      d.stored,
+		MinInterval: d.settings.MinInterval,
+	}
+	d.wait = gate.Check(input)
+	if rule := input.Window(); rule != nil {
+		d.Window = windowOf(rule.Policy, in.now)
 	}
 	if d.Due != nil {
 		d.addWait()
@@ -82,8 +87,8 @@ func (in *inspector) addDelay(ctx context.Context, d *description) {
 
 func (d *description) addWait() {
 	// The time that flapping ends depends on a setting, and so is not guessed at.
-	if d.Due.Waits == d.delay.Wait && (d.delay.Wait != api.WaitFlapping || d.standing.installation != nil) {
-		d.Due.Until = d.delay.Until.UTC()
+	if d.Due.Waits == d.wait.Reason && (d.wait.Reason != api.WaitFlapping || d.standing.installation != nil) {
+		d.Due.Until = d.wait.Until.UTC()
 	}
 	switch d.Due.Waits {
 	case api.WaitBlocked:
@@ -113,42 +118,16 @@ func windowOf(policy api.Policy, now time.Time) *Window {
 }
 
 func (d *description) describeDue() string {
-	delay := decide.Delay{Wait: d.Due.Waits, Until: d.Due.Until}
-	if d.delay.Wait == delay.Wait {
-		delay.Rule = d.delay.Rule
+	wait := gate.Wait{Reason: d.Due.Waits, Until: d.Due.Until}
+	if d.wait.Reason == wait.Reason {
+		wait.Rule = d.wait.Rule
 	}
 	if by := cmp.Or(d.Due.HaltedBy, d.Due.After); by != nil {
-		delay.HaltedBy = by.from(d.Namespace)
+		wait.By = by.from(d.Namespace)
 	}
-	return describeDelay(delay, d.Name) + "; " + cmp.Or(joinNames(d.Due.For, d.Namespace), "its config") + " changed"
+	return describeWait(wait, d.Name) + "; " + cmp.Or(joinNames(d.Due.For, d.Namespace), "its config") + " changed"
 }
 
-func describeDelay(delay decide.Delay, of Name) string {
-	text := cmp.Or(map[api.Wait]string{
-		api.WaitHold:        "held",
-		api.WaitWindow:      "outside its window",
-		api.WaitFlapping:    "slowed after many rollouts",
-		api.WaitHalted:      "halted by the failure of " + cmp.Or(delay.HaltedBy, "another dependent"),
-		api.WaitSourceLimit: "waiting its turn under " + api.MaxRolloutsAnnotation,
-		api.WaitSlot:        "waiting its turn under --max-rollouts",
-		api.WaitListing:     "waiting until restamp has listed all workloads",
-		api.WaitBlocked:     "a source is missing",
-		api.WaitDryRun:      "only reported, since restamp is in a dry run",
-		api.WaitOrder:       "waiting for the rollout of " + cmp.Or(delay.HaltedBy, "another workload"),
-		api.WaitJob:         "suspended, or waiting for an earlier Job to end",
-		api.WaitSettling:    "settling",
-	}[delay.Wait], "waiting")
-	switch rule := delay.Rule; {
-	case rule == nil:
-	case ruleName(*rule) != of && delay.Wait == api.WaitHold:
-		return text + " by " + rule.From(of.Namespace) + rule.Hold.Terms()
-	case delay.Wait == api.WaitHold:
-		return text + rule.Hold.Terms()
-	case ruleName(*rule) != of:
-		text = "outside the window of " + rule.From(of.Namespace)
-	}
-	if !delay.Until.IsZero() {
-		text += fmt.Sprintf(" until %s", delay.Until.UTC().Format(time.RFC3339))
-	}
-	return text
+func describeWait(wait gate.Wait, of Name) string {
+	return wait.Summary(of.Namespace, of.from(of.Namespace))
 }

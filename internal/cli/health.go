@@ -33,7 +33,7 @@ func (in *inspector) checkInstallation(ctx context.Context, d *Diagnosis, i *ins
 	if i.DryRun {
 		d.add("installation", i, warning("it is a dry run, so it rolls nothing"))
 	}
-	for _, kind := range i.CustomKinds {
+	for _, kind := range i.Kinds {
 		if err := in.locate(ctx, kind); errors.Is(err, workload.ErrNotServed) {
 			d.add("installation", i, warning("it waits for the kind %s: %v", kind, err))
 		} else if err != nil {

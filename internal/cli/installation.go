@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/scope"
+	"github.com/restamp/restamp/internal/config"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -22,17 +21,8 @@ const chartLabel = "app.kubernetes.io/name=restamp"
 
 // Settings are what an installation's arguments say.
 type Settings struct {
-	OwnNamespace   string
-	Instance       string
-	Modes          workload.Modes
-	Features       workload.Features
-	Pinning        workload.Pinning
-	CustomKinds    []*workload.Kind
-	ConfigSelector labels.Selector
-	Scope          scope.Scope
-	MinInterval    time.Duration
-	DryRun         bool
-	LeaderElect    bool
+	config.Settings
+	LeaderElect bool
 	// CertDir is empty if restamp issues its own certificate.
 	CertDir string
 	// ClientCAFile is empty if the API server's credential is a token, and TokenSecret if restamp makes that.
@@ -107,7 +97,7 @@ func (in *inspector) refuses(ctx context.Context, i *installation, o *workload.O
 	switch {
 	case o.Kind.RunsJobs() && !i.Features.Jobs:
 		return "runs no Job without the chart's jobs.enabled"
-	case !hasKind(i.kinds(), o.Kind):
+	case !hasKind(i.Kinds, o.Kind):
 		return "does not have the kind in --custom-kinds"
 	case !i.Scope.WorkloadSelector.Matches(labels.Set(o.Metadata.Labels)):
 		return fmt.Sprintf("serves workloads that match %q", i.Scope.WorkloadSelector)
@@ -117,7 +107,7 @@ func (in *inspector) refuses(ctx context.Context, i *installation, o *workload.O
 
 // terms adds to the modes whether the namespace's label opts its workloads in.
 func (in *inspector) terms(ctx context.Context, modes workload.Modes, namespace string) workload.Terms {
-	terms := workload.Terms{Modes: modes}
+	terms := workload.Terms{Modes: modes, Extensions: in.defaults.Extensions}
 	if modes.Namespace {
 		meta := in.namespace(ctx, namespace)
 		terms.NamespaceEnrolled = meta != nil && workload.Enrols(meta.Labels)
@@ -179,7 +169,7 @@ func (in *inspector) likelyTerms(ctx context.Context, o *workload.Object) worklo
 			}
 		}
 	}
-	return workload.Terms{}
+	return workload.Terms{Extensions: in.defaults.Extensions}
 }
 
 // likelyFeatures takes a feature to be on, unless the record shows otherwise.

@@ -13,8 +13,6 @@ import (
 	"github.com/restamp/restamp/internal/workload"
 )
 
-func (s Settings) kinds() []*workload.Kind { return s.Features.Kinds(s.CustomKinds) }
-
 func hasKind(kinds []*workload.Kind, kind *workload.Kind) bool {
 	return slices.ContainsFunc(kinds, func(k *workload.Kind) bool { return k.Is(kind.Group, kind.Kind) })
 }
@@ -31,7 +29,7 @@ func (in *inspector) findKinds() []*workload.Kind {
 		}
 	}
 	for _, i := range in.installations {
-		for _, kind := range i.kinds() {
+		for _, kind := range i.Kinds {
 			add(kind)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/restamp/restamp/internal/api"
+	reloaderkeys "github.com/restamp/restamp/internal/compat/reloader"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -101,10 +102,10 @@ func (m *migration) compare(ctx context.Context, o *workload.Object) {
 	if owner := metav1.GetControllerOfNoCopy(&o.Metadata); owner != nil && (owner.Kind == "CronJob" || owner.Kind == "Job") || !m.serves(ctx, o.Metadata.Namespace) {
 		return
 	}
-	terms, before := m.takeover.terms(), len(m.found)
+	terms, before := m.takeover.terms(m.defaults.Extensions), len(m.found)
 	renamed := m.translate(o)
 	view, _ := o.View(terms) // It complains of a template that it cannot read.
-	if view.Enrolment == workload.Out && len(renamed) == 0 && (!o.Kind.RunsJobs() || !m.autoReloadAll && !o.HasReloaderOptIn()) {
+	if view.Enrolment == workload.Out && len(renamed) == 0 && (!o.Kind.RunsJobs() || !m.autoReloadAll && !reloaderkeys.HasOptIn(o)) {
 		return
 	}
 
@@ -146,7 +147,7 @@ func (m *migration) compareSettings(ctx context.Context, o *workload.Object, vie
 	if o.TemplateFrom() != "" {
 		m.warn(o, "kinds", "", "Reloader does not follow its workloadRef, and restamp will roll it for the sources of deployment/%s", o.TemplateFrom())
 	}
-	if m.autoReloadAll && o.Enrolment(m.takeover.terms().Unenrolled()) == workload.Out && !m.enrolled(ctx, o.Metadata.Namespace) {
+	if m.autoReloadAll && o.Enrolment(m.takeover.terms(m.defaults.Extensions).Unenrolled()) == workload.Out && !m.enrolled(ctx, o.Metadata.Namespace) {
 		m.warn(o, "namespaces", shell("kubectl", "label", "namespace", o.Metadata.Namespace, api.EnabledLabel+"=true"), "only --auto-reload-all covers it, so its namespace needs a label")
 	}
 	for _, complaint := range view.Complaints {

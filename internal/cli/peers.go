@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	reloaderkeys "github.com/restamp/restamp/internal/compat/reloader"
+	wavekeys "github.com/restamp/restamp/internal/compat/wave"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -59,14 +61,14 @@ func leftoversOf(o *workload.Object) []leftover {
 	add := func(p peer, harm, patch string) {
 		found = append(found, leftover{p, nameOf(o), harm, kubectl(nameOf(o), "patch", "--type=merge", "-p", patch)})
 	}
-	if _, marked := o.Metadata.Annotations[workload.ReloaderPausedAt]; marked && o.Spec.Paused {
+	if _, marked := o.Metadata.Annotations[reloaderkeys.PausedAt]; marked && o.Spec.Paused {
 		add(reloader, "Reloader has paused it, so it replaces no pod",
-			fmt.Sprintf(`{"metadata":{"annotations":{%q:null}},"spec":{"paused":false}}`, workload.ReloaderPausedAt))
+			fmt.Sprintf(`{"metadata":{"annotations":{%q:null}},"spec":{"paused":false}}`, reloaderkeys.PausedAt))
 	}
 	if podOf(o).SchedulerName == waveScheduler && hasKind(workload.Kinds(), o.Kind) {
-		original := cmp.Or(o.Metadata.Annotations[workload.WaveSchedulingDisabled], corev1.DefaultSchedulerName)
+		original := cmp.Or(o.Metadata.Annotations[wavekeys.SchedulingDisabled], corev1.DefaultSchedulerName)
 		add(wave, "Wave has replaced its scheduler, so its new pods stay pending",
-			fmt.Sprintf(`{"metadata":{"annotations":{%q:null}},"spec":{"template":{"spec":{"schedulerName":%q}}}}`, workload.WaveSchedulingDisabled, original))
+			fmt.Sprintf(`{"metadata":{"annotations":{%q:null}},"spec":{"template":{"spec":{"schedulerName":%q}}}}`, wavekeys.SchedulingDisabled, original))
 	}
 	return found
 }

@@ -12,7 +12,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/restamp/restamp/internal/advice"
-	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/pin"
 )
 
@@ -36,7 +35,7 @@ func (in *inspector) addMissedPins(ctx context.Context, d *description) {
 	var reason string
 	for _, pod := range pods {
 		if d.runs(&pod) {
-			d.MissedPins, reason = append(d.MissedPins, pod.Name), cmp.Or(reason, pod.Annotations[api.PinMissedAnnotation])
+			d.MissedPins, reason = append(d.MissedPins, pod.Name), cmp.Or(reason, pin.Cause(&pod))
 		}
 	}
 	if len(d.MissedPins) == 0 {
@@ -44,8 +43,19 @@ func (in *inspector) addMissedPins(ctx context.Context, d *description) {
 	}
 	missed := "started on live config in spite of the pins: " + advice.Names(d.MissedPins)
 	d.Detail = strings.TrimPrefix(d.Detail+"; "+missed, "; ")
-	d.trouble("PinMissed", fmt.Sprintf("%s (%s). Once the cause is mended, deleting them starts pinned pods", missed, cmp.Or(reason, "restamp's webhook was not called")),
+	d.trouble("PinMissed", fmt.Sprintf("%s (%s). Once the cause is mended, deleting them starts pinned pods", missed, reason),
 		shell(append([]string{"kubectl", "-n", d.Namespace, "delete", "pod"}, d.MissedPins...)...))
+}
+
+// addUndo claims only the copies that exist.
+func (in *inspector) addUndo(ctx context.Context, d *description) {
+	undo := *d.stored.Rollout
+	withoutCopy, err := pin.WithoutCopy(ctx, in.metadata, d.view, undo)
+	if err != nil {
+		in.skip("whether the copies of %s still exist: %s", d.from(""), why(err))
+	}
+	notice := advice.RolledBack(undo, withoutCopy)
+	d.trouble(string(notice.Topic), notice.String(), "")
 }
 
 // runs reports whether the pod is the workload's. A ReplicaSet is named after its owner and the hash of its template.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/gate"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -65,8 +66,12 @@ func (in *inspector) consumer(w Workload, s standing, state source.State) Consum
 		settings = s.installation.Settings
 	}
 	record, _ := s.Record()
-	delay := decide.Gate(decide.GateInput{
-		Now: in.now, Rules: append([]api.Rule{state.Rule(w.Namespace)}, w.rules...), Last: record.LastRollout(), MinInterval: settings.MinInterval,
+	wait := gate.Check(gate.Input{
+		Now:         in.now,
+		Rules:       append([]api.Rule{state.Rule(w.Namespace)}, w.rules...),
+		Record:      record,
+		MinInterval: settings.MinInterval,
+		DryRun:      settings.DryRun,
 	})
 	switch {
 	case w.State == NotOptedIn, w.State == OutOfScope:
@@ -79,12 +84,12 @@ func (in *inspector) consumer(w Workload, s standing, state source.State) Consum
 		c.Detail = "the source is not watched"
 	case w.State == Blocked && use.Presence == decide.Present:
 		c.Effect, c.Detail = Waits, w.Detail
-	case delay.Wait != "":
-		c.Effect, c.Detail = Waits, describeDelay(delay, w.Name)
-	case settings.DryRun:
-		c.Detail = describeDelay(decide.Delay{Wait: api.WaitDryRun}, w.Name)
+	case wait.Reason == api.WaitDryRun:
+		c.Detail = describeWait(wait, w.Name)
+	case wait.Reason != "":
+		c.Effect, c.Detail = Waits, describeWait(wait, w.Name)
 	case w.busy:
-		c.Effect, c.Detail = Waits, describeDelay(decide.Delay{Wait: api.WaitJob}, w.Name)
+		c.Effect, c.Detail = Waits, describeWait(gate.Wait{Reason: api.WaitJob}, w.Name)
 	case s.Progress().Phase == workload.Paused, s.Progress().Phase == workload.OnDelete && !w.evicts:
 		c.Effect, c.Detail = Waits, "its template changes, but it is paused or replaces pods only when they are deleted"
 	default:

@@ -76,7 +76,7 @@ func (m *migration) sourceDiscrepancies(ctx context.Context, view *workload.View
 
 // listDiscrepancies lists, since a pattern may choose a source that no pod refers to.
 func (m *migration) listDiscrepancies(ctx context.Context, namespace string) (found []discrepancy) {
-	for _, kind := range m.takeover.terms().SourceKinds() {
+	for _, kind := range m.takeover.terms(m.defaults.Extensions).SourceKinds() {
 		err := eachItem(ctx, m.metadata.Resource(kind.API()).Namespace(namespace).List, "", func(object *metav1.PartialObjectMetadata) error {
 			ref := api.Ref{Namespace: namespace, Kind: kind, Name: object.Name}
 			for _, r := range m.renames {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/gate"
 )
 
 // The types in this file are the output of -o json, which scripts depend on.
@@ -189,7 +190,7 @@ type Workload struct {
 	since time.Time
 	// rules are those that bear on it whichever source changes, and delay what keeps the rollout that is due, or would keep one.
 	rules []api.Rule
-	delay decide.Delay
+	wait  gate.Wait
 	// changing is whether a watched source is newer than the record, whatever the state.
 	changing bool
 	// versions are those of the sources whose metadata the caller may read.

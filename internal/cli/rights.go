@@ -20,7 +20,9 @@ import (
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/csi"
 	"github.com/restamp/restamp/internal/keyring"
+	"github.com/restamp/restamp/internal/pin"
 	"github.com/restamp/restamp/internal/token"
+	"github.com/restamp/restamp/internal/workload"
 )
 
 type right = authorizationv1.ResourceAttributes
@@ -69,7 +71,7 @@ func (i *installation) rights(namespaces []string) []right {
 		}
 	}
 	for _, namespace := range namespaces {
-		for _, kind := range i.kinds() {
+		for _, kind := range i.Kinds {
 			if resource := kind.Resource(); !resource.Empty() {
 				need(namespace, resource.GroupResource(), "", "list", "watch", "patch")
 				if i.Pinning.On() && kind.HasRevisions() {
@@ -129,6 +131,7 @@ func (i *installation) featureRules() (rules []rule) {
 	add(pinning, appsv1.Resource("replicasets"), "get")
 	add(pinning, appsv1.Resource("controllerrevisions"), "get")
 	add(pinning, corev1.Resource("pods"), "watch")
+	add(pinning && slices.ContainsFunc(i.Kinds, (*workload.Kind).IsArgoRollout), pin.Experiments().GroupResource(), "get")
 	add(pinning || f.Eviction || f.CSI, corev1.Resource("pods"), "list")
 	add(pinning || f.Eviction, corev1.Resource("pods/eviction"), "create")
 	add(f.CSI, csi.Statuses().GroupResource(), "get", "list", "watch")

@@ -11,9 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/restamp/restamp/internal/action/evict"
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/evict"
+	"github.com/restamp/restamp/internal/rollout"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -22,7 +23,7 @@ func (in *inspector) addState(ctx context.Context, d *description) {
 	d.addHistory()
 	in.addDelay(ctx, d)
 
-	phase := d.view.Phase(in.now)
+	phase := rollout.Phase(d.view, in.now)
 	stale := cmp.Or(d.addStaleness(phase), in.addStuckPods(ctx, d))
 	switch {
 	case len(d.lacking) > 0:
@@ -32,9 +33,8 @@ func (in *inspector) addState(ctx context.Context, d *description) {
 	case d.Due != nil:
 		d.State, d.Detail = Due, d.describeDue()
 	case d.stored.RolledBack():
-		notice := advice.RolledBack(*d.stored.Rollout)
 		d.State, d.Detail = RolledBack, "an undo declined the live content of "+advice.Names(d.stored.Rollout.For)
-		d.trouble(string(notice.Topic), notice.String(), "")
+		in.addUndo(ctx, d)
 	case stale != "":
 		d.State, d.Detail = Stale, stale
 	case phase == workload.Rolling, phase != workload.Empty && !d.standing.Observed():
@@ -57,6 +57,8 @@ func (in *inspector) addState(ctx context.Context, d *description) {
 // describeRolling is empty unless restamp carries the rollout out itself.
 func (d *description) describeRolling() string {
 	switch {
+	case d.stored.LastRollout().Job == api.JobWanted:
+		return "restamp has yet to create the Job " + d.lastJob() + "; if that lasts, this workload's Events say why"
 	case d.view.Kind.RunsJobs():
 		return "the Job " + d.lastJob() + " has yet to finish"
 	case d.view.Evicts && d.view.Progress.Phase == workload.Rolling:
@@ -102,6 +104,11 @@ func (d *description) addHistory() {
 }
 
 func (in *inspector) addFailure(ctx context.Context, d *description, stale string) {
+	if d.stored.LastRollout().Job == api.JobWanted {
+		d.State, d.Detail = Failed, "the Job "+d.lastJob()+" could not be created"
+		d.trouble("RolloutFailed", d.Detail+": this workload's Events say why", kubectl(d.Name, "describe"))
+		return
+	}
 	if d.view.Kind.RunsJobs() {
 		d.State, d.Detail = Failed, "the Job "+d.lastJob()+" has failed, or was deleted"
 		d.trouble("RolloutFailed", d.Detail+": find out why, and mend the config, which runs another", kubectl(Name{d.Namespace, "job", d.lastJob()}, "describe"))
@@ -112,7 +119,7 @@ func (in *inspector) addFailure(ctx context.Context, d *description, stale strin
 	if d.view.Progress.Aborted {
 		d.Detail, remedy = "its rollout was aborted", "mend the config, which rolls it again, or undo or retry the rollout with Argo's plugin"
 	}
-	if d.view.Kind.IsStatefulSet() && !d.view.Evicts {
+	if d.view.Kind.IsStatefulSet() && !d.view.Evicts && d.view.Pins == "" {
 		remedy = "find out why, mend the config, and then delete the pod that is not ready, since a StatefulSet does not replace it"
 		if pods := in.unreadyPods(ctx, d, false); len(pods) > 0 {
 			remedy += " (" + advice.Names(pods) + ")"

@@ -173,9 +173,10 @@ func selectorOf(terms []string) string {
 }
 
 // terms are those on which the peer takes a workload, and on which restamp would with the values.
-func (t *takeover) terms() workload.Terms {
+func (t *takeover) terms(extensions workload.Extensions) workload.Terms {
 	return workload.Terms{
-		Modes: workload.Modes{Reloader: t.peer == reloader, Wave: t.peer == wave, Namespace: t.autoReloadAll},
+		Extensions: extensions,
+		Modes:      workload.Modes{Reloader: t.peer == reloader, Wave: t.peer == wave, Namespace: t.autoReloadAll},
 		Features: workload.Features{
 			CSI: t.values.CSI != nil, Jobs: true, ReloaderJobs: true,
 			IgnoreConfigMaps: t.values.IgnoreConfigMaps, IgnoreSecrets: t.values.IgnoreSecrets,

@@ -190,7 +190,7 @@ func (w *waiter) outlasts(ctx context.Context, one Workload) bool {
 	switch due := one.Due; {
 	case due.Waits == api.WaitHold:
 		// The record may not show yet that the hold is lifted.
-		return one.delay.Wait == api.WaitHold && (due.Until.IsZero() || due.Until.After(w.deadline))
+		return one.wait.Reason == api.WaitHold && (due.Until.IsZero() || due.Until.After(w.deadline))
 	case due.Waits == api.WaitHalted && due.HaltedBy != nil:
 		culprit, err := w.other(ctx, *due.HaltedBy)
 		return err != nil || culprit.Due == nil && w.isStuck(ctx, culprit)

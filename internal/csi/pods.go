@@ -19,13 +19,15 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/feed"
+	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
 
-// MayOwn reports whether a pod is named after the workload, or after a Rollout that runs its template.
+// mayOwn reports whether a pod is named after the workload, or after a Rollout that runs its template.
 // A status has no label of its pod's, so this is all that tells which are worth keeping.
-func MayOwn(w *workload.View, pod string) bool {
+func mayOwn(w *workload.View, pod string) bool {
 	// The API server cuts a longer stem short when it generates a name.
 	const longestStem = 58
 	return slices.ContainsFunc(append([]*workload.View{w}, w.Referrers()...), func(owner *workload.View) bool {
@@ -34,11 +36,11 @@ func MayOwn(w *workload.View, pod string) bool {
 	})
 }
 
-// Pods are those that have a workload's present template, by name.
-type Pods map[string]types.UID
+// presentPods are those that have a workload's present template, by name.
+type presentPods map[string]types.UID
 
-// Select returns their reports, of those that are given by the name of the pod.
-func (p Pods) Select(reports map[string]Report) (selected []Report) {
+// pick returns their reports, of those that are given by the name of the pod.
+func (p presentPods) pick(reports map[string]Report) (selected []Report) {
 	for name, uid := range p {
 		if r, ok := reports[name]; ok && r.pod == uid {
 			selected = append(selected, r)
@@ -53,14 +55,14 @@ type Reader struct {
 	Metadata metadata.Interface
 }
 
-// Pods leaves out those that a rollout is about to replace.
-func (r Reader) Pods(ctx context.Context, w *workload.View) (Pods, error) {
+// pods leaves out those that a rollout is about to replace.
+func (r Reader) pods(ctx context.Context, w *workload.View) (presentPods, error) {
 	const pageSize = 100
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return r.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(w.Namespace).List(ctx, options)
 	})
 	pages.PageSize, pages.PageBufferSize = pageSize, 0
-	pods, restartAt := Pods{}, w.Record.LastRollout().RestartAt()
+	pods, restartAt := presentPods{}, w.Record.LastRollout().RestartAt()
 	err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: w.PodLabels.String()}, func(item runtime.Object) error {
 		pod, _ := item.(*metav1.PartialObjectMetadata)
 		if api.Hash(pod.Annotations[api.HashAnnotation]) == w.Hash && pod.DeletionTimestamp == nil && !pod.CreationTimestamp.Time.Before(restartAt) {
@@ -74,8 +76,8 @@ func (r Reader) Pods(ctx context.Context, w *workload.View) (Pods, error) {
 	return pods, nil
 }
 
-// Reports gets the statuses of those pods that have one, by the names that the driver gives them.
-func (r Reader) Reports(ctx context.Context, class api.Ref, pods Pods) (map[string]Report, error) {
+// reports gets the statuses of those pods that have one, by the names that the driver gives them.
+func (r Reader) reports(ctx context.Context, class api.Ref, pods presentPods) (map[string]Report, error) {
 	const parallelReads = 4
 	var mu sync.Mutex
 	reports := map[string]Report{}
@@ -101,4 +103,14 @@ func (r Reader) Reports(ctx context.Context, class api.Ref, pods Pods) (map[stri
 		})
 	}
 	return reports, group.Wait()
+}
+
+// Mounts is what the pods of the workload's present template report of the class now.
+func (r Reader) Mounts(ctx context.Context, w *workload.View, use source.Use, key *digest.Key) ([]source.Mount, error) {
+	pods, err := r.pods(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	reports, err := r.reports(ctx, use.Ref, pods)
+	return mountsOf(pods.pick(reports), key, use.Ref), err
 }

@@ -51,17 +51,25 @@ type Report struct {
 	pod        types.UID
 	first, now versions
 	late       bool
+	// unknown counts the objects whose version is empty.
+	unknown int
 }
 
 // Report reduces a status that is seen for the first time. The CRD has no status subresource, so each write raises the generation.
 func (s *Status) Report() Report {
 	objects := make([]string, len(s.Status.Objects))
+	unknown := 0
 	for i, object := range s.Status.Objects {
+		if object.Version == "" {
+			unknown++
+		}
 		objects[i] = fmt.Sprintf("%q=%q", object.ID, object.Version)
 	}
 	slices.Sort(objects)
 	sum := sha256.Sum256(fmt.Append(nil, objects))
-	r := Report{first: sum, now: sum, late: s.Metadata.Generation > 1}
+	r := Report{first: sum, now: sum, unknown: unknown}
+	// With no version at all, there is nothing to tell from the recorded ones.
+	r.late = s.Metadata.Generation > 1 && (unknown == 0 || unknown < len(objects))
 	if owners := s.Metadata.OwnerReferences; len(owners) > 0 {
 		r.pod = owners[0].UID
 	}
@@ -70,17 +78,27 @@ func (s *Status) Report() Report {
 
 // Then is the report after a later sight of the same status. With unbroken set, no write between the two was missed.
 func (r Report) Then(next Report, unbroken bool) Report {
-	if next.pod == r.pod {
-		next.first, next.late = r.first, r.late
-	} else if unbroken {
+	switch {
+	case next.pod != r.pod:
 		// A StatefulSet's new pod has the old one's name, and so takes its status over.
+		next.late = next.late && !unbroken
+	case next.unknown > r.unknown:
+		// An empty version is unknown, and no rotation.
+		return r
+	case next.unknown < r.unknown:
+		// Neither is the first word of a version. A rotation that was known before stays so.
 		next.late = false
+		if r.first != r.now {
+			next.first = r.first
+		}
+	default:
+		next.first, next.late = r.first, r.late
 	}
 	return next
 }
 
-// Mounts digests the reports, and gives each distinct result once.
-func Mounts(reports []Report, key *digest.Key, class api.Ref) (mounts []source.Mount) {
+// mountsOf digests the reports, and gives each distinct result once.
+func mountsOf(reports []Report, key *digest.Key, class api.Ref) (mounts []source.Mount) {
 	digestOf := func(v versions) api.Digest {
 		const name = "versions"
 		return key.Content(class, []string{name}, map[string][]byte{name: v[:]})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/rollout"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -32,19 +33,19 @@ func Decide(f Facts) Decision {
 		return Decision{Outcome: Keep, Reason: Unread, Unread: slices.Compact(d.Unread)}
 	}
 
-	d.standing = f.newRecord(len(findings))
+	d.recordIfNoRollout = f.newRecord(len(findings))
 	for _, found := range findings {
 		found.standing.Lacking = found.verdict == blocks
-		d.standing.Add(found.standing)
+		d.recordIfNoRollout.Add(found.standing)
 	}
-	d.Record = d.standing
+	d.Record = d.recordIfNoRollout
 
 	switch f.Occasion {
 	case Start:
 		f.start(&d, stored)
 	case Undo:
 		d.Outcome, d.Reason, d.Hash, d.Pins = Record, Undone, f.Revision.Hash, f.Revision.Pins
-		d.Record.Rollout = f.Revision.Restored(f.Hash, stored, d.Record, f.Now)
+		d.Record.Rollout = rollout.Undo(f.Revision, f.Hash, stored, d.Record, f.Now)
 	case OptIn:
 		d.Outcome, d.Reason = Record, OptedIn
 		for _, found := range findings {
@@ -73,16 +74,9 @@ func (f *Facts) start(d *Decision, stored *api.Record) {
 		_, recorded := stored.Find(entry)
 		same = same && (recorded || f.Sources[i].Use.Via == source.Include)
 	}
-	if last := stored.LastRollout(); last.Result == api.ResultFailed || last.Result == "" && stored != nil && f.Unfinished {
-		// Otherwise restarting a failed workload would lift the halt that it caused.
-		last.Kept = nil
-		if !last.At.IsZero() {
-			d.Record.Rollout = &last
-		}
-	} else if stored.RolledBack() {
-		d.Record.Rollout = retried(last, f.Now)
-	}
-	if f.pin(d, nil); (!same || d.Pins != f.Pins) && !f.DryRun {
+	d.Record.Rollout = rollout.Release(stored, f.Unfinished, f.Now)
+	f.pin(d, nil)
+	if (!same || d.Pins != f.Pins) && !f.DryRun {
 		d.Outcome, d.Hash = Roll, f.Key.Next(f.Hash, d.Record.Digests())
 	}
 }
@@ -98,29 +92,29 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 	}
 	var suspects []source.State
 	// A record that is there but unreadable shows that the webhook did see the workload.
-	if f.Expected && (stored != nil || !f.Damaged) {
+	if f.WebhookShouldHaveSeen && (stored != nil || !f.Damaged) {
 		suspects = with(suspect)
 	}
 	if stored != nil {
-		d.standing.Due, d.standing.DueFor, d.standing.Rollout = stored.Due, stored.DueFor, stored.Rollout
-		d.standing.Changes = f.named(stored.Changes)
+		d.recordIfNoRollout.Due, d.recordIfNoRollout.DueFor, d.recordIfNoRollout.Rollout = stored.Due, stored.DueFor, stored.Rollout
+		d.recordIfNoRollout.Changes = f.named(stored.Changes)
 	}
-	d.standing.Rollout = cmp.Or(f.Ended, d.standing.Rollout)
+	d.recordIfNoRollout.Rollout = cmp.Or(f.Ended, d.recordIfNoRollout.Rollout)
 	d.Triggers = slices.Concat(with(changed), with(vanished), suspects)
 	for _, trigger := range d.Triggers {
 		d.Causes = append(d.Causes, trigger.Use.From(f.Namespace))
 	}
-	d.Causes = api.Union(d.Causes, d.standing.DueFor)
+	d.Causes = api.Union(d.Causes, d.recordIfNoRollout.DueFor)
 
 	switch {
 	case len(with(blocks)) > 0:
-		if !d.standing.Due.IsZero() {
-			d.standing.Waits = api.WaitBlocked
+		if !d.recordIfNoRollout.Due.IsZero() {
+			d.recordIfNoRollout.Waits = api.WaitBlocked
 		}
 		if d.Reason = Blocked; len(suspects) > 0 {
 			// Recording a source that may be newer than the pods would hide that, so the record waits too.
 			d.Record = stored
-		} else if d.upkeep(d.standing) != Current {
+		} else if d.upkeep(d.recordIfNoRollout) != Current {
 			d.Outcome = Record
 		}
 	case len(with(vanished)) > 0:
@@ -129,10 +123,10 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 		f.roll(d, Changed, findings)
 	case len(suspects) > 0:
 		f.roll(d, MissedAdmission, findings)
-	case !d.standing.Due.IsZero():
+	case !d.recordIfNoRollout.Due.IsZero():
 		f.roll(d, Due, findings)
 	default:
-		if d.Reason = d.upkeep(d.standing); d.Reason != Current {
+		if d.Reason = d.upkeep(d.recordIfNoRollout); d.Reason != Current {
 			d.Outcome = Record
 		}
 	}
@@ -151,7 +145,7 @@ func (f *Facts) roll(d *Decision, reason Reason, findings []finding) {
 	}
 	if d.Unread = slices.Compact(d.Unread); len(d.Unread) == 0 {
 		// What an undo has declined stays out of the pods until it changes again.
-		f.pin(d, api.Without(d.Previous.LastRollout().Kept, d.Causes))
+		f.pin(d, api.Without(d.Previous.LastRollout().PinnedToOld, d.Causes))
 	}
 	d.Hash = f.Key.Next(f.Hash, d.Record.Digests())
 }

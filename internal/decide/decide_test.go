@@ -53,7 +53,7 @@ func (s state) consents() state       { s.Meta.Consent = []string{"ns"}; return 
 type all = []state
 
 func factsOf(occasion Occasion, sources all) Facts {
-	f := Facts{Occasion: occasion, Namespace: "ns", Key: key, Hash: "stored", SpecWritten: specWritten, Expected: true}
+	f := Facts{Occasion: occasion, Namespace: "ns", Key: key, Hash: "stored", SpecWritten: specWritten, WebhookShouldHaveSeen: true}
 	for _, s := range sources {
 		f.Sources = append(f.Sources, source.State(s))
 	}
@@ -116,7 +116,7 @@ func TestDecide(t *testing.T) {
 		"a new entry with a newer source":  {then: all{a}, now: all{a, b.newer()}, want: "roll missed-admission old@1 old@1"},
 		"a blocked guess is not erased":    {now: all{a.newer(), b.missing()}, want: "keep blocked"},
 		"adding an include never rolls":    {then: all{a}, now: all{a, b.included().newer()}, want: "record sources-moved old@1 old@1"},
-		"older than the key, so no guess":  {now: all{a.newer()}, alter: func(f *Facts, _ *api.Record) { f.Expected = false }, want: "record first-record old@1"},
+		"older than the key, so no guess":  {now: all{a.newer()}, alter: func(f *Facts, _ *api.Record) { f.WebhookShouldHaveSeen = false }, want: "record first-record old@1"},
 		"a dropped record is put back":     {now: all{a.newer()}, alter: lost, want: "record first-record old@1"},
 		"and still shows a change":         {now: all{a.changed()}, alter: lost, want: "roll changed new@2"},
 		"a damaged record makes no guess":  {now: all{a.newer()}, alter: func(f *Facts, _ *api.Record) { f.Damaged = true }, want: "record first-record old@1"},

@@ -56,10 +56,9 @@ type Decision struct {
 	Previous   *api.Record
 	stored     *api.Record
 	storedHash api.Hash
-	// kept is for the rollout's field of that name.
-	kept []string
-	// standing is the record for as long as no pod restarts.
-	standing *api.Record
+	// pinnedToOld lists the sources that stay on their previous copy, because an undo rejected the new content.
+	pinnedToOld       []string
+	recordIfNoRollout *api.Record
 
 	// Triggers are the sources that call for the rollout.
 	Triggers []source.State
@@ -68,8 +67,8 @@ type Decision struct {
 	Troubles Troubles
 }
 
-// Standing is the record for as long as no pod restarts. It is nil if there was no decision.
-func (d Decision) Standing() *api.Record { return d.standing }
+// RecordIfNoRollout is the record for as long as no pod restarts. It is nil if there was no decision.
+func (d Decision) RecordIfNoRollout() *api.Record { return d.recordIfNoRollout }
 
 // Troubles are what the workload's owner should hear about.
 type Troubles struct {

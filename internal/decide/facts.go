@@ -8,6 +8,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/digest"
+	"github.com/restamp/restamp/internal/rollout"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -43,9 +44,8 @@ type Facts struct {
 	Ended *api.Rollout
 	// SpecWritten is when someone other than restamp last wrote the pod template.
 	SpecWritten time.Time
-	// Expected is whether the webhook should have seen that write: the workload
-	// carries its own opt-in and is younger than the key.
-	Expected bool
+	// WebhookShouldHaveSeen is whether the workload carries its own opt-in, and is younger than the key.
+	WebhookShouldHaveSeen bool
 	// Unfinished is whether the stored template is still rolling out, or has failed to.
 	Unfinished bool
 	// Starting is whether the record has to say that the pods have yet to come up.
@@ -61,7 +61,7 @@ type Facts struct {
 	// Manager is the field manager of an OptIn.
 	Manager string
 	// Revision is the one that an Undo brings back.
-	Revision Revision
+	Revision rollout.Revision
 	// Now is for every occasion but Reconcile.
 	Now     time.Time
 	Sources []source.State

@@ -122,10 +122,13 @@ func (f *Facts) adopt(s source.State, now api.Entry) finding {
 
 func (f *Facts) compare(s source.State, then, now api.Entry) finding {
 	found := finding{State: s, standing: then, fresh: &now}
+	pinnedToOld := f.pinnedToOld(s, now)
 	switch {
+	case s.Lacking() && pinnedToOld:
+		// New pods get a copy of the earlier content, so they need nothing of the live source.
 	case s.Lacking():
 		found.verdict = blocks
-	case then.SameContent(now), f.firstArrival(s, then):
+	case then.SameContent(now), f.firstArrival(s, then) && !pinnedToOld:
 		found.standing = now
 		found.standing.Skipped = then.Skipped
 	case f.IgnoreCreated && then.IsZero() && then.Digest == "" && triggers(s.Use, now.Watch) && (s.AsCreated || s.Meta.Untouched):

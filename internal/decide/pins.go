@@ -1,27 +1,42 @@
 package decide
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/source"
 )
 
-// pin makes the pins of a new revision from its record. For the kept sources it carries the present revision's over.
+// pin makes the pins of a new revision from its record. It carries those of the kept sources over from the present one.
 func (f *Facts) pin(d *Decision, kept []string) {
+	if f.DryRun {
+		d.Pins = ""
+		return
+	}
 	list := api.PinList{Key: f.Key.ID()}
 	for i, entry := range d.Record.Entries {
-		if !f.Sources[i].Use.Pinned || entry.Watch != api.Watched || entry.Digest == "" || f.DryRun {
-			continue
+		s := f.Sources[i]
+		present, pinned := f.pins.Find(entry)
+		hasContent := entry.Watch == api.Watched && entry.Digest != ""
+		switch {
+		case !s.Use.Pinned:
+		case pinned && hasContent && slices.Contains(kept, entry.Ref), s.Lacking() && f.pinnedToOld(s, entry):
+			d.pinnedToOld = api.Union(d.pinnedToOld, []string{entry.Ref})
+			list.Sources = append(list.Sources, present)
+		case hasContent:
+			list.Sources = append(list.Sources, api.Pin{Ref: entry.Ref, Keys: entry.Keys, Digest: entry.Digest})
 		}
-		pin, pinned := f.pins.Find(entry)
-		if pinned && slices.Contains(kept, entry.Ref) {
-			d.kept = api.Union(d.kept, []string{entry.Ref})
-		} else {
-			pin = api.Pin{Ref: entry.Ref, Keys: entry.Keys, Digest: entry.Digest}
-		}
-		list.Sources = append(list.Sources, pin)
 	}
 	d.Pins = list.Pins()
+}
+
+// pinnedToOld reports whether the use's next revision would keep the copy that an undo has gone back to.
+func (f *Facts) pinnedToOld(s source.State, entry api.Entry) bool {
+	stored := cmp.Or(f.Remembered, f.Record)
+	_, pinned := f.pins.Find(entry)
+	kept := slices.Contains(stored.LastRollout().PinnedToOld, entry.Ref)
+	return f.Occasion == Reconcile && pinned && kept && s.Use.Pinned
 }
 
 // asPinned corrects a use's entry by the template's pin, which says what the pods really get. The two can
@@ -31,7 +46,7 @@ func (f *Facts) asPinned(entry, blank api.Entry, recorded bool, stored *api.Reco
 	switch {
 	case !pinned, f.Occasion == Start, f.Occasion == Undo:
 		return entry, recorded
-	case recorded && (pin.Digest == entry.Digest || f.pins.Key != stored.Key || slices.Contains(stored.LastRollout().Kept, pin.Ref)):
+	case recorded && (pin.Digest == entry.Digest || f.pins.Key != stored.Key || slices.Contains(stored.LastRollout().PinnedToOld, pin.Ref)):
 		return entry, true
 	}
 	blank.Digest, blank.Watch = pin.Digest, api.Watched

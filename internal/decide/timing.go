@@ -7,17 +7,27 @@ import (
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/rollout"
 )
 
 // A decision to roll ends in one of four ways: it starts, settles or waits, or a dry run reports it.
 
 // Started notes the rollout in the record, where a new leader finds it.
-func (d Decision) Started(rollout api.Rollout, in GateInput) Decision {
+func (d Decision) Started(started api.Rollout) Decision {
+	started.PinnedToOld = d.pinnedToOld
 	next := *d.Record
-	rollout.Kept, rollout.Streak = d.kept, in.streak().Add(in.MinInterval, in.Now).Count
-	if next.Rollout, d.Record = &rollout, &next; rollout.InPlace {
+	next.Rollout = &started
+	d.Record = &next
+	if started.InPlace {
 		d.Hash = d.storedHash
 	}
+	return d
+}
+
+// RolledBack goes back to the revision, whatever was decided.
+func (d Decision) RolledBack(to rollout.Revision) Decision {
+	d.Outcome, d.Reason = Roll, Undone
+	d.Hash, d.Pins, d.Record = to.Hash, to.Pins, to.Record
 	return d
 }
 
@@ -26,7 +36,7 @@ func (d Decision) Settling() Decision {
 	d.Outcome, d.Reason, d.Unread, d.Hash, d.Record = Keep, Reason(api.WaitSettling), nil, d.storedHash, nil
 	if d.Previous != nil {
 		next := *d.Previous
-		next.Rollout, d.Record = d.standing.Rollout, &next
+		next.Rollout, d.Record = d.recordIfNoRollout.Rollout, &next
 		if d.stored.LastRollout().Result != next.LastRollout().Result {
 			d.Outcome = Record
 		}
@@ -35,11 +45,11 @@ func (d Decision) Settling() Decision {
 }
 
 // Postponed marks the rollout as due, so that it outlasts a restart or a revert.
-func (d Decision) Postponed(delay Delay, now time.Time) Decision {
-	next := *d.standing
-	next.Waits, next.HaltedBy, next.DueFor, next.Changes = delay.Wait, delay.HaltedBy, d.Causes, d.Record.Changes
+func (d Decision) Postponed(reason api.Wait, by string, now time.Time) Decision {
+	next := *d.recordIfNoRollout
+	next.Waits, next.HaltedBy, next.DueFor, next.Changes = reason, by, d.Causes, d.Record.Changes
 	if next.Due.IsZero() {
-		next.Due = Instant(now)
+		next.Due = api.Instant(now)
 	}
 	return d.instead(&next)
 }
@@ -47,9 +57,9 @@ func (d Decision) Postponed(delay Delay, now time.Time) Decision {
 // DryRun notes which change a dry run has reported. It marks nothing as due
 // that the digests can tell, so that ending the dry run rolls only what is stale.
 func (d Decision) DryRun(now time.Time) Decision {
-	next := *d.standing
+	next := *d.recordIfNoRollout
 	if d.Reason == MissedAdmission && next.Due.IsZero() {
-		next.Due, next.DueFor = Instant(now), d.Causes
+		next.Due, next.DueFor = api.Instant(now), d.Causes
 	}
 	next.Waits, next.Reported, next.Changes = api.WaitDryRun, d.Change(), d.Record.Changes
 	return d.instead(&next)
@@ -77,13 +87,10 @@ func (d Decision) instead(next *api.Record) Decision {
 	return d
 }
 
-// Instant is a time as the record keeps it.
-func Instant(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
-
 // Checked is the record for someone who asks how the workload stands. It has the live version of
 // each source whose content the pods have, and waits to settle if the watcher has yet to act on a change.
 func (d Decision) Checked() *api.Record {
-	next := *d.standing
+	next := *d.recordIfNoRollout
 	if next.Checked = true; d.Outcome == Roll {
 		next.DueFor, next.Waits, next.HaltedBy = d.Causes, cmp.Or(d.Previous.Waits, api.WaitSettling), d.Previous.HaltedBy
 	}

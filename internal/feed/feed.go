@@ -86,6 +86,15 @@ type Client struct {
 	Log     *slog.Logger
 }
 
+// A Watch is all that Run takes but the resource and the sink, for a package that has those.
+type Watch struct {
+	Client Client
+	Target Target
+	// Covers reports whether it is this watch that delivers the objects of a namespace.
+	Covers func(namespace string) bool
+	Tried  func()
+}
+
 type feed[T any, P Object[T]] struct {
 	Client
 	Target

@@ -164,7 +164,7 @@ func (w *world) hasCause(a *app, basis *object) bool {
 			// The guess goes by any write.
 			from, use = a.pods.since[i], min(use, 1)*whole
 		}
-		if pinned := w.pinnedIn(basis, c, a.pods.uses[i]); pinned >= 0 && !slices.Contains(recordOf(basis).LastRollout().Kept, c.ref.From(home)) {
+		if pinned := w.pinnedIn(basis, c, a.pods.uses[i]); pinned >= 0 && !slices.Contains(recordOf(basis).LastRollout().PinnedToOld, c.ref.From(home)) {
 			// The pods have what the pin says, even if the record does not.
 			if behind, _ := a.pods.uses[i].content(c.states[pinned]); slices.ContainsFunc(c.states[pinned:], func(s state) bool {
 				content, _ := a.pods.uses[i].content(s)

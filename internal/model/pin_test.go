@@ -42,7 +42,7 @@ func (w *world) keepsDeclined(a *app, i int) bool {
 	at, _ := c.recordedIn(a.stored, use)
 	recorded, _ := use.content(c.states[max(at, 0)])
 	now, _ := use.content(c.now())
-	return a.wentBack && recorded == now && slices.Contains(recordOf(a.stored).LastRollout().Kept, c.ref.From(home))
+	return a.wentBack && recorded == now && slices.Contains(recordOf(a.stored).LastRollout().PinnedToOld, c.ref.From(home))
 }
 
 // checkKept judges a rollout of restamp's: content that was declined, and has not changed since, must stay out of the pods.
@@ -50,7 +50,7 @@ func (w *world) checkKept(a *app, next *object) {
 	record := recordOf(a.stored)
 	for i, c := range w.sources {
 		use, ref := a.pods.uses[i], c.ref.From(home)
-		if !slices.Contains(record.LastRollout().Kept, ref) || slices.Contains(record.DueFor, ref) {
+		if !slices.Contains(record.LastRollout().PinnedToOld, ref) || slices.Contains(record.DueFor, ref) {
 			continue
 		}
 		at, _ := c.recordedIn(a.stored, use)

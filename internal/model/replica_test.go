@@ -15,10 +15,15 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/restamp/restamp/internal/action"
+	"github.com/restamp/restamp/internal/action/template"
 	"github.com/restamp/restamp/internal/api"
+	installation "github.com/restamp/restamp/internal/config"
+	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/notify"
+	"github.com/restamp/restamp/internal/pin"
 	"github.com/restamp/restamp/internal/scope"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
@@ -37,25 +42,36 @@ func (w *world) start() {
 	if w.replica != nil {
 		return
 	}
-	config := &rest.Config{Host: "http://in-memory.invalid", QPS: -1, Transport: w, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON}}
-	core, meta := must(kubernetes.NewForConfig(config)), must(metadata.NewForConfig(config))
+	server := &rest.Config{Host: "http://in-memory.invalid", QPS: -1, Transport: w, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON}}
+	core, meta := must(kubernetes.NewForConfig(server)), must(metadata.NewForConfig(server))
 	log, m := slog.New(slog.DiscardHandler), metrics.New(prometheus.NewRegistry())
 	selector, kinds := must(labels.Parse(api.WatchLabel)), slices.Delete(workload.Kinds(), 1, 2) // All but StatefulSets.
 	keys, sources := keyring.New(core.CoreV1().Secrets("own"), log), source.NewReader(core, meta, selector, 4, m.SourceReads)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	maxRollouts := w.maxRollouts
+	settings := &installation.Settings{
+		OwnNamespace:   "own",
+		Kinds:          kinds,
+		Scope:          scope.Scope{NamespaceSelector: labels.Everything(), WorkloadSelector: labels.Everything()},
+		ConfigSelector: selector,
+		Settle:         5 * time.Second,
+		MinInterval:    30 * time.Second,
+		MaxRollouts:    w.maxRollouts,
+		StuckAfter:     5 * time.Minute,
+	}
+	settings.Pinning = workload.Pinning{ConfigMaps: true, Secrets: true}
+	settings.Readers = append(settings.Readers, pin.ReadSettings)
+	actions := action.Set{template.Action{}}
 	// No history changes the key, and polling it would be a tenth of the work.
 	loading, loaded := context.WithCancel(ctx)
 	defer loaded()
 	running.Go(func() { keys.Run(loading) })
 	running.Go(func() {
 		watcher.Run(ctx, watcher.Config{
-			Kinds: kinds, Pinning: workload.Pinning{ConfigMaps: true, Secrets: true}, ConfigSelector: selector, OwnNamespace: "own",
-			Scope:  scope.Scope{NamespaceSelector: labels.Everything(), WorkloadSelector: labels.Everything()},
-			Settle: 5 * time.Second, MinInterval: 30 * time.Second, MaxRollouts: maxRollouts, StuckAfter: 5 * time.Minute, Notify: func(notify.Message) {},
-			Streams: core.CoreV1().RESTClient(), Client: core, Metadata: meta, Reader: sources, Keys: keys, Metrics: m, Log: log,
+			Settings: settings, Actions: actions, Notify: func(notify.Message) {},
+			Feeds:  feed.Client{REST: core.CoreV1().RESTClient(), Metrics: m, Log: log},
+			Client: core, Metadata: meta, Reader: sources, Keys: keys, Metrics: m, Log: log,
 		})
 	})
 	w.mu.Unlock()
@@ -63,7 +79,7 @@ func (w *world) start() {
 	w.mu.Lock()
 	w.replica = &replica{
 		webhook: webhook.New(webhook.Config{
-			Kinds: kinds, Pinning: workload.Pinning{ConfigMaps: true, Secrets: true}, ConfigSelector: selector, OwnNamespace: "own", MinInterval: 30 * time.Second,
+			Settings: settings, Actions: actions,
 			Key: keys.Key, Reader: sources, Client: core, Metadata: meta, Metrics: m, Log: log,
 		}),
 		stop: func() {

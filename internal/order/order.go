@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/rollout"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -56,9 +57,9 @@ func has(all []*workload.View, w *workload.View) bool {
 	return slices.ContainsFunc(all, func(other *workload.View) bool { return other.UID == w.UID })
 }
 
-// Pending reports whether a workload has yet to bring a source's change to its pods. The source has been
+// pending reports whether a workload has yet to bring a source's change to its pods. The source has been
 // read, and follower is the record of the workload that asks.
-func Pending(first *workload.View, changed source.State, follower *api.Record, now time.Time) bool {
+func pending(first *workload.View, changed source.State, follower *api.Record, now time.Time) bool {
 	ref := changed.Use.From(first.Namespace)
 	for _, use := range first.Uses {
 		entry, recorded := use.Find(first.Record, first.Namespace)
@@ -69,7 +70,7 @@ func Pending(first *workload.View, changed source.State, follower *api.Record, n
 			return true
 		}
 		// A release may bring the content with a template of its own, so any rollout in progress counts.
-		phase := first.Phase(now)
+		phase := rollout.Phase(first, now)
 		released := use.Kind != api.SecretProviderClass && changed.Presence == source.Present && !first.SpecWritten.Before(changed.Meta.Written)
 		if phase == workload.Rolling || (phase == workload.Failed || phase == workload.Paused) && (released || slices.Contains(first.Record.LastRollout().For, ref)) {
 			return true

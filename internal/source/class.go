@@ -6,9 +6,9 @@ import (
 	"github.com/restamp/restamp/internal/api"
 )
 
-// ClassOf names the SecretProviderClass of a volume of the Secrets Store CSI driver. It is empty for any other volume.
+// ClassOf names the SecretProviderClass of a CSI volume, or is empty. Platforms run the driver under names of their own.
 func ClassOf(volume *corev1.Volume) string {
-	if volume.CSI == nil || volume.CSI.Driver != "secrets-store.csi.k8s.io" {
+	if volume.CSI == nil {
 		return ""
 	}
 	return volume.CSI.VolumeAttributes["secretProviderClass"]

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/ptr"
 
 	"github.com/restamp/restamp/internal/api"
 )
@@ -16,7 +17,8 @@ import (
 type Data struct {
 	Values map[string][]byte
 	// Binary lists the keys of a ConfigMap's binaryData.
-	Binary []string
+	Binary    []string
+	Immutable bool
 }
 
 func (d Data) has(key string) bool { _, ok := d.Values[key]; return ok }
@@ -28,13 +30,17 @@ func Get(ctx context.Context, client kubernetes.Interface, ref api.Ref) (*metav1
 		if err != nil {
 			return nil, Data{}, err
 		}
-		return &secret.ObjectMeta, Data{Values: secret.Data}, nil
+		return &secret.ObjectMeta, Data{Values: secret.Data, Immutable: ptr.Deref(secret.Immutable, false)}, nil
 	}
 	configMap, err := client.CoreV1().ConfigMaps(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	if err != nil {
 		return nil, Data{}, err
 	}
-	d := Data{Values: make(map[string][]byte, len(configMap.Data)), Binary: slices.Collect(maps.Keys(configMap.BinaryData))}
+	d := Data{
+		Values:    make(map[string][]byte, len(configMap.Data)),
+		Binary:    slices.Collect(maps.Keys(configMap.BinaryData)),
+		Immutable: ptr.Deref(configMap.Immutable, false),
+	}
 	maps.Copy(d.Values, configMap.BinaryData)
 	for key, value := range configMap.Data {
 		d.Values[key] = []byte(value)

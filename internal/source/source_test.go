@@ -103,7 +103,7 @@ func TestExclusion(t *testing.T) {
 		{"volumes", Use{Via: SubPath}, false},
 	} {
 		excludes, err := ParseExclusion(test.text, "ns")
-		if err != nil || excludes(test.use) != test.want {
+		if err != nil || excludes.Matches(test.use) != test.want {
 			t.Errorf("%q on %+v: want %v, got the opposite or %v", test.text, test.use, test.want, err)
 		}
 	}
@@ -159,7 +159,7 @@ func FuzzRef(f *testing.F) {
 		if again, err := api.ParseRef(ref.From("ns"), "ns"); err != nil || again != ref {
 			t.Errorf("%v came back as %v, %v", ref, again, err)
 		}
-		if exclusionErr != nil || !excludes(Use{Ref: ref}) {
+		if exclusionErr != nil || !excludes.Matches(Use{Ref: ref}) {
 			t.Errorf("%q does not exclude itself: %v", text, exclusionErr)
 		}
 	})

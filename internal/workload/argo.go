@@ -56,6 +56,12 @@ func (v *View) TemplateFrom() string {
 	return v.Argo.TemplateFrom
 }
 
+// Holder names that Deployment, among the kinds of an installation.
+func (v *View) Holder(kinds []*Kind) ID {
+	deployments := kinds[slices.IndexFunc(kinds, (*Kind).IsDeployment)]
+	return ID{Kind: deployments, Namespace: v.Namespace, Name: v.TemplateFrom()}
+}
+
 // argoProgress counts a canary that waits for promotion as rolling: its config is still on trial.
 func argoProgress(o *Object) Progress {
 	p := Progress{Phase: Rolling, SelfTimed: true}
@@ -109,7 +115,7 @@ func (v *View) WithReferrers(rollouts []*View) *View {
 		return v
 	}
 	merged := *v
-	merged.Referred, merged.Restart = &Referred{v, rollouts}, v.Progress.Phase == Empty && !v.pinned()
+	merged.Referred, merged.Restart = &Referred{v, rollouts}, v.Progress.Phase == Empty && !v.Pinned()
 	byUrgency := []Phase{OnDelete, Empty, Complete, Paused, Rolling, Failed}
 	for _, r := range rollouts {
 		p := r.progressOf(v)
@@ -125,10 +131,11 @@ func (v *View) WithReferrers(rollouts []*View) *View {
 	return &merged
 }
 
-// AwaitingReferrers is for a Deployment whose record tells of a Rollout, until the Rollouts have been listed.
+// AwaitingReferrers is for a Deployment whose record tells of a Rollout, where the Rollouts have not been listed.
 func (v *View) AwaitingReferrers() *View {
 	merged := *v
 	merged.Referred, merged.Progress = &Referred{Own: v}, Progress{Phase: Rolling, SelfTimed: true}
+	merged.Restart = v.Record != nil && v.Record.Referrer == api.StrategyRestart
 	return &merged
 }
 

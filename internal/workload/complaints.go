@@ -9,9 +9,10 @@ import (
 	"github.com/restamp/restamp/internal/api"
 )
 
+// Reasons for which a setting has no effect.
 const (
-	moveToWorkload = "move it to the workload's own metadata.annotations"
-	onlyForArgo    = "only an Argo Rollout can restart in place"
+	MoveToWorkload = "move it to the workload's own metadata.annotations"
+	OnlyForArgo    = "only an Argo Rollout can restart in place"
 )
 
 func (v *View) complain(complaints ...string) {
@@ -47,9 +48,11 @@ func (o *Object) complaints(terms Terms) []string {
 	if o.LacksTemplate() && o.TemplateFrom() == "" {
 		complaints = append(complaints, "there is no pod template at "+strings.Join(o.Kind.TemplatePath, "."))
 	}
-	return slices.Concat(complaints, o.strayKeys(modes),
-		o.peerComplaints("reloader", modes.Reloader, isReloader, func() []string { return o.reloaderComplaints(terms) }),
-		o.peerComplaints("wave", modes.Wave, isWave, o.waveComplaints))
+	complaints = append(complaints, o.strayKeys(modes)...)
+	for _, peer := range terms.Peers {
+		complaints = append(complaints, peer.Complaints(o, terms)...)
+	}
+	return complaints
 }
 
 // strayKeys reports unknown and misplaced keys. One on the pod template is fine if it is also in its
@@ -63,25 +66,14 @@ func (o *Object) strayKeys(modes Modes) []string {
 	for _, key := range api.OnWorkload.Annotations() {
 		_, asLabel := template.Labels[key]
 		_, asAnnotation := template.Annotations[key]
-		if !o.has(key) && !strings.HasPrefix(key, api.HoldAnnotation) && (asLabel || asAnnotation && !modes.Annotation) {
-			complaints = append(complaints, api.Ineffective(key, moveToWorkload))
+		if !o.Has(key) && !strings.HasPrefix(key, api.HoldAnnotation) && (asLabel || asAnnotation && !modes.Annotation) {
+			complaints = append(complaints, api.Ineffective(key, MoveToWorkload))
 		}
 	}
 	for _, key := range []string{api.IncludeAnnotation, api.ExcludeAnnotation, api.PinAnnotation, api.OnFailureAnnotation} {
-		if holder := o.TemplateFrom(); holder != "" && o.has(key) {
+		if holder := o.TemplateFrom(); holder != "" && o.Has(key) {
 			complaints = append(complaints, api.Ineffective(key, fmt.Sprintf("move it to deployment/%.253s, which has the pod template", holder)))
 		}
 	}
 	return complaints
-}
-
-func (o *Object) peerComplaints(mode string, on bool, isPeers func(string) bool, whenOn func() []string) []string {
-	if on {
-		return whenOn()
-	}
-	keys := append(keysThat(isPeers, o.Metadata.Annotations), keysThat(isPeers, o.Spec.Template.Meta().Annotations)...)
-	if len(keys) == 0 {
-		return nil
-	}
-	return []string{api.Ineffective(keys[0], fmt.Sprintf("restamp reads such annotations only with --opt-in=%s", mode))}
 }

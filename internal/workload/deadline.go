@@ -26,7 +26,7 @@ func (o *Object) counts() Counts {
 	pods := max(s.Replicas, s.DesiredNumberScheduled)
 	old := max(pods-max(s.UpdatedReplicas, s.UpdatedNumberScheduled), 0)
 	ready := max(s.ReadyReplicas, s.AvailableReplicas, s.NumberAvailable)
-	return Counts{Observed: o.Observed(), Old: old, Ready: max(ready-old, 0), Written: o.statusWritten()}
+	return Counts{Observed: o.Observed(), Old: old, Ready: max(ready-old, 0), Written: o.StatusWritten()}
 }
 
 // plus is for two workloads that run the same template.
@@ -37,30 +37,6 @@ func (c Counts) plus(other Counts) Counts {
 		Ready:    c.Ready + other.Ready,
 		Written:  latest(c.Written, other.Written),
 	}
-}
-
-// A Milestone is the furthest that a rollout has got. Only going beyond it is progress,
-// so a pod that keeps turning ready and unready puts off no deadline.
-type Milestone struct {
-	best Counts
-	// Reached is zero until there has been a status to count.
-	Reached time.Time
-}
-
-// Advance takes in the latest counts. The first ones count as progress, since there is no telling what came before them.
-func (m Milestone) Advance(c Counts, now time.Time) Milestone {
-	first := m.Reached.IsZero()
-	if !c.Observed || !first && c.Old >= m.best.Old && c.Ready <= m.best.Ready {
-		return m
-	}
-	if !first {
-		c.Old, c.Ready = min(c.Old, m.best.Old), max(c.Ready, m.best.Ready)
-	}
-	reached := now
-	if !c.Written.IsZero() && c.Written.Before(now) {
-		reached = latest(c.Written, m.Reached)
-	}
-	return Milestone{best: c, Reached: reached}
 }
 
 func latest(times ...time.Time) (last time.Time) {
@@ -84,8 +60,6 @@ func (v *View) addDeadline(text string) {
 	switch {
 	case v.Kind.IsDeployment(), v.Kind.IsArgoRollout():
 		v.complain(api.Ineffective(api.DeadlineAnnotation, "this kind's controller keeps the time, so set spec.progressDeadlineSeconds"))
-	case v.Kind.RunsJobs():
-		v.complain(api.Ineffective(api.DeadlineAnnotation, "a Job has activeDeadlineSeconds for that"))
 	case v.readable(api.DeadlineAnnotation, text, err):
 		v.Progress.Deadline = deadline
 	}

@@ -37,8 +37,8 @@ func (f Features) Kinds(custom []*Kind) []*Kind {
 	return append(Kinds(), custom...)
 }
 
-// switchedOff words the complaint about a setting whose feature is off.
-func switchedOff(key, flag, value string) string {
+// SwitchedOff words the complaint about a setting whose feature is off.
+func SwitchedOff(key, flag, value string) string {
 	return api.Ineffective(key, fmt.Sprintf("it takes --%s, which is the chart's %s.enabled", flag, value))
 }
 
@@ -50,5 +50,5 @@ func (v *View) dropIgnored(f Features) {
 		}
 		return !f.Follows(use.Kind)
 	})
-	v.Patterns = slices.DeleteFunc(v.Patterns, func(p Patterns) bool { return !f.Follows(p.Kind) })
+	v.Patterns = slices.DeleteFunc(v.Patterns, func(p Pattern) bool { return !f.Follows(p.Kind()) })
 }

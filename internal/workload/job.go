@@ -40,13 +40,15 @@ func (o *Object) onChange(modes Modes) (runs, set bool, err error) {
 
 // jobEnrolment narrows an opt-in. Charts label everything, and a Job that runs unasked can do harm, so it has to ask.
 func (o *Object) jobEnrolment(optIn Enrolment, terms Terms) Enrolment {
-	switch runs, set, err := o.onChange(terms.Modes); {
+	runs, set, err := o.onChange(terms.Modes)
+	byPeer := slices.ContainsFunc(terms.Peers, func(peer Peer) bool { return peer.RunsJobs(o, terms) })
+	switch {
 	case metav1.GetControllerOfNoCopy(&o.Metadata) != nil && !o.Kind.IsCronJob():
 		// Its owner decides when it runs.
 		return Out
 	case err != nil:
 		return Unclear
-	case runs, !set && terms.Reloader && terms.ReloaderJobs && (optIn == Unclear || o.HasReloaderOptIn()):
+	case runs, !set && byPeer:
 		return optIn
 	}
 	return Out
@@ -58,7 +60,7 @@ func (v *View) addJob(o *Object, modes Modes) {
 	case o.Kind.IsCronJob():
 		v.Busy = o.Spec.Suspend || o.Spec.ConcurrencyPolicy == batchv1.ForbidConcurrent && len(o.Status.Active) > 0
 	case o.Kind.RunsJobs():
-		v.Busy = v.Progress.Phase == Rolling
+		v.Busy = v.Progress.Phase == Rolling && v.Record.LastRollout().Job != api.JobWanted
 	case runs:
 		v.complain(api.Ineffective(api.OnChangeAnnotation, "it belongs on a Job or CronJob"))
 	}

@@ -22,8 +22,8 @@ func (o *Object) SpecWritten() time.Time {
 	return written
 }
 
-// statusWritten is the end of the second in which the status last changed, or zero.
-func (o *Object) statusWritten() (written time.Time) {
+// StatusWritten is the end of the second in which the status last changed, or zero.
+func (o *Object) StatusWritten() (written time.Time) {
 	for _, write := range o.Metadata.ManagedFields {
 		// A custom kind need not have the subresource.
 		if write.Time != nil && (write.Subresource == "status" || !o.Kind.BuiltIn() && api.Owns(write, "status")) {

@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"hash/fnv"
 	"maps"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	strictjson "sigs.k8s.io/json"
 
@@ -148,6 +150,19 @@ func RecordSum(record string) Checksum { return checksum([]byte(record)) }
 // RecordSum is that of the object's record.
 func (o *Object) RecordSum() Checksum { return RecordSum(o.Stamp().Record) }
 
+// RecordRoom is how many bytes the other annotations leave for the record.
+// It does not count restamp's change-cause, which gives way to the record.
+func (o *Object) RecordRoom() int {
+	room := apivalidation.TotalAnnotationSizeLimitB - len(api.RecordAnnotation)
+	for key, value := range o.Metadata.Annotations {
+		ownCause := key == api.ChangeCauseAnnotation && strings.HasPrefix(value, api.CausePrefix)
+		if key != api.RecordAnnotation && !ownCause {
+			room -= len(key) + len(value)
+		}
+	}
+	return room
+}
+
 // Record parses the record, once. It returns neither a record nor an error if there is none.
 func (o *Object) Record() (*api.Record, error) {
 	if o.record == nil {
@@ -169,3 +184,6 @@ func (o *Object) WithRecord(record string) *Object {
 	metav1.SetMetaDataAnnotation(&changed.Metadata, api.RecordAnnotation, record)
 	return &changed
 }
+
+// Has reports whether the workload itself has the annotation.
+func (o *Object) Has(annotation string) bool { return metav1.HasAnnotation(o.Metadata, annotation) }

@@ -51,6 +51,7 @@ type Terms struct {
 	Modes
 	Features
 	Pinning Pinning
+	Extensions
 	// NamespaceEnrolled is whether its namespace has the label, in the mode that reads it.
 	NamespaceEnrolled bool
 }
@@ -115,10 +116,11 @@ func (o *Object) Enrolment(terms Terms) Enrolment {
 	case found && err == nil:
 	case found:
 		enrolment = Unclear
-	case terms.Wave && o.waveEnabled(), terms.Reloader && o.reloaderEnabled(terms), !terms.Reloader && terms.NamespaceEnrolled:
+	case terms.NamespaceEnrolled && !terms.Reloader:
+		// In the mode reloader, the namespace's label counts as that peer says.
 		enrolment = In
-	case terms.Wave && len(o.waveComplaints()) > 0, terms.Reloader && len(o.reloaderComplaints(terms))+len(o.reloaderOrphans()) > 0:
-		enrolment = Unclear
+	default:
+		enrolment = o.enrolmentByPeers(terms)
 	}
 	if o.Kind.RunsJobs() && enrolment != Out {
 		enrolment = o.jobEnrolment(enrolment, terms)
@@ -129,6 +131,16 @@ func (o *Object) Enrolment(terms Terms) Enrolment {
 		return Refers
 	case o.LacksTemplate():
 		return Unclear
+	}
+	return enrolment
+}
+
+func (o *Object) enrolmentByPeers(terms Terms) Enrolment {
+	enrolment := Out
+	for _, peer := range terms.Peers {
+		if byPeer := peer.Enrolment(o, terms); byPeer != Out && enrolment != In {
+			enrolment = byPeer
+		}
 	}
 	return enrolment
 }

@@ -37,7 +37,7 @@ func (v *View) addOrder(text string, f Features) {
 		kind, name, _ := strings.Cut(strings.ToLower(item), "/")
 		switch sibling := (Sibling{kind, name}); {
 		case !f.Ordering:
-			v.complain(switchedOff(api.AfterAnnotation, "order", "ordering"))
+			v.complain(SwitchedOff(api.AfterAnnotation, "order", "ordering"))
 		case len(validation.IsDNS1123Subdomain(kind))+len(validation.IsDNS1123Subdomain(name)) > 0:
 			v.readable(api.AfterAnnotation, item, errors.New(`name a workload in the same namespace as KIND/NAME, such as "deploy/db"`))
 		case len(v.After) == maxAfter:

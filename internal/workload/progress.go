@@ -2,8 +2,6 @@ package workload
 
 import (
 	"time"
-
-	"github.com/restamp/restamp/internal/api"
 )
 
 // A Phase is how far a workload's controller has got with its template.
@@ -72,57 +70,4 @@ func (p Progress) Since(progressed, now time.Time) Phase {
 // Unfinished reports whether pods have yet to come up on the template.
 func (p Progress) Unfinished() bool {
 	return !p.Finished && (p.Phase == Rolling || p.Phase == Failed || p.Phase == Paused)
-}
-
-// Phase is how the rollout of the present template stands, whoever started it.
-// One that has completed stays complete, whatever becomes of its pods.
-func (v *View) Phase(now time.Time) Phase {
-	last := v.Record.LastRollout()
-	p := v.Progress.After(last.At)
-	starting := v.Starting()
-	if starting && (p.Phase == OnDelete || p.Phase == Complete) {
-		// Whoever replaces its pods, its controller creates the first ones.
-		p.Phase, p.SelfTimed = Rolling, false
-	}
-	// One look cannot tell progress from other changes of the status. The watcher can, and records the failure.
-	phase := p.Since(latest(v.SpecWritten, last.At, v.Counts.Written), now)
-	switch {
-	case last.Result == api.ResultFailed && phase != Complete:
-		return Failed
-	case phase.Idle(), starting:
-		return phase
-	case p.Finished, p.AllUpdated && last.Result == api.ResultComplete:
-		return Complete
-	case p.AllUpdated && last.At.IsZero() && p.Since(v.SpecWritten, now) == Failed:
-		return Complete
-	}
-	return phase
-}
-
-// Starting reports whether the pods have yet to come up on the template, as far as that takes the record to tell.
-// To a StatefulSet or DaemonSet, pods that have never been ready look the same as pods that have crashed since.
-func (v *View) Starting() bool {
-	switch {
-	case v.Record != nil:
-		return v.Record.Starting && v.awaitsPods()
-	case v.Kind.RemembersCompletion():
-		return false
-	default:
-		// Nobody has watched it start, so any pod that is old or ready must do as proof.
-		return v.Counts.Old+v.Counts.Ready == 0 && v.awaitsPods()
-	}
-}
-
-// awaitsPods is false once the status shows that the pods are up, or that the controller will start none.
-func (v *View) awaitsPods() bool {
-	p := v.Progress
-	if p.Phase == Rolling || p.Phase == Failed || p.Silent || !v.Counts.Observed {
-		return true
-	}
-	return p.Unhealthy && v.Unavailable > 0 && v.Counts.Old == 0
-}
-
-// Releasing reports whether someone else's template is still replacing pods. Old and new ones may then have the same hash.
-func (v *View) Releasing(now time.Time) bool {
-	return v.Phase(now) == Rolling && !v.Progress.AllUpdated && v.SpecWritten.After(v.Record.LastRollout().At)
 }

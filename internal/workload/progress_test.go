@@ -7,8 +7,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"sigs.k8s.io/yaml"
-
-	"github.com/restamp/restamp/internal/api"
 )
 
 func TestProgress(t *testing.T) {
@@ -96,86 +94,6 @@ func TestProgressSince(t *testing.T) {
 		var started time.Time
 		if got := tc.progress.Since(started, started.Add(tc.elapsed)); got != tc.want {
 			t.Errorf("%s: got phase %d, want %d", tc.name, got, tc.want)
-		}
-	}
-}
-
-func TestPhaseOfTheLastRollout(t *testing.T) {
-	started := time.Unix(1000, 5e8)
-	earlier, later := time.Unix(1000, 0), time.Unix(1001, 0)
-	for name, tc := range map[string]struct {
-		progress Progress
-		result   api.Result
-		want     Phase
-	}{
-		"a completed DaemonSet loses a pod":   {Progress{Phase: Rolling, AllUpdated: true}, api.ResultComplete, Complete},
-		"its last pod has never been ready":   {Progress{Phase: Rolling, AllUpdated: true}, "", Failed},
-		"a failed one is scaled to zero":      {Progress{Phase: Empty}, api.ResultFailed, Failed},
-		"a failed one recovers":               {Progress{Phase: Complete}, api.ResultFailed, Complete},
-		"the condition of the rollout before": {Progress{Phase: Failed, SelfTimed: true, Concluded: earlier, Deadline: 2 * time.Hour}, "", Rolling},
-		"the condition of this rollout":       {Progress{Phase: Failed, SelfTimed: true, Concluded: later, Deadline: 2 * time.Hour}, "", Failed},
-		"a completion from before it":         {Progress{Phase: Rolling, Finished: true, Concluded: earlier.Add(-time.Second), Deadline: 2 * time.Hour}, "", Rolling},
-		"a completed Deployment loses a pod":  {Progress{Phase: Rolling, Finished: true, Concluded: later}, "", Complete},
-	} {
-		view := View{Progress: tc.progress, Record: &api.Record{Rollout: &api.Rollout{At: started, Result: tc.result}}}
-		if got := view.Phase(started.Add(time.Hour)); got != tc.want {
-			t.Errorf("%s: got phase %d, want %d", name, got, tc.want)
-		}
-	}
-}
-
-func TestPhaseOfAWorkloadThatIsStarting(t *testing.T) {
-	const (
-		starting = `'{"v":1,"key":"k","starting":true,"sources":[]}'`
-		cameUp   = `'{"v":1,"key":"k","sources":[]}'`
-		noRecord = `''`
-		unready  = "replicas: 1, updatedReplicas: 1, currentRevision: a, updateRevision: a"
-		noDaemon = "desiredNumberScheduled: 1, updatedNumberScheduled: 1"
-		onDelete = "updateStrategy: {type: OnDelete}"
-	)
-	statefulSet, daemonSet := Kinds()[1], Kinds()[2]
-	for name, tc := range map[string]struct {
-		kind                       *Kind
-		record, more, spec, status string
-		age                        time.Duration
-		want                       Phase
-	}{
-		"no pod is ready yet":        {kind: statefulSet, record: starting, status: unready, want: Rolling},
-		"none has been ready":        {kind: statefulSet, record: starting, status: unready, age: time.Hour, want: Failed},
-		"within its own deadline":    {kind: statefulSet, record: starting, more: "restamp.io/progress-deadline: 2h", status: unready, age: time.Hour, want: Rolling},
-		"the pod is ready":           {kind: statefulSet, record: starting, status: unready + ", readyReplicas: 1", want: Complete},
-		"the pod has crashed since":  {kind: statefulSet, record: cameUp, status: unready, want: Complete},
-		"nobody has seen it start":   {kind: statefulSet, record: noRecord, status: unready, want: Rolling},
-		"on delete":                  {kind: statefulSet, record: starting, spec: onDelete, status: unready, want: Rolling},
-		"by eviction":                {kind: statefulSet, record: starting, more: "restamp.io/strategy: evict", spec: "replicas: 1, " + onDelete, status: unready, want: Rolling},
-		"no replicas":                {kind: statefulSet, record: starting, spec: "replicas: 0", want: Empty},
-		"a daemon is never ready":    {kind: daemonSet, record: starting, status: noDaemon, age: time.Hour, want: Failed},
-		"a daemon has crashed since": {kind: daemonSet, record: cameUp, status: noDaemon, age: time.Hour, want: Complete},
-	} {
-		o := Object{Kind: tc.kind}
-		manifest := "{metadata: {annotations: {restamp.io/sources: " + tc.record + ", " + tc.more + "}}, spec: {" + tc.spec + "}, status: {" + tc.status + "}}"
-		if err := yaml.Unmarshal([]byte(manifest), &o); err != nil {
-			t.Fatal(err)
-		}
-		created := time.Unix(1000, 0)
-		o.Metadata.CreationTimestamp.Time = created
-		view, err := o.View(Terms{Features: Features{Eviction: true}})
-		if got := view.Phase(created.Add(tc.age)); err != nil || got != tc.want {
-			t.Errorf("%s: got phase %d (%v), want %d", name, got, err, tc.want)
-		}
-	}
-}
-
-func TestPhaseCountsFromTheLastChangeOfTheStatus(t *testing.T) {
-	started := time.Unix(1000, 0)
-	view := View{
-		Progress: Progress{Phase: Rolling, Deadline: defaultDeadline},
-		Counts:   Counts{Written: started.Add(8 * time.Minute)},
-		Record:   &api.Record{Rollout: &api.Rollout{At: started}},
-	}
-	for elapsed, want := range map[time.Duration]Phase{12 * time.Minute: Rolling, 18 * time.Minute: Failed} {
-		if got := view.Phase(started.Add(elapsed)); got != want {
-			t.Errorf("after %v: got phase %d, want %d", elapsed, got, want)
 		}
 	}
 }

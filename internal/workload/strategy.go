@@ -15,28 +15,20 @@ func (v *View) addStrategy(o *Object, terms Terms) {
 	case "", api.StrategyRollout:
 	case api.StrategyRestart:
 		if v.Restart = o.Kind.IsArgoRollout(); !v.Restart {
-			v.complain(api.Ineffective(api.StrategyAnnotation, onlyForArgo))
+			v.complain(api.Ineffective(api.StrategyAnnotation, OnlyForArgo))
 		}
 	case api.StrategyEvict:
 		switch {
 		case !o.Kind.BuiltIn() || o.Spec.UpdateStrategy.Type != string(appsv1.OnDeleteStatefulSetStrategyType):
 			v.complain(api.Ineffective(api.StrategyAnnotation, "only a StatefulSet or DaemonSet whose update strategy is OnDelete needs its pods evicted"))
 		case !terms.Eviction:
-			v.complain(switchedOff(api.StrategyAnnotation, "evict", "eviction"))
+			v.complain(SwitchedOff(api.StrategyAnnotation, "evict", "eviction"))
 		default:
 			v.Evicts, v.Progress = true, evictionProgress(o)
 		}
 	default:
 		v.readable(api.StrategyAnnotation, text, errors.New(`write "rollout", "restart" or "evict"`))
 	}
-}
-
-// Begin notes in a new rollout how the workload gets its new pods.
-func (v *View) Begin(rollout api.Rollout) api.Rollout {
-	if rollout.InPlace, rollout.Evicts = v.Restart, v.Evicts; v.Kind.RunsJobs() {
-		rollout.InPlace, rollout.Job = true, api.JobWanted
-	}
-	return rollout
 }
 
 // TemplateStartsPods reports whether a new template brings new pods by itself, and with them the live config.
@@ -65,9 +57,15 @@ func evictionProgress(o *Object) Progress {
 	return p
 }
 
-// WithPhase returns the view with the phase that the watcher has found for such a rollout.
-func (v *View) WithPhase(phase Phase) *View {
-	found := *v
-	found.Progress.Phase = phase
-	return &found
+// WithResult returns the view with the result that an action has found for such a rollout, if any.
+func (v *View) WithResult(result api.Result) *View {
+	if result == "" {
+		return v
+	}
+	ended := *v
+	ended.Progress.Phase = Complete
+	if result == api.ResultFailed {
+		ended.Progress.Phase = Failed
+	}
+	return &ended
 }

@@ -3,13 +3,13 @@ package workload
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
@@ -33,6 +33,8 @@ type View struct {
 	Record    *api.Record
 	RecordErr error
 	RecordSum Checksum
+	// RecordRoom is how many bytes the other annotations leave for the record.
+	RecordRoom int
 
 	Progress Progress
 	Counts   Counts
@@ -49,7 +51,7 @@ type View struct {
 	Referred *Referred
 
 	Uses       []source.Use
-	Patterns   []Patterns
+	Patterns   []Pattern
 	exclusions []source.Exclusion
 
 	Policy api.Policy
@@ -75,12 +77,25 @@ type View struct {
 
 // SameSettings reports whether two views differ in nothing but their status.
 func (v *View) SameSettings(other *View) bool {
-	return v.UID == other.UID && v.Enrolment == other.Enrolment && v.TemplateFrom() == other.TemplateFrom() && v.ByRollout == other.ByRollout &&
-		(v.Referred == nil) == (other.Referred == nil) && slices.EqualFunc(v.Referrers(), other.Referrers(), (*View).SameSettings) &&
-		v.Template == other.Template && v.Hash == other.Hash && v.Pins == other.Pins && v.RollsBack == other.RollsBack && v.RecordSum == other.RecordSum &&
-		v.Policy.Equal(other.Policy) && v.Pause == other.Pause && v.Restart == other.Restart && v.Evicts == other.Evicts && slices.Equal(v.After, other.After) &&
-		ptr.Equal(v.Settle, other.Settle) &&
-		slices.Equal(v.Uses, other.Uses) && v.SamePatterns(other) && slices.Equal(v.Complaints, other.Complaints)
+	return reflect.DeepEqual(v.withoutStatus(), other.withoutStatus()) &&
+		slices.EqualFunc(v.Referrers(), other.Referrers(), (*View).SameSettings)
+}
+
+// withoutStatus clears what changes with no edit. A field that is forgotten here costs a reconcile, and hides nothing.
+func (v *View) withoutStatus() *View {
+	settings := *v
+	settings.ResourceVersion, settings.Generation, settings.SpecWritten = "", 0, time.Time{}
+	settings.Progress, settings.Counts = Progress{}, Counts{}
+	settings.Unavailable, settings.Busy, settings.RecordRoom = 0, false, 0
+	// RecordSum stands for these.
+	settings.Record, settings.RecordErr = nil, nil
+	if v.Argo != nil {
+		settings.Argo = &Argo{TemplateFrom: v.Argo.TemplateFrom}
+	}
+	if v.Referred != nil {
+		settings.Referred = &Referred{}
+	}
+	return &settings
 }
 
 // Rules are the workload's policy, and those of its referrers.
@@ -106,13 +121,14 @@ func (o *Object) View(terms Terms) (*View, error) {
 		Hash:            o.Stamp().Hash,
 		Pins:            o.Stamp().Pins,
 		RecordSum:       o.RecordSum(),
+		RecordRoom:      o.RecordRoom(),
 		Unavailable:     o.unavailable(),
 		Progress:        o.Progress(),
 		Counts:          o.counts(),
 		Enrolment:       o.Enrolment(terms),
 		ByLabel:         o.Enrolment(Terms{}) == In,
 		ByNamespace:     terms.NamespaceEnrolled && o.Enrolment(terms.Unenrolled()) != In,
-		ByRollout:       o.has(api.EnabledByAnnotation),
+		ByRollout:       o.Has(api.EnabledByAnnotation),
 		Argo:            o.argo(),
 	}
 	if v.Record, v.RecordErr = o.Record(); v.Argo != nil {
@@ -125,27 +141,23 @@ func (o *Object) View(terms Terms) (*View, error) {
 	}
 	v.Uses = source.UsesOf(meta.Namespace, pod)
 
-	if terms.CSI && !o.Kind.RunsJobs() {
-		// A Job's pods are gone by the time of a rotation, so nothing would report it.
-		if classes := source.ClassesOf(meta.Namespace, pod); len(classes) > 0 {
-			v.Uses, v.PodLabels = append(v.Uses, classes...), o.Spec.Template.Meta().Labels
-		}
+	draft := Draft{View: v, Object: o, Pod: pod, Terms: terms}
+	for _, read := range terms.Sources {
+		read(draft)
 	}
 	v.addSettings(o, terms.Modes)
 	v.addStrategy(o, terms)
 	v.addDeadline(o.setting(api.DeadlineAnnotation, terms.Modes))
 	v.addJob(o, terms.Modes)
 	v.addOrder(o.setting(api.AfterAnnotation, terms.Modes), terms.Features)
-	if terms.Wave {
-		v.addWave(o)
-	}
-	if terms.Reloader {
-		v.addReloader(o, terms, o.SpeaksForItself(terms.Modes) || terms.Wave && o.waveEnabled())
-		v.addReloaderTiming(o)
+	for _, peer := range terms.Peers {
+		peer.Read(draft)
 	}
 	v.dropIgnored(terms.Features)
 	v.finishUses()
-	v.addPinning(o.setting(api.PinAnnotation, terms.Modes), o.setting(api.OnFailureAnnotation, terms.Modes), terms.Pinning)
+	for _, read := range terms.Readers {
+		read(draft)
+	}
 	v.complain(v.Policy.Complaints()...)
 	v.complain(o.complaints(terms)...)
 	return v, nil
@@ -170,9 +182,9 @@ func (v *View) addSettings(o *Object, modes Modes) {
 
 	v.Policy = api.PolicyOf(&o.Metadata)
 	v.Policy.Window = cmp.Or(v.Policy.Window, value(api.WindowAnnotation))
-	if v.Policy.Hold == nil && !o.has(api.HoldAnnotation) {
+	if v.Policy.Hold == nil && !o.Has(api.HoldAnnotation) {
 		if v.Policy.Hold = api.HoldOf(new(o.Spec.Template.Meta())); v.Policy.Hold != nil {
-			v.Policy.Hold.Complaint = "the pod template has " + api.HoldAnnotation + ", and lifting it there restarts the pods: " + moveToWorkload
+			v.Policy.Hold.Complaint = "the pod template has " + api.HoldAnnotation + ", and lifting it there restarts the pods: " + MoveToWorkload
 		}
 	}
 	for _, item := range v.limited(api.IncludeAnnotation, api.ParseList(value(api.IncludeAnnotation))) {
@@ -188,7 +200,8 @@ func (v *View) addSettings(o *Object, modes Modes) {
 	}
 }
 
-func (v *View) names(ref api.Ref) bool {
+// Names reports whether the workload has a use of the source.
+func (v *View) Names(ref api.Ref) bool {
 	return slices.ContainsFunc(v.Uses, func(use source.Use) bool { return use.Ref == ref })
 }
 
@@ -218,8 +231,8 @@ func (v *View) exclude(items []string) {
 	for _, item := range items {
 		exclusion, err := source.ParseExclusion(item, v.Namespace)
 		if err == nil && strings.ContainsAny(item, "*?") {
-			if patterns++; patterns > maxPatterns {
-				err = errTooManyPatterns
+			if patterns++; patterns > MaxPatterns {
+				err = ErrTooManyPatterns
 			}
 		}
 		if v.readable(api.ExcludeAnnotation, item, err) {
@@ -237,7 +250,7 @@ func (v *View) finishUses() {
 	}
 	v.Uses = source.Merge(v.Uses)
 	for i, use := range v.Uses {
-		v.Uses[i].Excluded = use.Excluded || slices.ContainsFunc(v.exclusions, func(excludes source.Exclusion) bool { return excludes(use) })
+		v.Uses[i].Excluded = use.Excluded || slices.ContainsFunc(v.exclusions, func(e source.Exclusion) bool { return e.Matches(use) })
 	}
 	if len(v.Patterns) == 0 {
 		v.exclusions = nil

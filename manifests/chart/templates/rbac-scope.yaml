@@ -53,7 +53,7 @@ rules:
     verbs: [patch]
   {{- end }}
   {{- with include "restamp.pinning" $ | fromJsonArray }}
-  {{- /* For the copies, the revisions that own them and their workloads, the pods that miss them, and a StatefulSet's rollback. */}}
+  {{- /* For the copies, the revisions that own them and their workloads, the pods that miss them, and a StatefulSet's failed pods. */}}
   - apiGroups: [""]
     resources: [{{ join ", " . }}, pods/eviction]
     verbs: [create]
@@ -63,7 +63,7 @@ rules:
   {{- range include "restamp.customKinds" $ | fromJsonArray }}
   {{- if and (eq .group "argoproj.io") (eq .kind "Rollout") }}
   - apiGroups: [argoproj.io]
-    resources: [rollouts]
+    resources: [rollouts, experiments]
     verbs: [get]
   {{- end }}
   {{- end }}

@@ -5,20 +5,21 @@ package cache
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/config"
+	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/feed"
-	"github.com/restamp/restamp/internal/scope"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 	"github.com/restamp/restamp/watcher/internal/compact"
@@ -26,20 +27,24 @@ import (
 
 // Config is what the cache watches, and whom it tells.
 type Config struct {
-	Kinds          []*workload.Kind
-	Modes          workload.Modes
-	Features       workload.Features
-	Pinning        workload.Pinning
-	Scope          scope.Scope
-	ConfigSelector labels.Selector
-	// OwnNamespace is the one whose hold and window apply everywhere.
-	OwnNamespace string
+	*config.Settings
+	// Classes is nil unless SecretProviderClasses are followed.
+	Classes Classes
 
 	Feeds    feed.Client
 	Client   kubernetes.Interface
 	Metadata metadata.Interface
 	Reader   *source.Reader
 	Handler  Handler
+}
+
+// Classes keep what pods report of their SecretProviderClasses, which have no content of their own.
+type Classes interface {
+	// Track takes in a workload's latest view, with the cache locked. That of one which has gone has no uses.
+	Track(*workload.View)
+	// Follow watches the reports until ctx ends.
+	Follow(ctx context.Context, watch feed.Watch, enqueue func(workload.ID))
+	Mounts(context.Context, *workload.View, source.Use, *digest.Key) ([]source.Mount, error)
 }
 
 // A Handler is called with the cache locked, so it must not call back.
@@ -131,6 +136,23 @@ func (c *Cache) Get(id workload.ID) *Workload {
 	return &Workload{View: e.view, LostRecord: e.lostRecord, RecordSeen: e.recordSeen, entry: e}
 }
 
+// View implements feature.Cache.
+func (c *Cache) View(id workload.ID) *workload.View {
+	if w := c.Get(id); w != nil {
+		return w.View
+	}
+	return nil
+}
+
+// Enqueue implements feature.Cache.
+func (c *Cache) Enqueue(id workload.ID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e := c.workloads.Get(id); e != nil {
+		c.enqueue(e)
+	}
+}
+
 // EnqueueAll has every workload reconciled.
 func (c *Cache) EnqueueAll() {
 	c.mu.Lock()
@@ -191,15 +213,24 @@ func (c *Cache) putWorkload(view *workload.View, listed bool) {
 
 func (c *Cache) setView(e *workloadEntry, own *workload.View) {
 	previous, view := e.view, c.withReferrers(own)
-	if e.view = view; previous.TemplateFrom() != view.TemplateFrom() {
+	e.view = view
+	if previous.TemplateFrom() != view.TemplateFrom() {
 		c.refer(e, previous, false)
 	}
 	c.refer(e, view, true)
 	if !slices.Equal(previous.Uses, view.Uses) {
 		c.relink(e, previous.Uses, view.Uses)
 	}
-	if !previous.SameSettings(view) || previous.Progress != view.Progress || previous.Busy != view.Busy || len(view.Unrestarted(time.Now())) > 0 {
+	c.track(view)
+	progressed := previous.Progress != view.Progress || previous.Busy != view.Busy
+	if progressed || !previous.SameSettings(view) || len(view.Unrestarted(time.Now())) > 0 {
 		c.enqueue(e)
+	}
+}
+
+func (c *Cache) track(view *workload.View) {
+	if c.config.Classes != nil {
+		c.config.Classes.Track(view)
 	}
 }
 
@@ -214,6 +245,7 @@ func (c *Cache) removeWorkloads(matches func(*workloadEntry) bool) {
 func (c *Cache) removeWorkload(e *workloadEntry) {
 	c.stopMatching(e)
 	c.relink(e, e.view.Uses, nil)
+	c.track(&workload.View{ID: e.view.ID})
 	c.workloads.Delete(e.view.ID)
 	c.objects(e.view.Kind).Dec()
 	c.enqueue(e)

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/live"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -80,7 +81,7 @@ func (c *Cache) search(ctx context.Context, w *Workload) error {
 		c.setView(w.entry, c.withMatches(w.entry, m.delivered))
 	}
 	if !w.entry.view.SameSettings(w.View) {
-		return ErrOutdated
+		return live.ErrOutdated
 	}
 	return nil
 }

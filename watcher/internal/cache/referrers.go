@@ -12,12 +12,6 @@ import (
 // A referrer is an Argo Rollout that takes its template from a Deployment, the holder. The holder
 // has the stamp, and the referrer the pods, so the holder's view takes in the referrer's.
 
-// Holder names the Deployment that a Rollout takes its template from.
-func (c *Cache) Holder(rollout *workload.View) workload.ID {
-	deployments := c.config.Kinds[slices.IndexFunc(c.config.Kinds, (*workload.Kind).IsDeployment)]
-	return workload.ID{Kind: deployments, Namespace: rollout.Namespace, Name: rollout.TemplateFrom()}
-}
-
 // The rest of this file is called with the cache locked.
 
 // withReferrers completes a workload's own view.
@@ -39,7 +33,7 @@ func (c *Cache) refer(e *workloadEntry, rollout *workload.View, refers bool) {
 	if rollout.TemplateFrom() == "" {
 		return
 	}
-	id := c.Holder(rollout)
+	id := rollout.Holder(c.config.Kinds)
 	all := slices.DeleteFunc(c.referrers[id], func(other *workloadEntry) bool { return other == e })
 	if refers {
 		all = append(all, e)

@@ -2,7 +2,6 @@ package cache
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -12,15 +11,13 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/digest"
+	"github.com/restamp/restamp/internal/live"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
 
 // maxAge is how long workloads share the read of an object whose changes no watch reports.
 const maxAge = time.Second
-
-// ErrOutdated ends a reconcile whose workload has changed meanwhile. That change queues another.
-var ErrOutdated = errors.New("the workload has changed since the watch last delivered it")
 
 // A read is a snapshot of a source, and when it was taken.
 type read struct {
@@ -51,14 +48,14 @@ func (c *Cache) Resolve(ctx context.Context, w *Workload, key *digest.Key) (*Res
 		var err error
 		switch {
 		case s == nil:
-			err = ErrOutdated
+			err = live.ErrOutdated
 		case !known:
 			err = r.lookUp(ctx, s, use)
 		}
 		switch {
 		case err != nil:
 		case use.Kind == api.SecretProviderClass:
-			r.States[i], err = r.classState(ctx, s, use)
+			r.States[i], err = r.classState(ctx, use)
 		default:
 			r.readBeforeConsent(ctx, s, use)
 			r.States[i], err = r.state(s, use)
@@ -68,6 +65,12 @@ func (c *Cache) Resolve(ctx context.Context, w *Workload, key *digest.Key) (*Res
 		}
 	}
 	return r, nil
+}
+
+func (r *Resolver) classState(ctx context.Context, use source.Use) (source.State, error) {
+	meta, _ := r.cache.Source(use.Ref)
+	mounts, err := r.cache.config.Classes.Mounts(ctx, r.workload.View, use, r.key)
+	return source.ClassState(use, meta, mounts), err
 }
 
 func (c *Cache) source(ref api.Ref) (s *sourceEntry, known bool) {
@@ -157,7 +160,7 @@ func (r *Resolver) canReuse(s *sourceEntry, use source.Use) bool {
 func (r *Resolver) Read(ctx context.Context, ref api.Ref) (err error) {
 	s, _ := r.cache.source(ref)
 	if s == nil {
-		return ErrOutdated
+		return live.ErrOutdated
 	}
 	s.requesting.Lock()
 	defer s.requesting.Unlock()

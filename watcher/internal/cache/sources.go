@@ -29,8 +29,6 @@ type sourceEntry struct {
 	last *read
 	// beforeConsent is the latest read at which it did not consent to some dependent, or nil.
 	beforeConsent *source.Snapshot
-	// class is nil unless it is a SecretProviderClass.
-	class *class
 }
 
 // Source returns a source's metadata as the watch has it, and how many workloads name it.
@@ -60,19 +58,12 @@ func (c *Cache) relink(e *workloadEntry, before, after []source.Use) {
 			c.sources.Set(ref, s)
 			c.objects(ref.Kind).Inc()
 		}
-		if ref.Kind == api.SecretProviderClass {
-			s.class = cmp.Or(s.class, newClass())
-			s.class.unsearched[e] = c.tick()
-		}
 		if s.dependents = append(s.dependents, e); ref.Namespace != e.view.Namespace {
 			c.retainSources(ref.Namespace)
 		}
 	}
 	for ref := range had.Difference(has) {
 		s := c.sources.Get(ref)
-		if s.class != nil {
-			delete(s.class.unsearched, e)
-		}
 		if s.dependents = slices.DeleteFunc(s.dependents, func(other *workloadEntry) bool { return other == e }); len(s.dependents) == 0 {
 			c.sources.Delete(ref)
 			c.objects(ref.Kind).Dec()

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/csi"
 	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/source"
 )
@@ -66,9 +66,12 @@ func (c *Cache) watchSources(ctx context.Context, namespace string) *sourceWatch
 			sink.forgetRecent()
 		}))
 	}
-	if c.config.Features.CSI && !dependency {
+	if c.config.Classes != nil && !dependency {
 		w.tried = append(w.tried, c.follow(func(tried func()) {
-			feed.Run(ctx, c.config.Feeds, c.target(csi.Statuses(), namespace, ""), &statusSink{cache: c, namespace: namespace}, tried)
+			covers := func(other string) bool { return c.watchOf(other) == namespace }
+			target := c.target(schema.GroupVersionResource{}, namespace, "")
+			watch := feed.Watch{Client: c.config.Feeds, Target: target, Covers: covers, Tried: tried}
+			c.config.Classes.Follow(ctx, watch, c.Enqueue)
 		}))
 	}
 	return w

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/restamp/restamp/internal/api"
@@ -142,7 +141,7 @@ func (w *workloadWatch) Deliver(change feed.Change, object *workload.Object) {
 	c.mu.Unlock()
 
 	var view *workload.View
-	takesPart := object.Enrolment(terms) != workload.Out && c.config.Scope.WorkloadSelector.Matches(labels.Set(object.Metadata.Labels))
+	takesPart := object.Enrolment(terms) != workload.Out && c.config.Covers(object.Metadata.Labels)
 	if inScope && change != feed.Removed && object.Metadata.DeletionTimestamp == nil && (takesPart || object.TemplateFrom() != "") {
 		// The view of a template that cannot be read complains of that.
 		if view, _ = object.View(terms); !takesPart {
@@ -187,7 +186,9 @@ func (c *Cache) Terms(namespace string) workload.Terms {
 
 // terms and inScope are called with the cache locked.
 func (c *Cache) terms(namespace string) workload.Terms {
-	return workload.Terms{Modes: c.config.Modes, Features: c.config.Features, Pinning: c.config.Pinning, NamespaceEnrolled: c.enrolled.Has(namespace)}
+	terms := c.config.Terms
+	terms.NamespaceEnrolled = c.enrolled.Has(namespace)
+	return terms
 }
 
 func (c *Cache) inScope(namespace string) bool {

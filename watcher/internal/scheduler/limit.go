@@ -6,27 +6,28 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/gate"
+	"github.com/restamp/restamp/internal/rollout"
 	"github.com/restamp/restamp/internal/source"
 )
 
-// sourceDelay applies a source's restamp.io/max-rollouts to the next rollout of one of its dependents.
-func (s *Scheduler) sourceDelay(asker *entry, next rollout, src source.State) decide.Delay {
+// sourceWait applies a source's restamp.io/max-rollouts to the next rollout of one of its dependents.
+func (s *Scheduler) sourceWait(asker *entry, next rollout.State, src source.State) gate.Wait {
 	for namespace := range s.slots.unlisted {
 		if namespace == metav1.NamespaceAll || admits(src, namespace) {
-			return decide.Delay{Wait: api.WaitListing, Source: src.Use.Ref}
+			return gate.Wait{Reason: api.WaitListing, Source: src.Use.Ref}
 		}
 	}
 
-	unhealthy := slices.Contains(next.Excused, src.Use.From(asker.view.Namespace))
+	unhealthy := slices.Contains(next.ChangedWhileUnhealthy, src.Use.From(asker.view.Namespace))
 	switch others, limit := s.othersOn(src, asker, unhealthy), src.Meta.MaxRollouts; {
 	case asker.hasPlace(src, unhealthy) && others.onCurrent < limit:
 	case len(others.culprits) > 0:
-		return decide.Delay{Wait: api.WaitHalted, Source: src.Use.Ref, HaltedBy: slices.Min(others.culprits)}
-	case others.onCurrent+others.onEarlier >= limit && !next.idle:
-		return decide.Delay{Wait: api.WaitSourceLimit, Source: src.Use.Ref}
+		return gate.Wait{Reason: api.WaitHalted, Source: src.Use.Ref, By: slices.Min(others.culprits)}
+	case others.onCurrent+others.onEarlier >= limit && next.ReplacesPods():
+		return gate.Wait{Reason: api.WaitSourceLimit, Source: src.Use.Ref}
 	}
-	return decide.Delay{}
+	return gate.Wait{}
 }
 
 // A tally is what a source's other dependents are doing with it.
@@ -39,11 +40,11 @@ type tally struct {
 
 func (s *Scheduler) othersOn(src source.State, asker *entry, unhealthy bool) (t tally) {
 	for other := range s.entries.Values() {
-		if other == asker || other.rollout.state == finished || !admits(src, other.view.Namespace) {
+		if other == asker || other.rollout.Stage == rollout.Finished || !admits(src, other.view.Namespace) {
 			continue
 		}
 		uses, outdated := other.consumes(src)
-		current := !outdated || other.rollout.state == pending
+		current := !outdated || other.rollout.Stage == rollout.Pending
 		if uses && current && slices.Contains(other.rollout.Halts, src.Use.From(other.view.Namespace)) {
 			t.culprits = append(t.culprits, other.view.From(asker.view.Namespace))
 		}
@@ -51,7 +52,7 @@ func (s *Scheduler) othersOn(src source.State, asker *entry, unhealthy bool) (t 
 		case !uses || !other.hasPlace(src, unhealthy):
 		case current:
 			t.onCurrent++
-		case other.rollout.state != failed || !slices.Contains(other.declined, src.Meta.Version):
+		case other.rollout.Stage != rollout.Failed || !slices.Contains(other.declined, src.Meta.Version):
 			// One that failed on earlier content keeps its place until it has had the chance to try the new.
 			t.onEarlier++
 		}
@@ -74,10 +75,10 @@ func admits(src source.State, namespace string) bool {
 // One that was unhealthy before the change counts only for other unhealthy ones, and only until it fails.
 func (e *entry) hasPlace(src source.State, forUnhealthy bool) bool {
 	r, cause := &e.rollout, src.Use.From(e.view.Namespace)
-	if slices.Contains(r.Excused, cause) {
-		return forUnhealthy && r.replacesPods()
+	if slices.Contains(r.ChangedWhileUnhealthy, cause) {
+		return forUnhealthy && r.ReplacesPods()
 	}
-	return slices.Contains(r.For, cause) && (r.replacesPods() || r.state == failed)
+	return slices.Contains(r.For, cause) && (r.ReplacesPods() || r.Stage == rollout.Failed)
 }
 
 // consumes reports whether the workload uses the source, and whether it is known to have other content of it.
@@ -98,7 +99,7 @@ func (e *entry) consumes(src source.State) (uses, outdated bool) {
 func (e *entry) decline(sources []source.State) {
 	e.declined = nil
 	for _, src := range sources {
-		if e.rollout.state == failed {
+		if e.rollout.Stage == rollout.Failed {
 			e.declined = append(e.declined, src.Meta.Version)
 		}
 	}

@@ -15,7 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/gate"
+	"github.com/restamp/restamp/internal/rollout"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 	"github.com/restamp/restamp/watcher/internal/compact"
@@ -38,7 +39,7 @@ type Scheduler struct {
 type entry struct {
 	ticket
 	view    *workload.View
-	rollout rollout
+	rollout rollout.State
 	// waitsFor is its key in waiters, or zero.
 	waitsFor api.Ref
 	// declined are the versions of sources that it has not rolled for since it failed.
@@ -63,7 +64,7 @@ func (s *Scheduler) Resume(view *workload.View, now time.Time) []workload.ID {
 	return s.update(view, now, func(e *entry) {
 		if e.rollout.At.IsZero() {
 			var ended api.Result
-			e.rollout, ended = recorded(view.Record.LastRollout()).observe(view, now)
+			e.rollout, ended = rollout.Recorded(view.Record.LastRollout()).Observe(view, now)
 			e.unreported = ended == api.ResultFailed
 		}
 	})
@@ -87,16 +88,16 @@ type Observation struct {
 // patch, so that a pending rollout that it does not show was not stored.
 func (s *Scheduler) Observe(view *workload.View, now time.Time) (o Observation, wake []workload.ID) {
 	wake = s.update(view, now, func(e *entry) {
-		r := e.rollout.abort()
+		r := e.rollout.Abort()
 		if stored := view.Record.LastRollout(); !stored.At.IsZero() && !stored.At.Equal(r.At) {
-			r, o.Began, e.unreported = recorded(stored), stored.Applied && stored.Result == "", false
+			r, o.Began, e.unreported = rollout.Recorded(stored), stored.Applied && stored.Result == "", false
 		}
-		if e.rollout, o.Ended = r.observe(view, now); e.unreported && e.rollout.state == failed {
+		if e.rollout, o.Ended = r.Observe(view, now); e.unreported && e.rollout.Stage == rollout.Failed {
 			o.Ended = api.ResultFailed
 		}
 		e.unreported = false
-		o.Rollout, o.Causes = e.rollout.Rollout, api.Without(r.For, view.Record.LastRollout().Kept)
-		o.NextLook = e.rollout.nextLook(view, s.stuckAfter, now)
+		o.Rollout, o.Causes = e.rollout.Rollout, api.Without(r.For, view.Record.LastRollout().PinnedToOld)
+		o.NextLook = e.rollout.NextLook(view, s.stuckAfter, now)
 	})
 	return o, wake
 }
@@ -113,42 +114,42 @@ type Request struct {
 // Acquire returns the rollout for the record, or else why it must wait. The rollout
 // counts from this moment, so that no two workers take the last place. It stays
 // pending until Observe or Release.
-func (s *Scheduler) Acquire(req Request) (started api.Rollout, delay decide.Delay, wake []workload.ID) {
+func (s *Scheduler) Acquire(req Request) (started api.Rollout, wait gate.Wait, wake []workload.ID) {
 	wake = s.update(req.Workload, req.Now, func(e *entry) {
-		e.rollout = e.rollout.abort()
-		next := e.rollout.start(req.Workload, req.Causes, req.Now)
-		delay = s.delay(e, next, req)
-		s.setWaiting(e, delay.Source)
-		if delay.Wait == "" {
+		e.rollout = e.rollout.Abort()
+		next := e.rollout.Start(req.Workload, req.Causes, req.Now)
+		wait = s.wait(e, next, req)
+		s.setWaiting(e, wait.Source)
+		if wait.Reason == "" {
 			e.rollout, e.declined, started = next, nil, next.Rollout
 		} else {
 			e.decline(req.Sources)
 		}
-		if delay.Wait != "" && delay.Source == (api.Ref{}) {
+		if wait.Reason != "" && wait.Source == (api.Ref{}) {
 			s.slots.set(&e.ticket, queued, req.Now)
 		} else {
 			s.keepSlotIfNeeded(e, req.Now)
 		}
 	})
-	return started, delay, wake
+	return started, wait, wake
 }
 
-func (s *Scheduler) delay(e *entry, next rollout, req Request) decide.Delay {
+func (s *Scheduler) wait(e *entry, next rollout.State, req Request) gate.Wait {
 	for _, src := range req.Sources {
 		if Limits(src, req.Causes, e.id.Namespace) {
-			if delay := s.sourceDelay(e, next, src); delay.Wait != "" {
-				return delay
+			if wait := s.sourceWait(e, next, src); wait.Reason != "" {
+				return wait
 			}
 		}
 	}
 	switch {
 	// A further change to a rollout that is under way may be its fix, so it never waits for a slot.
-	case !next.takesSlot(req.Now), e.rollout.state == rolling, e.claim == holding, s.slots.free(e.id.Namespace):
-		return decide.Delay{}
+	case !takesSlot(next, req.Now), e.rollout.Stage == rollout.Rolling, e.claim == holding, s.slots.free(e.id.Namespace):
+		return gate.Wait{}
 	case len(s.slots.unlisted) > 0:
-		return decide.Delay{Wait: api.WaitListing}
+		return gate.Wait{Reason: api.WaitListing}
 	default:
-		return decide.Delay{Wait: api.WaitSlot}
+		return gate.Wait{Reason: api.WaitSlot}
 	}
 }
 
@@ -156,7 +157,7 @@ func (s *Scheduler) delay(e *entry, next rollout, req Request) decide.Delay {
 // sources. It gives up a pending rollout, its place in any queue, and a slot that went unused.
 func (s *Scheduler) Release(view *workload.View, sources []source.State, now time.Time) []workload.ID {
 	return s.update(view, now, func(e *entry) {
-		e.rollout = e.rollout.abort()
+		e.rollout = e.rollout.Abort()
 		e.decline(sources)
 		s.setWaiting(e, api.Ref{})
 		s.keepSlotIfNeeded(e, now)
@@ -201,7 +202,7 @@ func (s *Scheduler) ExpireSlots(now time.Time) (held int, wake []workload.ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for e := range s.entries.Values() {
-		overdue := now.Sub(e.heldSince) >= longestHold || e.rollout.state == rolling && !e.rollout.takesSlot(now)
+		overdue := now.Sub(e.heldSince) >= longestHold || e.rollout.Stage == rollout.Rolling && !takesSlot(e.rollout, now)
 		if e.claim == holding && overdue {
 			s.slots.set(&e.ticket, unclaimed, now)
 		}
@@ -222,23 +223,23 @@ func (s *Scheduler) update(view *workload.View, now time.Time, change func(*entr
 	}
 	before := *e
 	if e.view.UID != view.UID {
-		e.rollout, e.declined = rollout{}, nil
+		e.rollout, e.declined = rollout.State{}, nil
 		s.setWaiting(e, api.Ref{})
 		s.keepSlotIfNeeded(e, now)
 	}
 	e.view = view
 	change(e)
 
-	if r, was := e.rollout, before.rollout; r.state != was.state || !r.At.Equal(was.At) && r.state != pending {
+	if r, was := e.rollout, before.rollout; r.Stage != was.Stage || !r.At.Equal(was.At) && r.Stage != rollout.Pending {
 		// A pending rollout that gives way keeps its slot for the Acquire or Release that follows.
-		if e.claim != queued && (was.state != pending || r.At.Equal(was.At)) || r.takesSlot(now) {
+		if e.claim != queued && (was.Stage != rollout.Pending || r.At.Equal(was.At)) || takesSlot(r, now) {
 			s.keepSlotIfNeeded(e, now)
 		}
 		wake = s.waitersOn(was, e.id)
-	} else if r.state != finished && (!slices.Equal(e.declined, before.declined) || !e.view.SameSettings(before.view)) {
+	} else if r.Stage != rollout.Finished && (!slices.Equal(e.declined, before.declined) || !e.view.SameSettings(before.view)) {
 		wake = s.waitersOn(was, e.id)
 	}
-	s.slots.setStuck(&e.ticket, e.rollout.state == rolling && now.Sub(e.rollout.progressed()) >= s.stuckAfter, now)
+	s.slots.setStuck(&e.ticket, e.rollout.Stage == rollout.Rolling && now.Sub(e.rollout.Progressed()) >= s.stuckAfter, now)
 	s.store(e)
 	return append(wake, s.takeGranted()...)
 }
@@ -246,7 +247,7 @@ func (s *Scheduler) update(view *workload.View, now time.Time, change func(*entr
 // store keeps the entry only while it says more than the workload's record and status do.
 func (s *Scheduler) store(e *entry) {
 	r, stored := e.rollout, e.view.Record.LastRollout()
-	if r.state != finished || e.claim != unclaimed || e.waitsFor != (api.Ref{}) || r.At.Equal(stored.At) && r.Result != stored.Result {
+	if r.Stage != rollout.Finished || e.claim != unclaimed || e.waitsFor != (api.Ref{}) || r.At.Equal(stored.At) && r.Result != stored.Result {
 		s.entries.Set(e.id, e)
 		return
 	}
@@ -256,9 +257,14 @@ func (s *Scheduler) store(e *entry) {
 	}
 }
 
+// takesSlot is false for a workload that was failing anyway, since its rollout may never complete.
+func takesSlot(r rollout.State, now time.Time) bool {
+	return r.ReplacesPods() && !r.WasFailing && now.Sub(r.At) < longestHold
+}
+
 func (s *Scheduler) keepSlotIfNeeded(e *entry, now time.Time) {
 	claim := unclaimed
-	if e.rollout.takesSlot(now) {
+	if takesSlot(e.rollout, now) {
 		claim = holding
 	}
 	s.slots.set(&e.ticket, claim, now)
@@ -283,9 +289,9 @@ func (s *Scheduler) setWaiting(e *entry, ref api.Ref) {
 }
 
 // waitersOn lists the other workloads that a rollout may have kept waiting.
-func (s *Scheduler) waitersOn(r rollout, of workload.ID) (ids []workload.ID) {
+func (s *Scheduler) waitersOn(r rollout.State, of workload.ID) (ids []workload.ID) {
 	for ref, waiters := range s.waiters {
-		if r.state != finished && slices.Contains(r.For, ref.From(of.Namespace)) {
+		if r.Stage != rollout.Finished && slices.Contains(r.For, ref.From(of.Namespace)) {
 			ids = slices.AppendSeq(ids, maps.Keys(waiters))
 		}
 	}

@@ -9,12 +9,19 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/gate"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
 
-const stuckAfter = 5 * time.Minute
+const (
+	stuckAfter = 5 * time.Minute
+	flags      = "configmap/flags"
+)
+
+func epoch() time.Time { return time.Unix(1000, 0) }
+
+func names(all ...string) []string { return all }
 
 // A cluster drives a scheduler as the watcher does. Workloads are named NAMESPACE/NAME, and all consume a/configmap/flags.
 type cluster struct {
@@ -58,32 +65,32 @@ func (c *cluster) update(name string, change func(*workload.View)) {
 	}
 }
 
-func (c *cluster) acquire(name string) (api.Rollout, decide.Delay) {
+func (c *cluster) acquire(name string) (api.Rollout, gate.Wait) {
 	view := c.view(name)
 	c.now = c.now.Add(time.Second)
 	c.woken.Delete(view.ID)
-	started, delay, wake := c.Acquire(Request{Workload: view, Causes: names(c.source.Use.From(view.Namespace)), Sources: []source.State{c.source}, Now: c.now})
+	started, wait, wake := c.Acquire(Request{Workload: view, Causes: names(c.source.Use.From(view.Namespace)), Sources: []source.State{c.source}, Now: c.now})
 	c.woken.Insert(wake...)
-	return started, delay
+	return started, wait
 }
 
 // try asserts why a rollout waits, or that it starts. One that starts is patched.
-func (c *cluster) try(name string, want api.Wait) decide.Delay {
+func (c *cluster) try(name string, want api.Wait) gate.Wait {
 	c.Helper()
-	started, delay := c.acquire(name)
-	if delay.Wait != want {
-		c.Fatalf("%s waits for %q, want %q", name, delay.Wait, want)
+	started, wait := c.acquire(name)
+	if wait.Reason != want {
+		c.Fatalf("%s waits for %q, want %q", name, wait.Reason, want)
 	}
 	if want == "" {
 		c.update(name, func(v *workload.View) {
 			v.Record, v.Progress = &api.Record{Rollout: &started}, workload.Progress{Phase: workload.Rolling, Unhealthy: true, SelfTimed: true}
 		})
 	}
-	return delay
+	return wait
 }
 
 // retry is try for a workload that has to have been woken.
-func (c *cluster) retry(name string, want api.Wait) decide.Delay {
+func (c *cluster) retry(name string, want api.Wait) gate.Wait {
 	c.Helper()
 	if !c.woken.Has(c.view(name).ID) {
 		c.Fatalf("%s was not woken", name)
@@ -147,7 +154,7 @@ func TestSourceLimitAndHaltOutlastARestart(t *testing.T) {
 	c.restart()
 	c.try("a/second", api.WaitSourceLimit)
 	c.set("a/first", workload.Failed)
-	if by := c.retry("a/second", api.WaitHalted).HaltedBy; by != "deployment/first" {
+	if by := c.retry("a/second", api.WaitHalted).By; by != "deployment/first" {
 		t.Errorf("halted by %q", by)
 	}
 	c.set("a/first", workload.Empty)

@@ -51,6 +51,19 @@ linters:
           deny:
             - pkg: github.com/restamp/restamp/webhook
               desc: what the webhook and the watcher share belongs in internal
+        core:
+          files:
+            - "**/watcher/**"
+            - "**/webhook/**"
+            - "**/internal/{api,config,decide,gate,rollout,source,workload}/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/restamp/restamp/internal/action/
+              desc: &wiring the core names no action or feature; cmd/restamp/features.go lists them
+            - {pkg: github.com/restamp/restamp/internal/compat, desc: *wiring}
+            - {pkg: github.com/restamp/restamp/internal/csi, desc: *wiring}
+            - {pkg: github.com/restamp/restamp/internal/order, desc: *wiring}
+            - {pkg: github.com/restamp/restamp/internal/pin, desc: *wiring}
     errcheck:
       exclude-functions:
         # Progress and help text have nowhere to report a failed write.

@@ -69,7 +69,15 @@ func (w *world) update(a *app, old, next *object, manager string) bool {
 	if a.stored != old {
 		return false
 	}
-	w.commit(a, next, manager, admitted)
+	if old == nil {
+		next.UID, next.CreationTimestamp = types.UID("uid"+w.nextVersion()), metav1.Now()
+	}
+	if a.committed != nil {
+		w.storeApp(a, next)
+		a.committed()
+	} else {
+		w.commit(a, next, manager, admitted)
+	}
 	return true
 }
 
@@ -89,9 +97,6 @@ func (w *world) commit(a *app, next *object, manager string, admitted bool) {
 		uses = a.pods.uses
 	case applied:
 		w.checkApply(a, next)
-	}
-	if old == nil {
-		next.UID, next.CreationTimestamp = types.UID("uid"+w.nextVersion()), metav1.Now()
 	}
 	if restarts {
 		w.replacePods(a, next, manager, applied)
@@ -149,7 +154,7 @@ func (w *world) storeApp(a *app, next *object) {
 
 func admit(handler http.Handler, kind kind, old, next *object, manager string) *object {
 	request := &admissionv1.AdmissionRequest{
-		Kind:      metav1.GroupVersionKind{Group: "apps", Version: "v1", Kind: string(kind)},
+		Kind:      metav1.GroupVersionKind{Group: kind.group(), Version: "v1", Kind: string(kind)},
 		Namespace: home,
 		Operation: admissionv1.Create,
 		Object:    runtime.RawExtension{Raw: toJSON(next)},

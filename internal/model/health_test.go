@@ -7,6 +7,8 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/api"
@@ -20,22 +22,39 @@ const (
 
 type kind string
 
-const deployment, daemonSet kind = "Deployment", "DaemonSet"
+const deployment, statefulSet, daemonSet, cronJob kind = "Deployment", "StatefulSet", "DaemonSet", "CronJob"
+
+func (k kind) group() string {
+	if k == cronJob {
+		return "batch"
+	}
+	return "apps"
+}
 
 func (k kind) resource() string { return strings.ToLower(string(k)) + "s" }
 
-// An object has the fields of both kinds. It is never modified once stored.
+// An object has the fields of every kind. It is never modified once stored.
 type object struct {
 	metav1.ObjectMeta `json:"metadata"`
-	Spec              appsv1.DeploymentSpec `json:"spec"`
-	Status            status                `json:"status"`
+	Spec              spec   `json:"spec"`
+	Status            status `json:"status"`
+}
+
+type spec struct {
+	appsv1.DeploymentSpec
+	UpdateStrategy    appsv1.StatefulSetUpdateStrategy `json:"updateStrategy,omitzero"`
+	JobTemplate       batchv1.JobTemplateSpec          `json:"jobTemplate,omitzero"`
+	ConcurrencyPolicy batchv1.ConcurrencyPolicy        `json:"concurrencyPolicy,omitempty"`
 }
 
 type status struct {
 	appsv1.DeploymentStatus
-	Desired   int32 `json:"desiredNumberScheduled,omitempty"`
-	Updated   int32 `json:"updatedNumberScheduled,omitempty"`
-	Available int32 `json:"numberAvailable,omitempty"`
+	CurrentRevision string                   `json:"currentRevision,omitempty"`
+	UpdateRevision  string                   `json:"updateRevision,omitempty"`
+	Active          []corev1.ObjectReference `json:"active,omitempty"`
+	Desired         int32                    `json:"desiredNumberScheduled,omitempty"`
+	Updated         int32                    `json:"updatedNumberScheduled,omitempty"`
+	Available       int32                    `json:"numberAvailable,omitempty"`
 }
 
 func (a *app) status(updated, available bool) status {
@@ -43,7 +62,15 @@ func (a *app) status(updated, available bool) status {
 	if a.kind == daemonSet {
 		return status{Desired: 1, Updated: count[updated], Available: count[available]}
 	}
-	return status{DeploymentStatus: appsv1.DeploymentStatus{Replicas: 1, UpdatedReplicas: count[updated], AvailableReplicas: count[available]}}
+	s := status{DeploymentStatus: appsv1.DeploymentStatus{Replicas: 1, UpdatedReplicas: count[updated], AvailableReplicas: count[available]}}
+	if a.kind == statefulSet {
+		// The new revision becomes the current one as its pod comes up, and stays so if that goes down.
+		s.ReadyReplicas, s.CurrentRevision, s.UpdateRevision = count[available], "earlier", "present"
+		if available || updated && a.healthy() {
+			s.CurrentRevision = s.UpdateRevision
+		}
+	}
+	return s
 }
 
 func progressing(reason string) []appsv1.DeploymentCondition {
@@ -73,11 +100,11 @@ type health struct {
 func (a *app) healthy() bool { return a.unfinished.IsZero() && !a.lostPod }
 
 func (a *app) failed() bool {
-	return a.exceeded || a.kind == daemonSet && !a.unfinished.IsZero() && time.Since(a.unfinished) >= deadline
+	return a.exceeded || a.kind != deployment && !a.unfinished.IsZero() && time.Since(a.unfinished) >= deadline
 }
 
 func (a *app) takesSlot() bool {
-	timedOut := time.Since(a.started) >= map[kind]time.Duration{deployment: longestSlot, daemonSet: deadline}[a.kind]
+	timedOut := time.Since(a.started) >= map[kind]time.Duration{deployment: longestSlot, statefulSet: deadline, daemonSet: deadline}[a.kind]
 	return a.rolling && !a.wasBroken && !a.slotless && !a.exceeded && !timedOut
 }
 

@@ -94,8 +94,22 @@ func drawAppStep(r *rand.Rand) step {
 	}
 }
 
+func drawActionStep(r *rand.Rand) step {
+	refuses := r.IntN(2) == 0
+	return pick(r,
+		step{"the pods of the StatefulSet that evicts turn ready", (*world).readyPods},
+		step{"the running Job succeeds", (*world).finishJobs},
+		stepf(func(w *world) { w.setBudget(refuses) }, "a budget refuses evictions: %t", refuses))
+}
+
+func (w *world) setBudget(refuses bool) {
+	if w.evicting != nil {
+		w.evicting.budgetRefuses = refuses
+	}
+}
+
 func drawFault(r *rand.Rand) step {
-	resource, yes := pick(r, "secrets", "configmaps", "deployments", "daemonsets"), r.IntN(2) == 0
+	resource, yes := pick(r, "secrets", "configmaps", "deployments", "statefulsets", "daemonsets", "cronjobs"), r.IntN(2) == 0
 	switch r.IntN(12) {
 	case 0:
 		return stepf((*world).stop, "stop restamp")
@@ -142,8 +156,11 @@ func drawHistory(seed int) []step {
 		history = append(history, step{"there is a slot for every app", func(w *world) { w.maxRollouts = appCount; w.stop(); w.start() }})
 	}
 	for a := range appCount {
-		if r.IntN(3) == 0 {
-			history = append(history, stepf(func(w *world) { w.apps[a].kind = daemonSet }, "app%d is a DaemonSet", a))
+		if kind := pick(r, deployment, deployment, statefulSet, daemonSet); kind != deployment {
+			history = append(history, stepf(func(w *world) { w.apps[a].kind = kind }, "app%d is a %s", a, kind))
+		}
+		if a > 0 && r.IntN(3) == 0 {
+			history = append(history, stepf(func(w *world) { w.apps[a].after = w.apps[a-1] }, "app%d comes after app%d", a, a-1))
 		}
 		if r.IntN(2) == 0 {
 			history = append(history, stepf(func(w *world) { w.apps[a].serverSide = true }, "app%d is applied server-side", a))
@@ -157,8 +174,14 @@ func drawHistory(seed int) []step {
 			history = append(history, stepf(func(w *world) { w.finish(w.apps[a]) }, "app%d comes up", a))
 		}
 	}
+	if s := r.IntN(2 * sourceCount); s < sourceCount {
+		history = append(history, stepf(func(w *world) { w.createEvicting(s) }, "create a StatefulSet that evicts for s%d", s))
+	}
+	if s := r.IntN(2 * sourceCount); s < sourceCount {
+		history = append(history, stepf(func(w *world) { w.createRunner(s) }, "create a CronJob that runs for s%d", s))
+	}
 	for range 5 + r.IntN(25) {
-		history = append(history, pick(r, drawSourceStep, drawSourceStep, drawSourceStep, drawAppStep, drawAppStep, drawFault, drawFault, drawPause, drawPause)(r))
+		history = append(history, pick(r, drawActionStep, drawSourceStep, drawSourceStep, drawSourceStep, drawAppStep, drawAppStep, drawFault, drawFault, drawPause, drawPause)(r))
 	}
 	return history
 }
@@ -177,6 +200,7 @@ func (w *world) rest() {
 	w.start()
 	w.webhookDown, w.mishap, w.listsFail, w.afterRead = false, "", false, nil
 	w.holdNamespace(false)
+	w.setBudget(false)
 	for _, log := range w.logs {
 		log.delayed, log.refused = false, false
 	}
@@ -196,9 +220,11 @@ func (w *world) rest() {
 		for _, a := range w.apps {
 			w.finish(a)
 		}
+		w.readyPods()
+		w.finishJobs()
 		w.pass(quiet)
 		busy = w.version != before || slices.ContainsFunc(w.apps, func(a *app) bool {
-			return a.stored != nil && recordOf(a.stored) != nil && recordOf(a.stored).Waits != "" && recordOf(a.stored).Waits != "blocked"
+			return a.stored != nil && recordOf(a.stored) != nil && recordOf(a.stored).Waits != "" && recordOf(a.stored).Waits != "blocked" && !w.waitsForGood(a)
 		})
 	}
 }

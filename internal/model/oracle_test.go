@@ -124,6 +124,7 @@ func (w *world) checkPatch(a *app, next *object) {
 	if a.stored.Annotations[api.HoldAnnotation] == "true" || !w.namespaceHeld.IsZero() && time.Since(w.namespaceHeld) >= time.Second {
 		w.failf("%s rolls in spite of a hold", a.name)
 	}
+	w.checkOrder(a, next)
 	if a.healthy() {
 		w.checkLimits(a, next)
 	}
@@ -187,8 +188,10 @@ func (w *world) hasCause(a *app, basis *object) bool {
 
 // checkAtRest wants every pod on the content of its watched sources.
 func (w *world) checkAtRest() {
+	w.checkEvictingAtRest()
+	w.checkRunnerAtRest()
 	for _, a := range w.apps {
-		if a.stored == nil || w.blocked(a) {
+		if a.stored == nil || w.blocked(a) || w.waitsForGood(a) {
 			continue
 		}
 		if r := recordOf(a.stored); r == nil || !r.Due.IsZero() {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,13 +15,17 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/restamp/restamp/internal/action"
+	"github.com/restamp/restamp/internal/action/evict"
+	"github.com/restamp/restamp/internal/action/job"
 	"github.com/restamp/restamp/internal/action/template"
 	"github.com/restamp/restamp/internal/api"
 	installation "github.com/restamp/restamp/internal/config"
+	"github.com/restamp/restamp/internal/feature"
 	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/notify"
+	"github.com/restamp/restamp/internal/order"
 	"github.com/restamp/restamp/internal/pin"
 	"github.com/restamp/restamp/internal/scope"
 	"github.com/restamp/restamp/internal/source"
@@ -45,7 +48,7 @@ func (w *world) start() {
 	server := &rest.Config{Host: "http://in-memory.invalid", QPS: -1, Transport: w, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON}}
 	core, meta := must(kubernetes.NewForConfig(server)), must(metadata.NewForConfig(server))
 	log, m := slog.New(slog.DiscardHandler), metrics.New(prometheus.NewRegistry())
-	selector, kinds := must(labels.Parse(api.WatchLabel)), slices.Delete(workload.Kinds(), 1, 2) // All but StatefulSets.
+	selector, kinds := must(labels.Parse(api.WatchLabel)), append(workload.Kinds(), workload.JobKinds()[0]) // The last is the CronJob.
 	keys, sources := keyring.New(core.CoreV1().Secrets("own"), log), source.NewReader(core, meta, selector, 4, m.SourceReads)
 
 	ctx, cancel := context.WithCancel(context.Background())
@@ -62,14 +65,16 @@ func (w *world) start() {
 	}
 	settings.Pinning = workload.Pinning{ConfigMaps: true, Secrets: true}
 	settings.Readers = append(settings.Readers, pin.ReadSettings)
-	actions := action.Set{template.Action{}}
+	settings.Features = workload.Features{Jobs: true, Eviction: true, Ordering: true}
+	actions := action.Set{job.Action{Client: core}, evict.Action{Client: core}, template.Action{}}
 	// No history changes the key, and polling it would be a tenth of the work.
 	loading, loaded := context.WithCancel(ctx)
 	defer loaded()
 	running.Go(func() { keys.Run(loading) })
 	running.Go(func() {
 		watcher.Run(ctx, watcher.Config{
-			Settings: settings, Actions: actions, Notify: func(notify.Message) {},
+			Settings: settings, Actions: actions, Optional: []feature.Feature{order.Feature{Settings: settings, Client: core}},
+			Notify: func(notify.Message) {},
 			Feeds:  feed.Client{REST: core.CoreV1().RESTClient(), Metrics: m, Log: log},
 			Client: core, Metadata: meta, Reader: sources, Keys: keys, Metrics: m, Log: log,
 		})

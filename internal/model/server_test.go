@@ -39,6 +39,12 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 		return respond(http.StatusOK, w.watch(r.Context(), name, r.URL.Query().Get("resourceVersion"))), nil
 	case name == "events":
 		return reply(http.StatusCreated, corev1.Event{}), nil
+	case name == "eviction":
+		return w.evict(sent), nil
+	case name == "pods":
+		return reply(http.StatusOK, corev1.PodList{Items: w.evicting.running[:]}), nil
+	case isForJobs(r):
+		return w.serveJobs(r, sent), nil
 	case r.Method == http.MethodPost:
 		w.key = fromJSON[corev1.Secret](sent)
 		w.key.CreationTimestamp = metav1.Now()
@@ -90,7 +96,7 @@ func (w *world) list(selector fields.Selector) *http.Response {
 		return failure(http.StatusInternalServerError, metav1.StatusReasonInternalError)
 	}
 	var list struct{ Items []object }
-	for _, a := range w.apps {
+	for _, a := range w.workloads() {
 		if a.stored != nil && selector.Matches(fields.Set{metav1.ObjectNameField: a.name}) {
 			list.Items = append(list.Items, *a.stored)
 		}
@@ -135,7 +141,7 @@ func (w *world) patch(name string, r *http.Request, patch []byte) (*http.Respons
 		w.mishap = ""
 		return nil, errors.New("the request was lost")
 	}
-	a := w.apps[slices.IndexFunc(w.apps, func(a *app) bool { return a.name == name })]
+	a := w.workloads()[slices.IndexFunc(w.workloads(), func(a *app) bool { return a.name == name })]
 	old := a.stored
 	if old == nil {
 		return failure(http.StatusNotFound, metav1.StatusReasonNotFound), nil
@@ -247,7 +253,7 @@ func (w *world) watch(ctx context.Context, resource, version string) *stream {
 			s.pending.Write(watchEvent("ADDED", partial(c.now().meta)))
 		}
 	}
-	for _, a := range w.apps {
+	for _, a := range w.workloads() {
 		if resource == a.kind.resource() && a.stored != nil {
 			s.pending.Write(watchEvent("ADDED", a.stored))
 		}

@@ -40,7 +40,7 @@ func (w *world) undo(a *app) {
 
 // checkUndo wants the revision back as it was, and the record to admit that its pods are behind.
 func (w *world) checkUndo(a *app, left *object, back *revision) {
-	hashOf := func(d *object) string { return d.Spec.Template.Annotations[api.HashAnnotation] }
+	hashOf := func(d *object) string { return hashOf(d.Spec.Template) }
 	// With no hash, or the same one, nothing tells an undo from a release.
 	if hashOf(back.object) == "" || hashOf(back.object) == hashOf(left) {
 		return
@@ -85,7 +85,7 @@ func (w *world) releaseUndone() {
 		return a.stored != nil && recordOf(a.stored) != nil && recordOf(a.stored).Waits == api.WaitHalted
 	}
 	for _, a := range w.apps {
-		if a.stored != nil && recordOf(a.stored).RolledBack() && slices.ContainsFunc(w.apps, halted) {
+		if a.stored != nil && recordOf(a.stored).RolledBack() && slices.ContainsFunc(w.workloads(), halted) {
 			a.image++
 			w.apply(a, false)
 		}

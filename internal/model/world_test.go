@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -30,6 +31,9 @@ type world struct {
 
 	sources [sourceCount]*config
 	apps    []*app
+	// evicting and runner are nil unless the history has created them.
+	evicting *evicting
+	runner   *runner
 	// namespaceHeld is since when the workloads' namespace has had a hold, or zero.
 	namespaceHeld time.Time
 	key           *corev1.Secret
@@ -49,7 +53,7 @@ type world struct {
 }
 
 func newWorld() *world {
-	w := &world{apps: make([]*app, appCount), maxRollouts: 1, logs: map[string]*eventLog{"secrets": {}, "configmaps": {}, "deployments": {}, "daemonsets": {}, "pods": {}}}
+	w := &world{apps: make([]*app, appCount), maxRollouts: 1, logs: map[string]*eventLog{"secrets": {}, "configmaps": {}, "deployments": {}, "statefulsets": {}, "daemonsets": {}, "cronjobs": {}}}
 	w.wake = sync.NewCond(&w.mu)
 	for i := range w.sources {
 		w.sources[i] = &config{ref: api.Ref{Namespace: home, Kind: api.SourceKinds()[i%2], Name: "s" + strconv.Itoa(i)}, states: []state{{}}}
@@ -58,6 +62,18 @@ func newWorld() *world {
 		w.apps[i] = &app{name: "app" + strconv.Itoa(i), kind: deployment}
 	}
 	return w
+}
+
+// workloads has the apps, and those whose rollouts restamp carries out itself.
+func (w *world) workloads() []*app {
+	all := slices.Clone(w.apps)
+	if w.evicting != nil {
+		all = append(all, &w.evicting.app)
+	}
+	if w.runner != nil {
+		all = append(all, &w.runner.app)
+	}
+	return all
 }
 
 func (w *world) nextVersion() string {
@@ -187,7 +203,11 @@ type app struct {
 	serverSide bool
 	// pinned is whether it pins all its sources, and goes back from a rollout that fails.
 	pinned bool
-	stored *object
+	// after is the app that comes first, or nil.
+	after *app
+	// committed follows each write, in place of the rules for a template that starts pods. It is nil where those apply.
+	committed func()
+	stored    *object
 	// previous is the revision before the stored one, or nil.
 	previous *revision
 	// templates are all that it has had, and wentBack is whether an undo or a rollback has brought one back.
@@ -226,6 +246,9 @@ func (w *world) render(a *app) *object {
 	}}
 	if a.pinned {
 		d.Annotations[api.PinAnnotation], d.Annotations[api.OnFailureAnnotation] = "configmap/*, secret/s1", "rollback"
+	}
+	if a.after != nil {
+		d.Annotations[api.AfterAnnotation] = string(a.after.kind) + "/" + a.after.name
 	}
 	if a.kind == deployment {
 		d.Spec.ProgressDeadlineSeconds = new(int32(deadline.Seconds()))

@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -78,5 +80,46 @@ metadata:
 `).SpecWritten()
 	if want := time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC); !got.Equal(want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestOnlyTheStatusLeavesTheSettingsTheSame(t *testing.T) {
+	status := []string{
+		"ResourceVersion", "Generation", "SpecWritten", "Progress", "Counts", "Unavailable", "Busy", "RecordRoom",
+		"Record", "RecordErr",
+	}
+	for field := range reflect.TypeFor[View]().Fields() {
+		if !field.IsExported() {
+			continue
+		}
+		var edited View
+		fill(reflect.ValueOf(&edited).Elem().FieldByIndex(field.Index))
+		if same := edited.SameSettings(&View{}); same != slices.Contains(status, field.Name) {
+			t.Errorf("with another %s, the settings are the same: %t", field.Name, same)
+		}
+	}
+}
+
+// fill gives a value that is not zero. It leaves an interface alone.
+func fill(v reflect.Value) {
+	switch {
+	case v.Type() == reflect.TypeFor[time.Time]():
+		v.Set(reflect.ValueOf(time.Unix(1, 0)))
+	case v.CanInt():
+		v.SetInt(1)
+	case v.CanUint():
+		v.SetUint(1)
+	case v.Kind() == reflect.Bool:
+		v.SetBool(true)
+	case v.Kind() == reflect.String:
+		v.SetString("x")
+	case v.Kind() == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+	case v.Kind() == reflect.Map:
+		v.Set(reflect.MakeMap(v.Type()))
+	case v.Kind() == reflect.Struct:
+		fill(v.Field(0))
 	}
 }

@@ -55,7 +55,7 @@ customKinds: [{group: a.io, kind: Proxy}, {group: a.io, kind: Mesh}, {group: a.i
 		"pinning": {values("pinning: {enabled: true}"), slices.Concat(in(everywhere, scope...), in(everywhere, pinning...))},
 		"pinning with Argo Rollouts": {
 			values("{pinning: {enabled: true}, argoRollouts: {enabled: true}}"),
-			slices.Concat(in(everywhere, scope...), in(everywhere, pinning...), in(everywhere, "rollouts.argoproj.io: get", "rollouts.argoproj.io: list patch watch")),
+			slices.Concat(in(everywhere, scope...), in(everywhere, pinning...), in(everywhere, "rollouts.argoproj.io: get", "experiments.argoproj.io: get", "rollouts.argoproj.io: list patch watch")),
 		},
 		"pinning of Secrets too": {values("{pinning: {enabled: true, secrets: true}, namespaces: [shop]}"), slices.Concat(in("shop", scope...), in("shop", pinning...), in("shop", "secrets: create"))},
 		"CSI": {values("csi: {enabled: true}"), append(in(everywhere, scope...), in(everywhere, "pods: list",

@@ -231,3 +231,44 @@ func TestReleaseThatReplacesTheRotatedPodsIsTheOneRollout(t *testing.T) {
 	vault.start(web, "2")
 	web.wantRollouts(1)
 }
+
+func TestProviderThatRotatesAtEveryPollStopsRollingItsPods(t *testing.T) {
+	ns, vault := newClass(t)
+	web := ns.deployment("web", vault.mounted()).create()
+	// Each pod gets a lease of its own, and another at the next poll.
+	poll := func(n int) {
+		pods := vault.start(web, fmt.Sprint("first lease ", n))
+		vault.report(fmt.Sprint("second lease ", n), pods...)
+	}
+	for n := 1; n <= 3; n++ {
+		poll(n)
+		web.wantRollouts(n)
+	}
+	poll(4)
+	web.wantWaiting("flapping")
+	web.wantOneEvent(corev1.EventTypeWarning, "SourceFlapping", vault.ref(), "each poll")
+	ns.private.restart()
+	web.wantRollouts(3)
+	ns.administrator().awaitState(web, "due", "RolloutWaiting")
+}
+
+func TestEmptyVersionIsNoRotation(t *testing.T) {
+	ns, vault := newClass(t)
+	web := ns.deployment("web", vault.mounted()).create()
+	pods := vault.start(web, "1")
+	for _, version := range []string{"", "1", ""} {
+		vault.report(version, pods...)
+		web.wantRollouts(0)
+	}
+	vault.report("2", pods...)
+	web.wantRollouts(1)
+}
+
+func TestClassCountsUnderAnyDriversName(t *testing.T) {
+	ns, vault := newClass(t)
+	managed := csidriver.Volume(vault.name)
+	managed.CSI.Driver = "secrets-store-gke.csi.k8s.io"
+	web := ns.deployment("web", mount(managed, "")).create()
+	vault.report("2", vault.start(web, "1")...)
+	web.wantRollouts(1)
+}

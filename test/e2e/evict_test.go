@@ -17,16 +17,22 @@ func evicting(m *manifest) {
 	m.apply(annotation("restamp.io/strategy", "evict"))
 }
 
+// evictions names the pods that restamp has evicted so far, in order.
+func (ns *namespace) evictions() (pods []string) {
+	ns.t.Helper()
+	for _, e := range ns.requests() {
+		if e.Subresource == "eviction" && e.Code == http.StatusCreated {
+			pods = append(pods, e.Name)
+		}
+	}
+	return pods
+}
+
 // wantEvictions asserts exactly which pods restamp has evicted, in order.
 func (ns *namespace) wantEvictions(want ...string) {
 	ns.t.Helper()
 	check := func() error {
-		var got []string
-		for _, e := range ns.requests() {
-			if e.Subresource == "eviction" && e.Code == http.StatusCreated {
-				got = append(got, e.Name)
-			}
-		}
+		got := ns.evictions()
 		if !slices.Equal(got, want) {
 			return fmt.Errorf("restamp has evicted %q, want %q", got, want)
 		}
@@ -142,4 +148,22 @@ func TestRollbackEvictsOnlyThePodsOfTheFailedRevision(t *testing.T) {
 		wantValue(t, pod, "first", config)
 	}
 	ns.administrator().awaitState(db, "rolled-back", "RolledBack")
+}
+
+func TestEvictionFailsWhenAQuotaRefusesTheReplacement(t *testing.T) {
+	ns := newNamespaceWith(t, eviction)
+	config := ns.configMap("config").save()
+	db := ns.workload(statefulSet, "db", envFrom(config), replicas(2), evicting).create()
+	db.livePods()
+	lift := ns.refuse("pods", "run", "probe", "--image=app")
+	config.change()
+	ns.wantEvictions("db-1")
+	db.awaitUnavailable(1)
+	db.expireDeadline()
+	db.wantOneEvent(corev1.EventTypeWarning, "RolloutFailed", "1 of 2 pods", "quota")
+
+	db.edit(noAnnotation(deadlineKey))
+	config.change()
+	db.awaitRollouts(2)
+	lift()
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -111,4 +112,26 @@ func fromJSON[T any](t *testing.T, encoded []byte) T {
 	var value T
 	must(t, json.Unmarshal(encoded, &value))
 	return value
+}
+
+// refuse has a quota refuse every new object of the resource, until lift is called. The probe is a command that creates one.
+func (ns *namespace) refuse(resource string, probe ...string) (lift func()) {
+	t := ns.t
+	t.Helper()
+	awaitRoom := func(want bool) {
+		eventually(t, func() error {
+			args := append([]string{"--namespace", ns.name}, append(probe, "--dry-run=server")...)
+			out, err := suite.cluster.Kubectl(t.Context(), args...).CombinedOutput()
+			if (err == nil) != want || !want && !strings.Contains(string(out), "exceeded quota") {
+				return fmt.Errorf("kubectl %v prints %s", probe, out)
+			}
+			return nil
+		})
+	}
+	ns.kubectl("create", "quota", "full", "--hard="+resource+"=0")
+	awaitRoom(false)
+	return func() {
+		ns.kubectl("delete", "quota/full")
+		awaitRoom(true)
+	}
 }

@@ -74,3 +74,26 @@ func TestWorkloadBeyondTheLimitsIsAdmitted(t *testing.T) {
 	ns.deployment("web", envFrom(db)).create().wantRolledBy(db)
 	bulky.wantOneEvent(corev1.EventTypeWarning, "InvalidSetting", "32768 list items")
 }
+
+func TestRolloutWithNoRoomForItsRecordNamesThatCause(t *testing.T) {
+	defaultProfileOnly(t)
+	ns := newNamespace(t)
+	db := ns.secret("db").save()
+	web := ns.workload(statefulSet, "web", envFrom(db)).create()
+	web.awaitUp()
+	const filler = "example.com/filler"
+	room := 256<<10 - len(filler)
+	for key, value := range web.live().Annotations {
+		room -= len(key) + len(value)
+	}
+	web.edit(annotation(filler, strings.Repeat("x", room-10)))
+
+	db.change()
+	web.wantOneEvent(corev1.EventTypeWarning, "ReconcileFailed", "no room", "256 KiB")
+	if started := web.events(corev1.EventTypeNormal, "RolloutStarted"); len(started) > 0 {
+		t.Errorf("there is no rollout, but the Events say %q", started)
+	}
+	web.wantRolloutsSoFar(0)
+	web.edit(noAnnotation(filler))
+	web.wantRollouts(1)
+}

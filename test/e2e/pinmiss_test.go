@@ -42,24 +42,16 @@ func TestPodStartsWhileTheWebhookIsDown(t *testing.T) {
 
 func TestPodStartsWithTheQuotaFull(t *testing.T) {
 	ns := newPinningNamespace(t)
-	suite.stripped.Store(ns.private.User(), true)
 	flags := ns.configMap("flags").save()
-	awaitRoom := func(want bool) {
-		eventually(t, func() error {
-			err := suite.cluster.Kubectl(t.Context(), "create", "configmap", "probe", "--namespace", ns.name, "--dry-run=server").Run()
-			if (err == nil) != want {
-				return fmt.Errorf("creating a ConfigMap gives %v", err) //nolint:errorlint // It may be nil.
-			}
-			return nil
-		})
-	}
-	ns.kubectl("create", "quota", "full", "--hard=configmaps=1")
-	awaitRoom(false)
+	lift := ns.refuseConfigMaps()
 	web := ns.deployment("web", envFrom(flags), pinned()).create()
-	web.wantMissed(web.livePods()[0], flags, "a quota is full", func() {
-		ns.kubectl("delete", "quota/full")
-		awaitRoom(true)
-	})
+	web.wantMissed(web.livePods()[0], flags, "a quota is full", lift)
+}
+
+func (ns *namespace) refuseConfigMaps() (lift func()) {
+	ns.t.Helper()
+	suite.stripped.Store(ns.private.User(), true)
+	return ns.refuse("configmaps", "create", "configmap", "probe")
 }
 
 func TestPodStartsWithARightMissingAndDoctorNamesIt(t *testing.T) {

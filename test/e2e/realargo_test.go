@@ -4,11 +4,13 @@ package e2e
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -318,4 +320,26 @@ func TestRealArgoAbortedCanaryKeepsItsStableSidePinnedAndRollsBack(t *testing.T)
 		}
 	}
 	wantText(t, admin.ask("diff", web.String()), "-first")
+}
+
+func TestRealArgoExperimentKeepsItsBaselinePinned(t *testing.T) {
+	ns := newRealArgoNamespace(t, pinning)
+	flags := ns.configMap("flags").save()
+	baseline := map[string]any{"name": "baseline", "specRef": "stable"}
+	step := map[string]any{"experiment": map[string]any{"templates": []any{baseline}}}
+	web := ns.workload(argoRollout, "web", envFrom(flags), pinned(), strategy("canary", map[string]any{"steps": []any{step}})).create()
+	web.awaitPhase("Healthy")
+
+	flags.change()
+	eventually(t, func() error {
+		pods, err := suite.cluster.Client.CoreV1().Pods(ns.name).List(t.Context(), metav1.ListOptions{})
+		must(t, err)
+		for _, pod := range pods.Items {
+			if strings.Contains(pod.Name, "baseline") {
+				wantValue(t, pod, "first", flags)
+				return nil
+			}
+		}
+		return errors.New("the experiment has no pod")
+	})
 }

@@ -58,3 +58,21 @@ func TestUnhealthyDependentThatGetsWorseHaltsTheOthers(t *testing.T) {
 	healthy.wantWaiting("halted")
 	healthy.wantOneEvent(corev1.EventTypeWarning, "RolloutHalted", worse.String())
 }
+
+func TestUnhealthyDependentHaltsNobodyWhoeverStartsItsRollout(t *testing.T) {
+	defaultProfileOnly(t)
+	ns := newNamespace(t)
+	gate, flags, held := ns.gate(), ns.oneAtATime("flags").save(), annotation(holdKey, "true")
+	broken := gate.workload(deployment, "broken", envFrom(flags), held)
+	healthy := ns.deployment("healthy", envFrom(flags), held).create()
+	gate.shutBehind(broken, healthy)
+	broken.breakPod()
+
+	flags.change()
+	broken.wantWaiting("hold")
+	ns.administrator().ask("roll", broken.String())
+	gate.awaitStuck(broken)
+	broken.passDeadline()
+	healthy.edit(noAnnotation(holdKey))
+	healthy.wantRollouts(1)
+}

@@ -22,6 +22,7 @@ linters:
     - gocyclo
     - gosec
     - intrange
+    - lll
     - loggercheck
     - makezero
     - misspell
@@ -82,6 +83,9 @@ linters:
       require-specific: true
   exclusions:
     rules:
+      # A row of a table, or a manifest, reads best on one line.
+      - path: (^test/|_test\.go$)
+        linters: [lll]
       # Running programs and opening files that its caller names is the job of
       # the test module.
       - path: ^test/

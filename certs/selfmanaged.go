@@ -117,13 +117,21 @@ func (m *manager) share(ctx context.Context, config *admissionv1.MutatingWebhook
 	for _, entry := range config.Webhooks {
 		known.published = append(known.published, decode(entry.ClientConfig.CABundle)...)
 	}
-	stored := keySet{bundle: secret.Data[bundleKey], cert: secret.Data[corev1.TLSCertKey], key: secret.Data[corev1.TLSPrivateKeyKey]}
+	stored := keySet{
+		bundle: secret.Data[bundleKey],
+		cert:   secret.Data[corev1.TLSCertKey],
+		key:    secret.Data[corev1.TLSPrivateKeyKey],
+	}
 	keys, reason, err := stored.next(known)
 	if err != nil || reason == "" {
 		return keys, err
 	}
 
-	secret.Data = map[string][]byte{bundleKey: keys.bundle, corev1.TLSCertKey: keys.cert, corev1.TLSPrivateKeyKey: keys.key}
+	secret.Data = map[string][]byte{
+		bundleKey:               keys.bundle,
+		corev1.TLSCertKey:       keys.cert,
+		corev1.TLSPrivateKeyKey: keys.key,
+	}
 	if missing {
 		_, err = m.secrets.Create(ctx, secret, metav1.CreateOptions{})
 	} else {
@@ -138,7 +146,11 @@ func (m *manager) share(ctx context.Context, config *admissionv1.MutatingWebhook
 
 // publish gives every entry the bundle. It patches, since an update would drop
 // the fields that are newer than this build.
-func (m *manager) publish(ctx context.Context, config *admissionv1.MutatingWebhookConfiguration, bundle []byte) (written bool, err error) {
+func (m *manager) publish(
+	ctx context.Context,
+	config *admissionv1.MutatingWebhookConfiguration,
+	bundle []byte,
+) (written bool, err error) {
 	change := []jsonpatch.Operation{jsonpatch.NewOperation("replace", "/metadata/resourceVersion", config.ResourceVersion)}
 	for i, entry := range config.Webhooks {
 		change = append(change, jsonpatch.NewOperation("add", fmt.Sprintf("/webhooks/%d/clientConfig/caBundle", i), bundle))

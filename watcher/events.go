@@ -66,7 +66,8 @@ func newEventSender(client kubernetes.Interface, log *slog.Logger, busy func() b
 // send returns at once, unless the backlog is full: then the caller does the work.
 func (s *eventSender) send(about *workload.View, id int64, eventType, reason, message string) {
 	e := &event{about: about.ID, uid: about.UID, at: time.Now(), eventType: eventType, reason: reason, message: message}
-	if e.name = recordutil.GenerateEventName(about.Name, id); s.queue.Len() < eventBacklog {
+	e.name = recordutil.GenerateEventName(about.Name, id)
+	if s.queue.Len() < eventBacklog {
 		s.queue.Add(e)
 	} else {
 		s.deliver(context.Background(), e)
@@ -84,7 +85,10 @@ func (s *eventSender) deliver(ctx context.Context, e *event) {
 	err := s.post(ctx, e)
 	refused := apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsNotFound(err)
 	switch {
-	case err == nil, ctx.Err() != nil, apierrors.IsAlreadyExists(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+	case err == nil,
+		ctx.Err() != nil,
+		apierrors.IsAlreadyExists(err),
+		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
 	case !refused && time.Since(e.at) < eventLifetime:
 		s.queue.AddRateLimited(e)
 		return

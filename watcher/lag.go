@@ -19,7 +19,11 @@ type lag struct {
 }
 
 func (r *reconciler) beginLag(unconfirmed *plan) {
-	r.state.lag = &lag{recordSeen: r.workload.RecordSeen, resourceVersion: r.workload.ResourceVersion, unconfirmed: unconfirmed}
+	r.state.lag = &lag{
+		recordSeen:      r.workload.RecordSeen,
+		resourceVersion: r.workload.ResourceVersion,
+		unconfirmed:     unconfirmed,
+	}
 }
 
 // checkLag fails unless the cached workload is at least as new as the last patch.

@@ -43,7 +43,11 @@ func (w *watcher) pollPolicies(ctx context.Context) {
 		// After an error, the next poll tries again.
 		now, err := w.cache.NamespaceRule(ctx, namespace, 0)
 		for _, s := range statuses {
-			if err == nil && slices.ContainsFunc(s.rules, func(then api.Rule) bool { return then.Name == namespace && !then.Equal(now.Policy) }) {
+			if err == nil &&
+				slices.ContainsFunc(
+					s.rules,
+					func(then api.Rule) bool { return then.Name == namespace && !then.Equal(now.Policy) },
+				) {
 				w.Enqueue(s.id)
 			}
 		}

@@ -98,7 +98,13 @@ func (r *reconciler) liveAfterPatch(ctx context.Context) (cache.Live, error) {
 	return r.cache.Live(ctx, r.workload)
 }
 
-func (r *reconciler) send(ctx context.Context, patchType types.PatchType, body []byte, p *plan, mode patchMode) (*workload.Object, error) {
+func (r *reconciler) send(
+	ctx context.Context,
+	patchType types.PatchType,
+	body []byte,
+	p *plan,
+	mode patchMode,
+) (*workload.Object, error) {
 	w := r.workload
 	request := feed.Request(r.Client.CoreV1().RESTClient().Patch(patchType), w.Kind.Resource(), w.Namespace).Name(w.Name).
 		Param("fieldManager", api.FieldManager).Param("fieldValidation", metav1.FieldValidationIgnore).Body(body)

@@ -108,7 +108,12 @@ func (r *reconciler) read(ctx context.Context, sources *cache.Resolver, p *plan)
 }
 
 // schedule says what becomes of a decision to roll: it settles, waits or starts, or a dry run reports it.
-func (r *reconciler) schedule(ctx context.Context, s situation, d decide.Decision, sources []source.State) (plan, error) {
+func (r *reconciler) schedule(
+	ctx context.Context,
+	s situation,
+	d decide.Decision,
+	sources []source.State,
+) (plan, error) {
 	w := r.workload
 	change := gate.Change{Fingerprint: d.Change(), Vanished: d.Reason == decide.Vanished, Sources: d.Triggers}
 	timing := gate.Timing{Settle: r.settleTime(), Pause: w.Pause, Leading: r.leading}

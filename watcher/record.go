@@ -38,7 +38,8 @@ type recordWrites struct {
 	// last is the record of the last write, and contested whether an Event has said that it keeps being replaced.
 	last      workload.Checksum
 	contested bool
-	// nextRefresh is the earliest time to note new versions, and shared whether that was put off for a source with many dependents.
+	// nextRefresh is the earliest time to note new versions,
+	// and shared whether that was put off for a source with many dependents.
 	nextRefresh time.Time
 	shared      bool
 
@@ -75,7 +76,8 @@ func (r *reconciler) record(ctx context.Context, p *plan) error {
 			return err
 		}
 	}
-	if h.unwritten = nil; !written {
+	h.unwritten = nil
+	if !written {
 		h.unwritten, h.unwrittenAt = p.Record, r.workload.RecordSeen
 		if h.mutates {
 			p.notices = append(p.notices, advice.RecordNotWritten())
@@ -93,7 +95,8 @@ func (r *reconciler) nextWrite(p *plan) time.Time {
 	h, now := r.state.records, time.Now()
 	next := h.streak.Next(writeInterval)
 	if until := h.repeats.Next(repeatInterval); now.Before(until) && h.last == workload.RecordSum(p.Record.String()) {
-		if next = later(next, until); !h.contested {
+		next = later(next, until)
+		if !h.contested {
 			h.contested = true
 			r.warn(advice.RecordContested())
 		}
@@ -118,7 +121,8 @@ func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, 
 func (r *reconciler) onlySharedMoved(p *plan) bool {
 	for i, use := range r.workload.Uses {
 		stored, _ := r.workload.Record.Find(p.Record.Entries[i])
-		if _, dependents := r.cache.Source(use.Ref); stored.Version != p.Record.Entries[i].Version && dependents <= manyDependents {
+		_, dependents := r.cache.Source(use.Ref)
+		if stored.Version != p.Record.Entries[i].Version && dependents <= manyDependents {
 			return false
 		}
 	}
@@ -143,14 +147,16 @@ func (r *reconciler) writeRecord(ctx context.Context, p *plan) (written bool, er
 
 	now := time.Now()
 	h.streak, h.shared, h.mutates = h.streak.Add(writeInterval, now), false, patched.TemplateSum() != w.Template
-	if written = r.state.lag != nil; written { // Only a stored patch begins a lag.
+	written = r.state.lag != nil
+	if written { // Only a stored patch begins a lag.
 		if h.last != patched.RecordSum() {
 			h.last, h.repeats = patched.RecordSum(), gate.Streak{}
 		}
 		h.repeats = h.repeats.Add(repeatInterval, now)
 		h.contested = h.contested && h.repeats.Count > 1
 	}
-	if h.nextRefresh = (time.Time{}); p.Reason == decide.VersionsMoved {
+	h.nextRefresh = (time.Time{})
+	if p.Reason == decide.VersionsMoved {
 		h.nextRefresh = now.Add(refreshInterval)
 	}
 	if mode == forReal && h.mutates {

@@ -42,7 +42,8 @@ func (a anonymous) review(_ context.Context, req *admissionv1.AdmissionRequest) 
 		if r.hasWatchersStamp() {
 			v.stamp = restamped(r)
 		} else if r.mayUndo() {
-			v.warnings = []string{"kept the present hash, since the call lacked the webhook's token: if this was an undo, try again"}
+			v.warnings = []string{"kept the present hash, since the call lacked the webhook's token: " +
+				"if this was an undo, try again"}
 		}
 		out = v.reply(req, r)
 		return nil

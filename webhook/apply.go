@@ -17,8 +17,15 @@ import (
 	"github.com/restamp/restamp/internal/workload"
 )
 
-// reconcile makes the watcher's comparison, for the writes with an unchanged template that call for it: a check, a roll and an apply.
-func (s *stamper) reconcile(ctx context.Context, r *request, terms workload.Terms, view *workload.View, v *verdict) error {
+// reconcile makes the watcher's comparison, for the writes with an unchanged template that call for it:
+// a check, a roll and an apply.
+func (s *stamper) reconcile(
+	ctx context.Context,
+	r *request,
+	terms workload.Terms,
+	view *workload.View,
+	v *verdict,
+) error {
 	if recordOf(r.stored) == nil || !r.checks && !r.rolls && !s.endsSettling(r, view) {
 		return nil
 	}
@@ -75,7 +82,13 @@ func standing(r *request, terms workload.Terms) *workload.View {
 
 // keepChange is for a new template that starts no pod. If it consumes other keys, the watcher could
 // no longer compare them with the record, so a change that came just before is marked as due.
-func (s *stamper) keepChange(ctx context.Context, r *request, terms workload.Terms, view *workload.View, v *verdict) error {
+func (s *stamper) keepChange(
+	ctx context.Context,
+	r *request,
+	terms workload.Terms,
+	view *workload.View,
+	v *verdict,
+) error {
 	stored, _ := r.stored.View(terms) // One that cannot be read consumes nothing.
 	if recordOf(r.stored) == nil || slices.Equal(stored.Uses, view.Uses) {
 		return nil
@@ -98,14 +111,16 @@ func (s *stamper) keepChange(ctx context.Context, r *request, terms workload.Ter
 // first and its workloads last, so a rollout that starts here is one that the tool waits for.
 func (s *stamper) endsSettling(r *request, view *workload.View) bool {
 	record := recordOf(r.stored)
-	ownTiming := view.Settle != nil || view.Pause > 0 || view.Restart || record.Referrer != "" || len(view.After) > 0 || !view.TemplateStartsPods()
+	ownTiming := view.Settle != nil || view.Pause > 0 || view.Restart || record.Referrer != "" || len(view.After) > 0 ||
+		!view.TemplateStartsPods()
 	return r.reapplied && !s.DryRun && !ownTiming && !view.Progress.Phase.Idle() && record.Due.IsZero()
 }
 
 // mustWait reports whether an apply has to leave the rollout to the watcher.
 func (s *stamper) mustWait(ctx context.Context, d decide.Decision, view *workload.View, in gate.Input) (bool, error) {
 	// Only the leader can judge a source's limit.
-	if d.Reason != decide.Changed || slices.ContainsFunc(d.Triggers, func(s source.State) bool { return s.Meta.MaxRollouts > 0 }) {
+	if d.Reason != decide.Changed ||
+		slices.ContainsFunc(d.Triggers, func(s source.State) bool { return s.Meta.MaxRollouts > 0 }) {
 		return true, nil
 	}
 	in.Rules = append(view.Rules(), gate.RulesOf(in.Changed, view.Namespace)...)

@@ -45,7 +45,8 @@ func restamped(r *request) stamp {
 
 func causeOf(changed []string) string { return api.CausePrefix + advice.Names(changed) + " changed" }
 
-// causeOfRelease is for a template that someone else has changed, so that the history does not put the rollout down to restamp.
+// causeOfRelease is for a template that someone else has changed,
+// so that the history does not put the rollout down to restamp.
 func causeOfRelease(changed []string) string {
 	if len(changed) == 0 {
 		return ""

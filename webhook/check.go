@@ -38,7 +38,13 @@ const (
 )
 
 // KeepChecking checks at intervals until ctx ends, and keeps the last result in success.
-func KeepChecking(ctx context.Context, leases coordinationv1client.LeaseInterface, instance string, success prometheus.Gauge, log *slog.Logger) {
+func KeepChecking(
+	ctx context.Context,
+	leases coordinationv1client.LeaseInterface,
+	instance string,
+	success prometheus.Gauge,
+	log *slog.Logger,
+) {
 	failures := 0
 	for {
 		select {
@@ -51,7 +57,8 @@ func KeepChecking(ctx context.Context, leases coordinationv1client.LeaseInterfac
 			return
 		case err != nil:
 			success.Set(0)
-			if failures++; failures%failuresToRepeat == failuresToReport {
+			failures++
+			if failures%failuresToRepeat == failuresToReport {
 				log.Error("the admission check fails", "webhookConfiguration", instance, "error", err)
 			}
 		default:
@@ -75,7 +82,9 @@ func Check(ctx context.Context, leases coordinationv1client.LeaseInterface, inst
 	lease, err := leases.Patch(ctx, instance, types.MergePatchType, patch, metav1.PatchOptions{DryRun: dryRun})
 	if apierrors.IsNotFound(err) {
 		// Without an election there is no lease.
-		lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: instance, Labels: map[string]string{checkLabel: instance}}}
+		lease = &coordinationv1.Lease{
+			ObjectMeta: metav1.ObjectMeta{Name: instance, Labels: map[string]string{checkLabel: instance}},
+		}
 		lease, err = leases.Create(ctx, lease, metav1.CreateOptions{DryRun: dryRun})
 	}
 	if err != nil {
@@ -101,5 +110,9 @@ func mark(req *admissionv1.AdmissionRequest, annotation string) reply {
 	if !ptr.Deref(req.DryRun, false) {
 		return reply{}
 	}
-	return reply{patch: []jsonpatch.Operation{jsonpatch.NewOperation("add", "/metadata/annotations", map[string]string{annotation: "true"})}}
+	return reply{
+		patch: []jsonpatch.Operation{
+			jsonpatch.NewOperation("add", "/metadata/annotations", map[string]string{annotation: "true"}),
+		},
+	}
 }

@@ -13,9 +13,16 @@ import (
 )
 
 // readClass looks at the pods only for restamp wait and restamp roll. Any other write leaves a rotation to the watcher.
-func (s *stamper) readClass(ctx context.Context, key *digest.Key, r *request, view *workload.View, use source.Use) (source.State, error) {
+func (s *stamper) readClass(
+	ctx context.Context,
+	key *digest.Key,
+	r *request,
+	view *workload.View,
+	use source.Use,
+) (source.State, error) {
 	var meta source.Meta
-	switch class, err := s.Metadata.Resource(use.Kind.API()).Namespace(use.Namespace).Get(ctx, use.Name, metav1.GetOptions{}); {
+	class, err := s.Metadata.Resource(use.Kind.API()).Namespace(use.Namespace).Get(ctx, use.Name, metav1.GetOptions{})
+	switch {
 	case err == nil:
 		meta = source.MetaOf(&class.ObjectMeta, use.Kind.Selector(s.ConfigSelector))
 	case !apierrors.IsNotFound(err):

@@ -53,7 +53,8 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 	switch {
 	case enrolment == workload.Out:
 		// The hash stays, since dropping it would restart the pods.
-		if v.stamp.Record, v.reason = "", decide.NotOptedIn; !r.sameTemplate && r.undo == nil {
+		v.stamp.Record, v.reason = "", decide.NotOptedIn
+		if !r.sameTemplate && r.undo == nil {
 			v.stamp.Pins = ""
 		}
 		return v, nil
@@ -90,7 +91,12 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 }
 
 // gather reads the workload's sources.
-func (s *stamper) gather(ctx context.Context, occasion decide.Occasion, r *request, view *workload.View) (decide.Facts, error) {
+func (s *stamper) gather(
+	ctx context.Context,
+	occasion decide.Occasion,
+	r *request,
+	view *workload.View,
+) (decide.Facts, error) {
 	key := s.Key()
 	if key == nil {
 		return decide.Facts{}, errors.New("the digest key is not loaded yet")
@@ -136,7 +142,13 @@ func (s *stamper) gather(ctx context.Context, occasion decide.Occasion, r *reque
 	return facts, nil
 }
 
-func (s *stamper) decide(ctx context.Context, occasion decide.Occasion, r *request, view *workload.View, v *verdict) error {
+func (s *stamper) decide(
+	ctx context.Context,
+	occasion decide.Occasion,
+	r *request,
+	view *workload.View,
+	v *verdict,
+) error {
 	facts, err := s.gather(ctx, occasion, r, view)
 	if err != nil {
 		return err
@@ -153,7 +165,12 @@ func (s *stamper) decide(ctx context.Context, occasion decide.Occasion, r *reque
 }
 
 // readAll reads live: Helm writes config milliseconds before the workload, too soon for any cache.
-func (s *stamper) readAll(ctx context.Context, key *digest.Key, r *request, view *workload.View) ([]source.State, error) {
+func (s *stamper) readAll(
+	ctx context.Context,
+	key *digest.Key,
+	r *request,
+	view *workload.View,
+) ([]source.State, error) {
 	// One request's share of the reader, so that a large workload starves no other.
 	const parallelReads = 8
 

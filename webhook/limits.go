@@ -36,8 +36,11 @@ var (
 	tooLarge = &refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("a review is limited to %d MiB", maxBody>>20)}
 	tooBulky = &refusal{http.StatusRequestEntityTooLarge, "in a review, " + bulk.ErrTooBulky.Error()}
 	tooSlow  = &refusal{http.StatusRequestTimeout, fmt.Sprintf("a review must arrive within %v", bodyTimeout)}
-	tooMany  = &refusal{http.StatusServiceUnavailable, fmt.Sprintf("reviews in progress are limited to %d, and to %d MiB", maxBodies/minBody, maxBodies>>20)}
-	tooBusy  = &refusal{http.StatusServiceUnavailable, "in all reviews in progress, " + bulk.ErrTooBulky.Error()}
+	tooMany  = &refusal{
+		http.StatusServiceUnavailable,
+		fmt.Sprintf("reviews in progress are limited to %d, and to %d MiB", maxBodies/minBody, maxBodies>>20),
+	}
+	tooBusy = &refusal{http.StatusServiceUnavailable, "in all reviews in progress, " + bulk.ErrTooBulky.Error()}
 )
 
 // A limiter turns away what exceeds the limits.
@@ -49,7 +52,12 @@ type limiter struct {
 
 // limited serves the reviewer within the limits, and counts the requests that exceed them.
 func limited(review reviewer, turnedAway prometheus.Counter) http.Handler {
-	return &limiter{next: admitting(review), bodies: semaphore.NewWeighted(maxBodies), decoded: semaphore.NewWeighted(bulk.Limit), turnedAway: turnedAway}
+	return &limiter{
+		next:       admitting(review),
+		bodies:     semaphore.NewWeighted(maxBodies),
+		decoded:    semaphore.NewWeighted(bulk.Limit),
+		turnedAway: turnedAway,
+	}
 }
 
 func (l *limiter) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -55,11 +55,15 @@ func (v *verdict) fit(r *request) {
 			// A rollout that leaves no record would be started again and again.
 			v.stamp.Hash, v.stamp.Pins = r.base().Stamp().Hash, r.base().Stamp().Pins
 		}
-		v.warnings = append(v.warnings, "no room for "+api.RecordAnnotation+": a workload's annotations are limited to 256 KiB in all")
+		v.warnings = append(
+			v.warnings,
+			"no room for "+api.RecordAnnotation+": a workload's annotations are limited to 256 KiB in all",
+		)
 	}
 	if !v.stamp.onTemplate().fitIn(object.Spec.Template.Meta().Annotations) {
 		v.stamp.Hash, v.stamp.Pins, v.reason = "", "", fault
-		v.warnings = append(v.warnings, "no room for "+api.HashAnnotation+": a pod template's annotations are limited to 256 KiB in all")
+		v.warnings = append(v.warnings, "no room for "+api.HashAnnotation+": a pod template's annotations are limited to "+
+			"256 KiB in all")
 	}
 }
 

@@ -19,7 +19,8 @@ func isPod(req *admissionv1.AdmissionRequest) bool {
 
 // reviewPod points a new pod at its revision's copies. Whatever happens, it admits the pod.
 func (s *stamper) reviewPod(ctx context.Context, req *admissionv1.AdmissionRequest) (out reply) {
-	if req.Operation != admissionv1.Create || req.SubResource != "" || req.Namespace == "" || s.Scope.Omits(req.Namespace) {
+	if req.Operation != admissionv1.Create || req.SubResource != "" || req.Namespace == "" ||
+		s.Scope.Omits(req.Namespace) {
 		return reply{}
 	}
 	err := guard(s.Log, func() error {
@@ -31,7 +32,15 @@ func (s *stamper) reviewPod(ctx context.Context, req *admissionv1.AdmissionReque
 		// Both sides of the comparison pass through the Go types, so fields unknown here survive.
 		before, _ := json.Marshal(&pod)
 		if missed := s.Pinner.Pin(ctx, &pod, ptr.Deref(req.DryRun, false)); missed != nil {
-			s.Log.Warn("admitted a pod on live config", "namespace", req.Namespace, "pod", api.Word(cmp.Or(pod.Name, pod.GenerateName)), "error", missed)
+			s.Log.Warn(
+				"admitted a pod on live config",
+				"namespace",
+				req.Namespace,
+				"pod",
+				api.Word(cmp.Or(pod.Name, pod.GenerateName)),
+				"error",
+				missed,
+			)
 		}
 		after, _ := json.Marshal(&pod)
 		var err error

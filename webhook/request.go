@@ -28,7 +28,8 @@ type request struct {
 	manager string
 	// reapplied is whether the manager that applies the containers writes again.
 	reapplied bool
-	// checks is whether the request only asks how the workload stands, and rolls whether it asks for the rollout that waits.
+	// checks is whether the request only asks how the workload stands,
+	// and rolls whether it asks for the rollout that waits.
 	checks, rolls bool
 	// restored are the operations that lead from the client's object to incoming.
 	restored []jsonpatch.Operation
@@ -39,7 +40,8 @@ type request struct {
 func parse(kinds []*workload.Kind, req *admissionv1.AdmissionRequest) (*request, error) {
 	i := slices.IndexFunc(kinds, func(kind *workload.Kind) bool { return kind.Is(req.Kind.Group, req.Kind.Kind) })
 	if i < 0 || req.SubResource != "" || req.Operation != admissionv1.Create && req.Operation != admissionv1.Update {
-		return nil, fmt.Errorf("the webhook configuration sends %s of %s, which restamp does not handle", req.Operation, req.Resource.Resource)
+		return nil, fmt.Errorf("the webhook configuration sends %s of %s, "+
+			"which restamp does not handle", req.Operation, req.Resource.Resource)
 	}
 
 	var err error

@@ -15,10 +15,11 @@ func (s *stamper) terms(ctx context.Context, r *request) (workload.Terms, error)
 	without := s.Terms
 	with := without
 	with.NamespaceEnrolled = true
+	sameOptIn := func(terms workload.Terms) bool { return r.stored.Enrolment(terms) == r.incoming.Enrolment(terms) }
 	switch {
 	case !s.Modes.Namespace, r.incoming.SpeaksForItself(s.Modes) && (r.stored == nil || r.stored.SpeaksForItself(s.Modes)):
 		return without, nil
-	case r.sameTemplate && !r.reapplied && r.stored.Enrolment(with) == r.incoming.Enrolment(with) && r.stored.Enrolment(without) == r.incoming.Enrolment(without):
+	case r.sameTemplate && !r.reapplied && sameOptIn(with) && sameOptIn(without):
 		// Whatever the namespace says, the stamp stays as it is.
 		if r.fromWatcher || r.stored.Stamp().Record != "" {
 			return with, nil

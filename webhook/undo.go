@@ -87,7 +87,14 @@ func (r *request) editsAsAnUndo() bool {
 // undoneStamp lets an undo through without a read, taking the stored record to have the live content.
 func (r *request) undoneStamp() stamp {
 	stored := recordOf(r.stored)
-	next := api.Record{Format: stored.Format, Key: stored.Key, Unhashed: stored.Unhashed, Starting: stored.Starting, Referrer: stored.Referrer, Entries: stored.Entries}
+	next := api.Record{
+		Format:   stored.Format,
+		Key:      stored.Key,
+		Unhashed: stored.Unhashed,
+		Starting: stored.Starting,
+		Referrer: stored.Referrer,
+		Entries:  stored.Entries,
+	}
 	next.Rollout = rollout.Undo(*r.undo, r.stored.Stamp().Hash, stored, stored, time.Now())
 	undone := stamp{Stamp: workload.Stamp{Hash: r.undo.Hash, Pins: r.undo.Pins, Record: next.String()}}
 	if r.undo.Record != nil {
@@ -107,7 +114,10 @@ func (s *stamper) undoWarnings(ctx context.Context, r *request, view *workload.V
 	case v.record.RolledBack():
 		warnings = append(warnings, s.describeUndo(ctx, view, *v.record.Rollout))
 	case v.reason == decide.PodsStart && len(stored.Declined()) > 0:
-		warnings = append(warnings, "the new pods get the live content of "+advice.Names(stored.Declined())+", which an undo had gone back from")
+		warnings = append(
+			warnings,
+			"the new pods get the live content of "+advice.Names(stored.Declined())+", which an undo had gone back from",
+		)
 	}
 
 	if r.undo != nil || !r.sameTemplate {
@@ -134,7 +144,8 @@ func (s *stamper) describeUndo(ctx context.Context, view *workload.View, undo ap
 	}
 	withoutCopy, err := s.Pinner.WithoutCopy(ctx, view, undo)
 	if err != nil {
-		return fmt.Sprintf("an undo went back, and there is no telling whether its config is still pinned: %.300q", err.Error())
+		return fmt.Sprintf("an undo went back, "+
+			"and there is no telling whether its config is still pinned: %.300q", err.Error())
 	}
 	return advice.RolledBack(undo, withoutCopy).String()
 }

@@ -96,8 +96,22 @@ func (s *stamper) reviewWorkload(ctx context.Context, req *admissionv1.Admission
 		return err
 	})
 	if err != nil {
-		s.Log.Error("admitted a workload without a new stamp", "namespace", req.Namespace, "kind", req.Kind.Kind, "name", req.Name, "error", err)
-		v = verdict{outcome: decide.Keep, reason: fault, warnings: []string{fmt.Sprintf("admitted without a new stamp: %.300q", err.Error())}}
+		s.Log.Error(
+			"admitted a workload without a new stamp",
+			"namespace",
+			req.Namespace,
+			"kind",
+			req.Kind.Kind,
+			"name",
+			req.Name,
+			"error",
+			err,
+		)
+		v = verdict{
+			outcome:  decide.Keep,
+			reason:   fault,
+			warnings: []string{fmt.Sprintf("admitted without a new stamp: %.300q", err.Error())},
+		}
 		if r != nil {
 			v.stamp = r.fallback()
 		}
@@ -105,7 +119,19 @@ func (s *stamper) reviewWorkload(ctx context.Context, req *admissionv1.Admission
 
 	out := v.reply(req, r)
 
-	s.Log.Debug("admitted", "namespace", req.Namespace, "kind", req.Kind.Kind, "name", req.Name, "outcome", v.outcome, "reason", v.reason)
+	s.Log.Debug(
+		"admitted",
+		"namespace",
+		req.Namespace,
+		"kind",
+		req.Kind.Kind,
+		"name",
+		req.Name,
+		"outcome",
+		v.outcome,
+		"reason",
+		v.reason,
+	)
 	s.Metrics.Admissions.WithLabelValues(string(v.outcome), string(v.reason)).Inc()
 	s.Metrics.AdmissionDuration.Observe(time.Since(began).Seconds())
 	return out

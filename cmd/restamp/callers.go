@@ -19,7 +19,11 @@ func newAuthenticator(o *options, c *cluster, log *slog.Logger) authenticator {
 	if o.clientCAFile != "" {
 		return clientCertificates{}
 	}
-	return token.NewKeeper(token.Config{Instance: o.Instance, Namespace: c.namespace, GivenSecret: o.tokenSecret}, c.kube, log)
+	return token.NewKeeper(
+		token.Config{Instance: o.Instance, Namespace: c.namespace, GivenSecret: o.tokenSecret},
+		c.kube,
+		log,
+	)
 }
 
 // clientCertificates leaves the work to the TLS handshake.

@@ -18,7 +18,11 @@ const modesAnnotation = "restamp.io/opt-in-since"
 
 // modesSince returns since when the instance has run with these opt-in modes,
 // which it notes on the Lease. If it cannot tell, the answer is now.
-func modesSince(ctx context.Context, leases coordinationv1client.LeaseInterface, name, modes string) (time.Time, error) {
+func modesSince(
+	ctx context.Context,
+	leases coordinationv1client.LeaseInterface,
+	name, modes string,
+) (time.Time, error) {
 	ctx, cancel := context.WithTimeout(ctx, renewDeadline)
 	defer cancel()
 	now := time.Now().UTC().Truncate(time.Second)
@@ -36,7 +40,13 @@ func modesSince(ctx context.Context, leases coordinationv1client.LeaseInterface,
 		meta := metav1.ObjectMeta{Name: name, Annotations: map[string]string{modesAnnotation: note}}
 		_, err = leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: meta}, metav1.CreateOptions{})
 	default:
-		_, err = leases.Patch(ctx, name, types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, modesAnnotation, note), metav1.PatchOptions{})
+		_, err = leases.Patch(
+			ctx,
+			name,
+			types.MergePatchType,
+			fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, modesAnnotation, note),
+			metav1.PatchOptions{},
+		)
 	}
 	return now, err
 }

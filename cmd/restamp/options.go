@@ -55,51 +55,76 @@ func (o *options) addTo(cmd *cobra.Command) {
 	}
 
 	group("What to watch", func(f *pflag.FlagSet) {
-		f.Var(selectorValue(&o.ConfigSelector, api.WatchLabel), "config-selector", "the ConfigMaps and Secrets that trigger rollouts; empty means all")
-		f.Var(modesValue(&o.Modes), "opt-in", "the ways in which workloads opt in: label, and any of annotation, namespace, reloader and wave")
-		f.Var(kindsValue(&o.customKinds), "custom-kinds", "more kinds of workload, as KIND.GROUP, with =PATH unless the pod template is at spec.template")
+		f.Var(selectorValue(&o.ConfigSelector, api.WatchLabel), "config-selector",
+			"the ConfigMaps and Secrets that trigger rollouts; empty means all")
+		f.Var(modesValue(&o.Modes), "opt-in",
+			"the ways in which workloads opt in: label, and any of annotation, namespace, reloader and wave")
+		f.Var(kindsValue(&o.customKinds), "custom-kinds",
+			"more kinds of workload, as KIND.GROUP, with =PATH unless the pod template is at spec.template")
 		f.Var(namesValue(&o.Scope.Namespaces), "namespaces", "roll workloads in these namespaces only")
 		f.Var(namesValue(&o.Scope.ExcludeNamespaces), "exclude-namespaces", "leave these namespaces out")
-		f.Var(selectorValue(&o.Scope.NamespaceSelector, ""), "namespace-selector", "roll workloads only in namespaces that match")
-		f.Var(selectorValue(&o.Scope.WorkloadSelector, ""), "workload-selector", "of the workloads that opt in, roll only those that match")
+		f.Var(selectorValue(&o.Scope.NamespaceSelector, ""), "namespace-selector",
+			"roll workloads only in namespaces that match")
+		f.Var(selectorValue(&o.Scope.WorkloadSelector, ""), "workload-selector",
+			"of the workloads that opt in, roll only those that match")
 		f.BoolVar(&o.Features.IgnoreConfigMaps, "ignore-configmaps", false, "neither read nor watch any ConfigMap")
 		f.BoolVar(&o.Features.IgnoreSecrets, "ignore-secrets", false, "neither read nor watch any Secret but restamp's own")
 		f.BoolVar(&o.Features.CSI, "csi", false, "follow the SecretProviderClasses of the Secrets Store CSI driver")
-		f.BoolVar(&o.Features.Jobs, "jobs", false, "run a Job for each change, for the Jobs and CronJobs with "+api.OnChangeAnnotation+": run")
+		f.BoolVar(&o.Features.Jobs, "jobs", false,
+			"run a Job for each change, for the Jobs and CronJobs with "+api.OnChangeAnnotation+": run")
 		f.BoolVar(&o.Features.ReloaderJobs, "reloader-jobs", false, "do so for those with Reloader's annotations too")
 	})
 	group("When to roll", func(f *pflag.FlagSet) {
 		f.Var(durationValue(&o.Settle, "5s"), "settle", "how long a workload's config must stay unchanged before it rolls")
-		f.Var(durationValue(&o.MinInterval, "30s"), "min-interval", "the pause after five rollouts of a workload in quick succession; it doubles up to 10m, and 0 turns it off")
-		f.Var(parsed(&o.MaxRollouts, "count", "50", api.ParseCount), "max-rollouts", "how many rollouts may be in flight; 0 is any number")
-		f.Var(durationValue(&o.StuckAfter, "5m"), "stuck-after", "how long a rollout may make no progress before other namespaces stop waiting for its slot")
+		f.Var(durationValue(&o.MinInterval, "30s"), "min-interval",
+			"the pause after five rollouts of a workload in quick succession; it doubles up to 10m, and 0 turns it off")
+		f.Var(parsed(&o.MaxRollouts, "count", "50", api.ParseCount), "max-rollouts",
+			"how many rollouts may be in flight; 0 is any number")
+		f.Var(durationValue(&o.StuckAfter, "5m"), "stuck-after",
+			"how long a rollout may make no progress before other namespaces stop waiting for its slot")
 		f.BoolVar(&o.DryRun, "dry-run", false, "report the rollouts that would start, and start none")
 		f.BoolVar(&o.Features.IgnoreCreated, "ignore-created", false, "roll nothing when a source that was absent is created")
 		f.BoolVar(&o.Features.IgnoreDeleted, "ignore-deleted", false, "roll nothing when an optional source is deleted")
 		f.BoolVar(&o.Features.Ordering, "order", false, "let a rollout wait for another workload's, by "+api.AfterAnnotation)
-		f.BoolVar(&o.Features.Eviction, "evict", false, "evict the pods of OnDelete workloads with "+api.StrategyAnnotation+": evict")
+		f.BoolVar(&o.Features.Eviction, "evict", false,
+			"evict the pods of OnDelete workloads with "+api.StrategyAnnotation+": evict")
 	})
 	group("Pinning", func(f *pflag.FlagSet) {
-		f.Var(parsed(&o.Pinning, "kinds", "", pin.ParseKinds), "pin", "let workloads pin these kinds to their revisions: configmaps, secrets (default: none)")
+		f.Var(parsed(&o.Pinning, "kinds", "", pin.ParseKinds), "pin",
+			"let workloads pin these kinds to their revisions: configmaps, secrets (default: none)")
 	})
 	group("Notifications", func(f *pflag.FlagSet) {
-		f.StringVar(&o.notifications.URLFile, "notify-url-file", "", "the `file` with the address to post to, read anew for each post (default: off)")
-		f.Var(choiceValue(&o.notifications.Format, "format", notify.JSON, notify.Slack, notify.Teams), "notify-format", "json, slack or teams")
-		f.Var(parsed(&o.notifications.Events, "events", "started,completed,failed,halted", notify.ParseEvents), "notify-events", "what to tell of a rollout")
+		f.StringVar(&o.notifications.URLFile, "notify-url-file", "",
+			"the `file` with the address to post to, read anew for each post (default: off)")
+		f.Var(choiceValue(&o.notifications.Format, "format", notify.JSON, notify.Slack, notify.Teams), "notify-format",
+			"json, slack or teams")
+		f.Var(
+			parsed(&o.notifications.Events, "events", "started,completed,failed,halted", notify.ParseEvents),
+			"notify-events",
+			"what to tell of a rollout",
+		)
 	})
 	group("Cluster", func(f *pflag.FlagSet) {
-		f.Var(nameValue(&o.OwnNamespace, ""), "own-namespace", "where the key and the lease live; it never limits what is watched (default: the pod's)")
-		f.Var(nameValue(&o.Instance, "restamp"), "instance", "tells this shard's lease, certificate and webhook configuration from those of others")
-		f.BoolVar(&o.leaderElect, "leader-elect", true, "roll only while holding the lease; turn off for a single replica only")
+		f.Var(nameValue(&o.OwnNamespace, ""), "own-namespace",
+			"where the key and the lease live; it never limits what is watched (default: the pod's)")
+		f.Var(nameValue(&o.Instance, "restamp"), "instance",
+			"tells this shard's lease, certificate and webhook configuration from those of others")
+		f.BoolVar(&o.leaderElect, "leader-elect", true,
+			"roll only while holding the lease; turn off for a single replica only")
 	})
 	group("Connecting, as with kubectl", o.kubeconfig.AddTo)
 	group("Serving", func(f *pflag.FlagSet) {
-		f.StringVar(&o.certDir, "cert-dir", "", "the `folder` with the webhook's tls.crt and tls.key (default: restamp issues its own)")
-		f.StringVar(&o.clientCAFile, "client-ca-file", "", "know the API server by a certificate from a CA in this `file`, and not by a token")
-		f.StringVar(&o.tokenSecret, "token-secret", "", "the `name` of a Secret with the token that ends the webhook's paths (default: restamp makes a token, and writes the paths)")
+		f.StringVar(&o.certDir, "cert-dir", "",
+			"the `folder` with the webhook's tls.crt and tls.key (default: restamp issues its own)")
+		f.StringVar(&o.clientCAFile, "client-ca-file", "",
+			"know the API server by a certificate from a CA in this `file`, and not by a token")
+		f.StringVar(&o.tokenSecret, "token-secret", "",
+			"the `name` of a Secret with the token that ends the webhook's paths (default: restamp makes a token, "+
+				"and writes the paths)")
 		f.Var(addressValue(&o.webhookAddress, ":9443"), "webhook-bind-address", "where to serve admission")
 		f.Var(addressValue(&o.metricsAddress, ":8080"), "metrics-bind-address", "where to serve /metrics; 0 turns it off")
-		f.Var(addressValue(&o.healthAddress, ":8081"), "health-probe-bind-address", "where to serve /healthz and /readyz; 0 turns it off")
+		f.Var(addressValue(&o.healthAddress, ":8081"), "health-probe-bind-address",
+			"where to serve /healthz and /readyz; 0 turns it off")
 		f.Var(addressValue(&o.pprofAddress, ""), "pprof-bind-address", "where to serve /debug/pprof/ (default: off)")
 		f.Var(durationValue(&o.drain, "5s"), "drain", "how long to go on admitting after SIGTERM, while endpoints catch up")
 	})

@@ -50,7 +50,10 @@ func route(pattern string, handler http.Handler) *http.ServeMux {
 }
 
 func scrapes(metrics prometheus.Gatherer) http.Handler {
-	return route("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: maxScrapes}))
+	return route(
+		"GET /metrics",
+		promhttp.HandlerFor(metrics, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: maxScrapes}),
+	)
 }
 
 // probes answers /readyz with the reason for not being ready, if there is one.

@@ -108,7 +108,8 @@ func missing(states []source.State, home string) Notice {
 	remedy := "create what is missing, or correct the reference"
 	names := list(states, func(s source.State) string {
 		if s.Use.Namespace != home {
-			remedy = fmt.Sprintf("create what is missing; a source in another namespace must list %s in its annotation %s, and restamp must be allowed to read it",
+			remedy = fmt.Sprintf("create what is missing; a source in another namespace must list %s in its annotation %s, "+
+				"and restamp must be allowed to read it",
 				home, api.AllowNamespacesAnnotation)
 		}
 		if s.Presence == source.Present && s.Content.Lacks != "" {
@@ -136,7 +137,8 @@ func howToWatch(states []source.State, selector labels.Selector) string {
 	if len(fields) > 0 {
 		how += " (through " + strings.Join(fields, ", ") + ")"
 	}
-	return how + ", which restarts the pods if the content has changed since they started, or set " + api.WatchLabel + "=false if that is intended"
+	return how + ", which restarts the pods if the content has changed since they " +
+		"started, or set " + api.WatchLabel + "=false if that is intended"
 }
 
 // labelField is where a producer takes its Secret's labels from.

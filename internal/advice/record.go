@@ -7,26 +7,29 @@ import (
 // RecordNotWritten is for a record that was left as it is, since writing it would have restarted the pods.
 func RecordNotWritten() Notice {
 	return Notice{
-		Topic:   "RecordNotWritten",
-		Problem: "restamp keeps this workload's record in memory only, since another admission webhook or policy would change the pod template on any write, and so restart the pods",
-		Remedy:  "the next rollout ends this",
+		Topic: "RecordNotWritten",
+		Problem: "restamp keeps this workload's record in memory only, " +
+			"since another admission webhook or policy would change the pod template on any write, and so restart the pods",
+		Remedy: "the next rollout ends this",
 	}
 }
 
 // TemplateMutated is for a write of the record that has restarted the pods.
 func TemplateMutated() Notice {
 	return Notice{
-		Topic:   "TemplateMutated",
-		Problem: "another admission webhook or policy changed the pod template as restamp recorded this workload's sources, so the pods restart once",
+		Topic: "TemplateMutated",
+		Problem: "another admission webhook or policy changed the pod template as restamp recorded this workload's " +
+			"sources, so the pods restart once",
 	}
 }
 
 // RecordContested is for a record that is replaced as often as restamp writes it.
 func RecordContested() Notice {
 	return Notice{
-		Topic:   "RecordContested",
-		Problem: "something keeps replacing this workload's record, most likely another installation of restamp that covers it too",
-		Remedy:  "run kubectl restamp doctor, and narrow the scope of one of them",
+		Topic: "RecordContested",
+		Problem: "something keeps replacing this workload's record, " +
+			"most likely another installation of restamp that covers it too",
+		Remedy: "run kubectl restamp doctor, and narrow the scope of one of them",
 	}
 }
 
@@ -46,7 +49,11 @@ func RolledBack(undo api.Rollout, withoutCopy []string) Notice {
 	case len(live) == 0:
 		problem += "; its pods stay pinned to the earlier content"
 	default:
-		problem += "; its pods stay pinned to the earlier " + Names(pinned) + ", but any that starts gets the live " + Names(live)
+		problem += "; its pods stay pinned to the earlier " + Names(
+			pinned,
+		) + ", but any that starts gets the live " + Names(
+			live,
+		)
 	}
 	if len(withoutCopy) > 0 {
 		problem += ", since no copy has the earlier " + Names(withoutCopy)

@@ -61,7 +61,8 @@ type Change struct {
 	At time.Time `json:"at,omitzero"`
 
 	// Pending is whether the webhook has left it to the watcher to fill in the above from Tags.
-	// Whoever may write a workload sees the webhook's reply, and must not learn the names of a Secret's keys from a dry run.
+	// Whoever may write a workload sees the webhook's reply,
+	// and must not learn the names of a Secret's keys from a dry run.
 	Pending bool `json:"pending,omitempty"`
 	Tags    Tags `json:"tags,omitempty"`
 }
@@ -123,6 +124,7 @@ func Word(text string) string {
 
 // forged reports whether restamp could not have written the change.
 func (c Change) forged() bool {
-	return isNoRef(c.Ref) || implausible(c.At) || len(c.Keys) > MaxChanges || c.More != 0 && len(c.Keys) == 0 || c.Tags.Count() > MaxTags ||
+	return isNoRef(c.Ref) || implausible(c.At) || len(c.Keys) > MaxChanges || c.More != 0 && len(c.Keys) == 0 ||
+		c.Tags.Count() > MaxTags ||
 		slices.ContainsFunc(append([]string{c.By}, c.Keys...), func(text string) bool { return Word(text) != text })
 }

@@ -101,13 +101,17 @@ const FluxManager = "flux-client-side-apply"
 
 // AppliedByFlux reports whether a Flux Kustomization applies the object, and so removes what kubectl adds to it.
 func AppliedByFlux(object *metav1.ObjectMeta) bool {
-	return slices.ContainsFunc(object.ManagedFields, func(write metav1.ManagedFieldsEntry) bool { return write.Manager == "kustomize-controller" })
+	return slices.ContainsFunc(
+		object.ManagedFields,
+		func(write metav1.ManagedFieldsEntry) bool { return write.Manager == "kustomize-controller" },
+	)
 }
 
 func setByKubectl(object *metav1.ObjectMeta, key string) (only bool) {
 	for _, write := range object.ManagedFields {
 		if Owns(write, key) {
-			if only = strings.HasPrefix(write.Manager, "kubectl"); !only {
+			only = strings.HasPrefix(write.Manager, "kubectl")
+			if !only {
 				return false
 			}
 		}
@@ -117,7 +121,8 @@ func setByKubectl(object *metav1.ObjectMeta, key string) (only bool) {
 
 // Owns reports whether a manager owns a field or map key of that name, at any depth.
 func Owns(write metav1.ManagedFieldsEntry, field string) bool {
-	return write.Subresource == "" && write.FieldsV1 != nil && bytes.Contains(write.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`))
+	return write.Subresource == "" && write.FieldsV1 != nil &&
+		bytes.Contains(write.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`))
 }
 
 // ParseTime reads a date or a time, in UTC unless it gives an offset. A date alone means the end of that day.

@@ -94,7 +94,19 @@ func (p Place) Annotations() []string {
 	hold := []string{HoldAnnotation, HoldReasonAnnotation, HoldUntilAnnotation}
 	switch p {
 	case OnWorkload:
-		return append(hold, IncludeAnnotation, ExcludeAnnotation, SettleAnnotation, StrategyAnnotation, WindowAnnotation, PinAnnotation, OnFailureAnnotation, OnChangeAnnotation, AfterAnnotation, DeadlineAnnotation)
+		return append(
+			hold,
+			IncludeAnnotation,
+			ExcludeAnnotation,
+			SettleAnnotation,
+			StrategyAnnotation,
+			WindowAnnotation,
+			PinAnnotation,
+			OnFailureAnnotation,
+			OnChangeAnnotation,
+			AfterAnnotation,
+			DeadlineAnnotation,
+		)
 	case OnSource:
 		return append(hold, AllowNamespacesAnnotation, MaxRolloutsAnnotation)
 	default:

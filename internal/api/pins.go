@@ -43,7 +43,8 @@ func (l PinList) Pins() Pins {
 
 // Find returns the pin for the same keys of the same source.
 func (l PinList) Find(like Entry) (Pin, bool) {
-	if i := slices.IndexFunc(l.Sources, func(pin Pin) bool { return pin.Ref == like.Ref && pin.Keys == like.Keys }); i >= 0 {
+	i := slices.IndexFunc(l.Sources, func(pin Pin) bool { return pin.Ref == like.Ref && pin.Keys == like.Keys })
+	if i >= 0 {
 		return l.Sources[i], true
 	}
 	return Pin{}, false

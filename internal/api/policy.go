@@ -52,9 +52,13 @@ func (p Policy) ParsedWindow() (w window.Window, complaint string) {
 func (p Policy) Complaints() []string {
 	hold := ptr.Deref(p.Hold, Hold{})
 	_, aboutWindow := p.ParsedWindow()
-	complaints := slices.DeleteFunc([]string{hold.Complaint, aboutWindow}, func(complaint string) bool { return complaint == "" })
+	complaints := slices.DeleteFunc(
+		[]string{hold.Complaint, aboutWindow},
+		func(complaint string) bool { return complaint == "" },
+	)
 	if hold.Fragile {
-		complaints = append(complaints, "Flux will remove this hold, since kubectl has set it: set it with kubectl restamp hold, or in Git")
+		complaints = append(complaints, "Flux will remove this hold, since kubectl has set it: "+
+			"set it with kubectl restamp hold, or in Git")
 	}
 	return complaints
 }
@@ -73,7 +77,12 @@ const NamespaceKind = "namespace"
 
 // NamespaceRule reads a namespace's metadata.
 func NamespaceRule(namespace *metav1.ObjectMeta) Rule {
-	return Rule{Policy: PolicyOf(namespace), Kind: NamespaceKind, Name: namespace.Name, Stray: OnNamespace.StrayKeys(namespace.Labels, namespace.Annotations)}
+	return Rule{
+		Policy: PolicyOf(namespace),
+		Kind:   NamespaceKind,
+		Name:   namespace.Name,
+		Stray:  OnNamespace.StrayKeys(namespace.Labels, namespace.Annotations),
+	}
 }
 
 // From names the object as a workload in home would.

@@ -34,7 +34,8 @@ type Record struct {
 	Checked bool `json:"checked,omitempty"`
 	// Unhashed is whether some revision has had no hash, as after opting in a running workload.
 	Unhashed bool `json:"unhashed,omitempty"`
-	// Starting is whether the pods have yet to come up on the template, for a kind whose status cannot tell that from a later crash.
+	// Starting is whether the pods have yet to come up on the template,
+	// for a kind whose status cannot tell that from a later crash.
 	Starting bool `json:"starting,omitempty"`
 	// Referrer is the strategy of the Argo Rollout that takes this Deployment's template, if one does.
 	Referrer Strategy `json:"referrer,omitempty"`
@@ -68,7 +69,21 @@ const (
 
 // Waits lists them all.
 func Waits() []Wait {
-	return []Wait{WaitHold, WaitWindow, WaitFlapping, WaitHalted, WaitSourceLimit, WaitSlot, WaitListing, WaitBlocked, WaitDryRun, WaitOrder, WaitJob, WaitSettling, WaitError}
+	return []Wait{
+		WaitHold,
+		WaitWindow,
+		WaitFlapping,
+		WaitHalted,
+		WaitSourceLimit,
+		WaitSlot,
+		WaitListing,
+		WaitBlocked,
+		WaitDryRun,
+		WaitOrder,
+		WaitJob,
+		WaitSettling,
+		WaitError,
+	}
 }
 
 // ParseRecord reads the annotation.
@@ -86,7 +101,12 @@ func ParseRecord(text string) (*Record, error) {
 	if r.Key == "" || r.Entries == nil {
 		return nil, errors.New("the record is damaged: it lacks its key or its sources")
 	}
-	if last := r.LastRollout(); slices.ContainsFunc(slices.Concat(r.DueFor, last.For, last.Halts, last.ChangedWhileUnhealthy, last.PinnedToOld), isNoRef) || strings.Trim(r.HaltedBy, nameCharacters) != "" {
+	last := r.LastRollout()
+	if slices.ContainsFunc(
+		slices.Concat(r.DueFor, last.For, last.Halts, last.ChangedWhileUnhealthy, last.PinnedToOld),
+		isNoRef,
+	) ||
+		strings.Trim(r.HaltedBy, nameCharacters) != "" {
 		return nil, errors.New("the record is damaged: a cause is not the name of a source")
 	}
 	if implausible(r.Due) || implausible(r.LastRollout().At) {

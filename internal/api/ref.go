@@ -118,5 +118,9 @@ func (r Ref) String() string {
 
 // Compare orders references.
 func (r Ref) Compare(other Ref) int {
-	return cmp.Or(cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Name, other.Name))
+	return cmp.Or(
+		cmp.Compare(r.Namespace, other.Namespace),
+		cmp.Compare(r.Kind, other.Kind),
+		cmp.Compare(r.Name, other.Name),
+	)
 }

@@ -15,7 +15,10 @@ func (in *inspector) holderOf(ctx context.Context, s standing) (standing, error)
 		return s, nil
 	}
 	kinds := workload.Kinds()
-	holder, err := in.get(ctx, workloadTarget(kinds[slices.IndexFunc(kinds, (*workload.Kind).IsDeployment)], s.Metadata.Namespace, s.TemplateFrom()))
+	holder, err := in.get(
+		ctx,
+		workloadTarget(kinds[slices.IndexFunc(kinds, (*workload.Kind).IsDeployment)], s.Metadata.Namespace, s.TemplateFrom()),
+	)
 	if err != nil {
 		return s, err
 	}
@@ -25,7 +28,9 @@ func (in *inspector) holderOf(ctx context.Context, s standing) (standing, error)
 // describeReferrer describes such a Rollout by that Deployment.
 func (in *inspector) describeReferrer(ctx context.Context, s standing) Workload {
 	from := Name{Namespace: s.Metadata.Namespace, Kind: "deployment", Name: s.TemplateFrom()}
-	d := &description{Workload: Workload{Sources: []Source{}, Troubles: []Trouble{}, since: s.Metadata.CreationTimestamp.Time}}
+	d := &description{
+		Workload: Workload{Sources: []Source{}, Troubles: []Trouble{}, since: s.Metadata.CreationTimestamp.Time},
+	}
 	switch holder, err := in.holderOf(ctx, s); {
 	case err != nil:
 		d.State, d.Detail = Unrecorded, "reading "+from.from(from.Namespace)+", which has its template: "+why(err)
@@ -49,15 +54,23 @@ func (in *inspector) referrersOf(ctx context.Context, o *workload.Object) ([]*wo
 	}
 	all, err := once(&in.mu, in.referrers, o.Metadata.Namespace, func() (views []*workload.View, err error) {
 		kinds := in.kinds()
-		err = in.eachOfKind(ctx, kinds[slices.IndexFunc(kinds, (*workload.Kind).IsArgoRollout)], o.Metadata.Namespace, func(rollout *workload.Object) {
-			if rollout.TemplateFrom() != "" {
-				view, _ := rollout.View(in.standingOf(ctx, rollout).terms) // It has no template to be unreadable.
-				views = append(views, view)
-			}
-		})
+		err = in.eachOfKind(
+			ctx,
+			kinds[slices.IndexFunc(kinds, (*workload.Kind).IsArgoRollout)],
+			o.Metadata.Namespace,
+			func(rollout *workload.Object) {
+				if rollout.TemplateFrom() != "" {
+					view, _ := rollout.View(in.standingOf(ctx, rollout).terms) // It has no template to be unreadable.
+					views = append(views, view)
+				}
+			},
+		)
 		return views, err
 	})
-	return slices.DeleteFunc(slices.Clone(all), func(r *workload.View) bool { return r.TemplateFrom() != o.Metadata.Name }), err
+	return slices.DeleteFunc(
+		slices.Clone(all),
+		func(r *workload.View) bool { return r.TemplateFrom() != o.Metadata.Name },
+	), err
 }
 
 func (in *inspector) addReferrers(ctx context.Context, d *description) {

@@ -22,8 +22,17 @@ type Program struct {
 // Commands returns the commands for people.
 func Commands(program Program) []*cobra.Command {
 	return []*cobra.Command{
-		newStatusCommand(program), newExplainCommand(program), newWaitCommand(program), newHistoryCommand(program), newDiffCommand(program),
-		newHoldCommand(program), newReleaseCommand(program), newRollCommand(program), newDoctorCommand(program),
+		newStatusCommand(
+			program,
+		),
+		newExplainCommand(program),
+		newWaitCommand(program),
+		newHistoryCommand(program),
+		newDiffCommand(program),
+		newHoldCommand(program),
+		newReleaseCommand(program),
+		newRollCommand(program),
+		newDoctorCommand(program),
 	}
 }
 
@@ -41,7 +50,13 @@ func newStatusCommand(program Program) *cobra.Command {
 		Long: `List the workloads that have opted in, with their state, and the holds in force.
 A ConfigMap or Secret stands for its dependents. AGE is how long a rollout has
 been due, or else how old the pod template is. -o wide adds the sources.`,
-		Example:           examples(program.Name, "status -n shop", "status -A --state due,failed", "status secret/db -w", "status --by-source"),
+		Example: examples(
+			program.Name,
+			"status -n shop",
+			"status -A --state due,failed",
+			"status secret/db -w",
+			"status --by-source",
+		),
 		ValidArgsFunction: q.completeNames(sourceKinds()...),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			in, err := q.inspector(cmd.Context())
@@ -98,7 +113,12 @@ func newExplainCommand(program Program) *cobra.Command {
 		Short: "Say what rolls a workload and how to mend it, or what an edit of a source would roll",
 		Long: `For a workload, say what rolls it, what does not, and how to mend that.
 For a ConfigMap or Secret, say who would roll for which key, and who would wait.`,
-		Example:           examples(program.Name, "explain deploy/web", "explain statefulset db -n shop", "explain secret/db"),
+		Example: examples(
+			program.Name,
+			"explain deploy/web",
+			"explain statefulset db -n shop",
+			"explain secret/db",
+		),
 		ValidArgsFunction: q.completeNames(sourceKinds()...),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			in, err := q.inspector(cmd.Context())

@@ -23,7 +23,8 @@ func completeFrom[T ~string](values []T) cobra.CompletionFunc {
 	return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
 }
 
-// completeNames offers kinds, and after the slash the objects of that kind. With no more kinds given, it offers those of workloads.
+// completeNames offers kinds, and after the slash the objects of that kind.
+// With no more kinds given, it offers those of workloads.
 func (q *query) completeNames(more ...string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		in, err := q.inspector(cmd.Context())
@@ -44,7 +45,12 @@ func (q *query) completeNames(more ...string) cobra.CompletionFunc {
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveError
 		}
-		return starting(typed, kind+"/", in.names(cmd, object.resource, object.Namespace), ""), cobra.ShellCompDirectiveNoFileComp
+		return starting(
+			typed,
+			kind+"/",
+			in.names(cmd, object.resource, object.Namespace),
+			"",
+		), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
@@ -57,17 +63,27 @@ func (q *query) completeNamespaces(cmd *cobra.Command, _ []string, typed string)
 }
 
 // names has those that the caller may list.
-func (in *inspector) names(cmd *cobra.Command, resource schema.GroupVersionResource, namespace string) (names []string) {
-	_ = eachItem(cmd.Context(), in.metadata.Resource(resource).Namespace(namespace).List, "", func(object *metav1.PartialObjectMetadata) error {
-		names = append(names, object.Name)
-		return nil
-	})
+func (in *inspector) names(
+	cmd *cobra.Command,
+	resource schema.GroupVersionResource,
+	namespace string,
+) (names []string) {
+	_ = eachItem(
+		cmd.Context(),
+		in.metadata.Resource(resource).Namespace(namespace).List,
+		"",
+		func(object *metav1.PartialObjectMetadata) error {
+			names = append(names, object.Name)
+			return nil
+		},
+	)
 	return names
 }
 
 func starting(typed, prefix string, words []string, suffix string) (matches []string) {
 	for _, word := range words {
-		if word = prefix + word + suffix; strings.HasPrefix(word, typed) {
+		word = prefix + word + suffix
+		if strings.HasPrefix(word, typed) {
 			matches = append(matches, word)
 		}
 	}

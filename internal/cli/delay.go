@@ -29,7 +29,8 @@ func (in *inspector) namespaceRules(ctx context.Context, names ...string) (rules
 // holdsOf lists the holds in force, in the order of the rules.
 func (in *inspector) holdsOf(rules []api.Rule) (holds []Hold) {
 	for _, rule := range (gate.Input{Now: in.now, Rules: rules}).Holds() {
-		everywhere := rule.Kind == api.NamespaceKind && slices.ContainsFunc(in.installations, func(i *installation) bool { return i.OwnNamespace == rule.Name })
+		everywhere := rule.Kind == api.NamespaceKind &&
+			slices.ContainsFunc(in.installations, func(i *installation) bool { return i.OwnNamespace == rule.Name })
 		if hold := (Hold{ruleName(rule), rule.Hold.Reason, rule.Hold.Until, everywhere}); !slices.Contains(holds, hold) {
 			holds = append(holds, hold)
 		}
@@ -97,11 +98,16 @@ func (d *description) addWait() {
 		if by := d.Due.HaltedBy; by != nil {
 			culprit, command = by.from(d.Namespace), kubectl(*by, "describe")
 		}
-		d.trouble("RolloutHalted", culprit+" failed on this config, or was rolled back: mend the source, or the one that failed", command)
+		d.trouble("RolloutHalted", culprit+" failed on this config, or was rolled back: mend the source, "+
+			"or the one that failed", command)
 	case api.WaitJob:
 		d.trouble("RolloutWaiting", d.describeDue(), kubectl(d.Name, "describe"))
 	default:
-		d.trouble("RolloutWaiting", d.describeDue()+". This restarts its pods now, and lifts nothing else:", plugin("roll", d.Name))
+		d.trouble(
+			"RolloutWaiting",
+			d.describeDue()+". This restarts its pods now, and lifts nothing else:",
+			plugin("roll", d.Name),
+		)
 	}
 }
 

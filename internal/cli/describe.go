@@ -77,7 +77,8 @@ func (in *inspector) describe(ctx context.Context, s standing) Workload {
 	switch {
 	case len(s.refusals) > 0:
 		d.State, d.Detail = OutOfScope, "no installation serves it"
-		d.trouble("OutOfScope", advice.Names(s.refusals)+": widen the scope in the chart's values, or move the workload into it", "")
+		d.trouble("OutOfScope", advice.Names(s.refusals)+": widen the scope in the chart's values, "+
+			"or move the workload into it", "")
 	case !active:
 		d.State = NotOptedIn
 		in.explainAbsence(ctx, d)
@@ -106,7 +107,8 @@ func (in *inspector) skipSettings() {
 	if in.seesAll {
 		reason = "no Deployment is labelled " + chartLabel
 	}
-	in.skip("restamp's scope, opt-in modes, custom kinds and cluster-wide hold: %s, so this goes by the workloads' records and the default settings", reason)
+	in.skip("restamp's scope, opt-in modes, custom kinds and cluster-wide hold: %s, "+
+		"so this goes by the workloads' records and the default settings", reason)
 }
 
 // explainAbsence says why the workload has not opted in.
@@ -120,7 +122,12 @@ func (in *inspector) explainAbsence(ctx context.Context, d *description) {
 	case s.Kind.RunsJobs() && !s.Kind.IsCronJob() && metav1.GetControllerOfNoCopy(&s.Metadata) != nil:
 		d.Detail, command = "its owner decides when it runs", ""
 	case s.Kind.RunsJobs() && !metav1.HasAnnotation(s.Metadata, api.OnChangeAnnotation):
-		d.Detail, command = "it lacks the annotation "+api.OnChangeAnnotation+"=run", edit(d.Name, &s.Metadata, "annotate", api.OnChangeAnnotation+"=run")
+		d.Detail, command = "it lacks the annotation "+api.OnChangeAnnotation+"=run", edit(
+			d.Name,
+			&s.Metadata,
+			"annotate",
+			api.OnChangeAnnotation+"=run",
+		)
 	case s.SpeaksForItself(s.terms.Modes):
 		d.Detail = "it opts out with " + api.EnabledLabel
 	default:
@@ -143,18 +150,28 @@ func (d *description) addComplaints() {
 		}
 	}
 	if len(d.standing.claimants) > 1 {
-		d.trouble("Overlap", "several installations roll it: "+joinInstallations(d.standing.claimants), "kubectl restamp doctor")
+		d.trouble(
+			"Overlap",
+			"several installations roll it: "+joinInstallations(d.standing.claimants),
+			"kubectl restamp doctor",
+		)
 	}
 	for _, left := range leftoversOf(d.standing.Object) {
 		d.trouble("PeerLeftover", left.harm, left.command)
 	}
 	pod := podOf(d.standing.Object)
 	for _, name := range source.Unmounted(&pod) {
-		d.trouble("VolumeNotMounted", fmt.Sprintf("no container mounts the volume %s, so a change to it rolls nothing: if an injected sidecar does, add its source to %s", name, api.IncludeAnnotation), "")
+		d.trouble("VolumeNotMounted", fmt.Sprintf("no container mounts the volume %s, so a change to it rolls nothing: "+
+			"if an injected sidecar does, add its source to %s", name, api.IncludeAnnotation), "")
 	}
 	for _, volume := range pod.Volumes {
 		class := source.ClassOf(&volume)
-		if volume.CSI == nil || class != "" && slices.ContainsFunc(d.view.Uses, func(use source.Use) bool { return use.Kind == api.SecretProviderClass && use.Name == class }) {
+		if volume.CSI == nil ||
+			class != "" &&
+				slices.ContainsFunc(
+					d.view.Uses,
+					func(use source.Use) bool { return use.Kind == api.SecretProviderClass && use.Name == class },
+				) {
 			continue
 		}
 		message := fmt.Sprintf("restamp does not follow the CSI volume %s (driver %s)", volume.Name, volume.CSI.Driver)

@@ -69,11 +69,13 @@ func (s side) String() string {
 func sideNamed(name string, revisions []numbered) (side, error) {
 	var numbers []string
 	for _, r := range revisions {
-		if numbers = append(numbers, side{numbered: r}.String()); name == numbers[len(numbers)-1] {
+		numbers = append(numbers, side{numbered: r}.String())
+		if name == numbers[len(numbers)-1] {
 			return side{numbered: r}, nil
 		}
 	}
-	if name = strings.ToLower(name); name != currentSide && name != liveSide {
+	name = strings.ToLower(name)
+	if name != currentSide && name != liveSide {
 		return side{}, fmt.Errorf("%q is none of current, live and the revisions %s", name, strings.Join(numbers, ", "))
 	}
 	return side{revisions[len(revisions)-1], name == liveSide}, nil
@@ -112,7 +114,8 @@ func (in *inspector) Diff(ctx context.Context, t target, fromName, toName string
 		}
 		compared, d.Keys = true, append(d.Keys, d.compare(ref, before, after)...)
 	}
-	if d.Unchecked = in.skipped(); !compared {
+	d.Unchecked = in.skipped()
+	if !compared {
 		return nil, fmt.Errorf("no source can be compared: %s", strings.Join(d.Unchecked, "; "))
 	}
 	return d, nil

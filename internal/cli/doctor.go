@@ -80,7 +80,8 @@ func (d *Diagnosis) Count(result Result) (n int) {
 
 func (d *Diagnosis) add(name string, of *installation, checks ...Check) {
 	for _, check := range checks {
-		if check.Name = name; of != nil {
+		check.Name = name
+		if of != nil {
 			check.Installation = of.String()
 		}
 		d.Checks = append(d.Checks, check)

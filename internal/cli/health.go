@@ -41,8 +41,10 @@ func (in *inspector) checkInstallation(ctx context.Context, d *Diagnosis, i *ins
 		}
 	}
 	if i.Features.CSI {
-		if _, err := in.kube.Discovery().ServerResourcesForGroupVersion(api.SecretProviderClass.API().GroupVersion().String()); apierrors.IsNotFound(err) {
-			d.add("installation", i, warning("it waits for the CRDs of the Secrets Store CSI driver: install those, or unset the chart's csi.enabled"))
+		_, err := in.kube.Discovery().ServerResourcesForGroupVersion(api.SecretProviderClass.API().GroupVersion().String())
+		if apierrors.IsNotFound(err) {
+			d.add("installation", i, warning("it waits for the CRDs of the Secrets Store CSI driver: install those, "+
+				"or unset the chart's csi.enabled"))
 		}
 	}
 	d.add("certificate", i, in.checkCertificate(ctx, i))
@@ -81,7 +83,9 @@ func webhooksAPI() schema.GroupVersionResource {
 // checkCertificate judges what is public. The serving certificate shares a Secret
 // with its private key, so that is left for the admission check to prove.
 func (in *inspector) checkCertificate(ctx context.Context, i *installation) Check {
-	config, err := in.kube.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, i.Instance, metav1.GetOptions{})
+	config, err := in.kube.AdmissionregistrationV1().
+		MutatingWebhookConfigurations().
+		Get(ctx, i.Instance, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err), err == nil && len(config.Webhooks) == 0:
 		return fault("the MutatingWebhookConfiguration %s is missing or empty: apply the chart again", i.Instance)
@@ -100,7 +104,8 @@ func (in *inspector) checkCertificate(ctx context.Context, i *installation) Chec
 	for _, entry := range config.Webhooks {
 		authorities, err := cert.ParseCertsPEM(entry.ClientConfig.CABundle)
 		if err != nil {
-			return fault("the caBundle of %s holds no certificate: see that cert-manager's CA injector runs, or look at the chart's tls values", entry.Name)
+			return fault("the caBundle of %s holds no certificate: see that cert-manager's CA injector runs, "+
+				"or look at the chart's tls values", entry.Name)
 		}
 		newest := slices.MaxFunc(authorities, func(a, b *x509.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
 		if expires.IsZero() || newest.NotAfter.Before(expires) {
@@ -134,10 +139,13 @@ func (i *installation) certificateSecret() string {
 
 func (in *inspector) checkAdmission(ctx context.Context, i *installation) Check {
 	// The dry run below goes through one entry only. checkCertificate reports a configuration that cannot be read.
-	config, err := in.kube.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, i.Instance, metav1.GetOptions{})
+	config, err := in.kube.AdmissionregistrationV1().
+		MutatingWebhookConfigurations().
+		Get(ctx, i.Instance, metav1.GetOptions{})
 	if err == nil && i.ClientCAFile == "" {
 		if lacking := token.Lacking(config.Webhooks); len(lacking) > 0 {
-			return fault("the path of %s lacks the webhook's token, so workloads are admitted without a stamp", advice.Names(lacking)).
+			return fault("the path of %s lacks the webhook's token, "+
+				"so workloads are admitted without a stamp", advice.Names(lacking)).
 				mendedBy(kubectl(i.name(), "logs"))
 		}
 	}
@@ -166,7 +174,11 @@ func (in *inspector) checkLeader(ctx context.Context, i *installation) Check {
 	}
 	holder, renewed := *lease.Spec.HolderIdentity, lease.Spec.RenewTime.UTC()
 	if in.now.Sub(renewed) > time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0))*time.Second+clockSkew {
-		return fault("%s last renewed the Lease at %s, so nothing rolls", holder, renewed.Format(time.RFC3339)).mendedBy(kubectl(i.name(), "logs"))
+		return fault(
+			"%s last renewed the Lease at %s, so nothing rolls",
+			holder,
+			renewed.Format(time.RFC3339),
+		).mendedBy(kubectl(i.name(), "logs"))
 	}
 	return ok("%s leads", holder)
 }

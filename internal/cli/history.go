@@ -45,7 +45,8 @@ func newHistoryCommand(program Program) *cobra.Command {
 // numbered is a revision with what the commands work out from it.
 type numbered struct{ *revision.Revision }
 
-// revisions has at least one, and the present one last. For a Deployment whose template an Argo Rollout runs, they are the Rollout's.
+// revisions has at least one, and the present one last.
+// For a Deployment whose template an Argo Rollout runs, they are the Rollout's.
 func (in *inspector) revisions(ctx context.Context, t target) (all []numbered, err error) {
 	if !t.workload.HasRevisions() {
 		return nil, fmt.Errorf("restamp does not know where a %s keeps its revisions", t.Kind)
@@ -75,7 +76,13 @@ func historyOf(name Name, revisions []numbered) *History {
 		}
 		if i > 0 {
 			before := revisions[i-1]
-			next.Images, next.Sources = api.Without(r.images(), before.images()), sourceNames(before.changedSources(r), r.Namespace)
+			next.Images, next.Sources = api.Without(
+				r.images(),
+				before.images(),
+			), sourceNames(
+				before.changedSources(r),
+				r.Namespace,
+			)
 			next.Template = !equality.Semantic.DeepEqual(before.bareTemplate(), r.bareTemplate())
 		}
 		h.Revisions = append(h.Revisions, next)
@@ -87,13 +94,15 @@ func (r numbered) pins() api.PinList {
 	return api.Pins(r.Template.Annotations[api.PinsAnnotation]).Parse()
 }
 
-// content is what the revision is known to have. The record on a revision that an undo has brought back has the live content instead.
+// content is what the revision is known to have.
+// The record on a revision that an undo has brought back has the live content instead.
 func (r numbered) content() *api.Record {
 	known := &api.Record{Key: r.pins().Key}
 	for _, p := range r.pins().Sources {
 		known.Entries = append(known.Entries, api.Entry{Ref: p.Ref, Keys: p.Keys, Digest: p.Digest})
 	}
-	if record, err := api.ParseRecord(r.Annotations[api.RecordAnnotation]); err == nil && cmp.Or(known.Key, record.Key) == record.Key {
+	record, err := api.ParseRecord(r.Annotations[api.RecordAnnotation])
+	if err == nil && cmp.Or(known.Key, record.Key) == record.Key {
 		for _, entry := range record.Entries {
 			if _, pinned := known.Find(entry); !pinned && !slices.Contains(record.Declined(), entry.Ref) {
 				known.Entries = append(known.Entries, entry)
@@ -149,6 +158,12 @@ func (h *History) layOut(p *page) {
 		if r.Cause != "" {
 			text += " (" + r.Cause + ")"
 		}
-		p.row(0, strconv.FormatInt(r.Number, 10), duration.HumanDuration(time.Since(r.Created)), map[bool]string{true: "yes", false: "no"}[len(r.Pinned) > 0], text)
+		p.row(
+			0,
+			strconv.FormatInt(r.Number, 10),
+			duration.HumanDuration(time.Since(r.Created)),
+			map[bool]string{true: "yes", false: "no"}[len(r.Pinned) > 0],
+			text,
+		)
 	}
 }

@@ -15,7 +15,8 @@ import (
 	"github.com/restamp/restamp/internal/api"
 )
 
-// holdManager owns the holds that the command sets. Flux removes what kubectl has set, and leaves other managers' fields.
+// holdManager owns the holds that the command sets.
+// Flux removes what kubectl has set, and leaves other managers' fields.
 const holdManager = "restamp-hold"
 
 func newHoldCommand(program Program) *cobra.Command {
@@ -28,17 +29,27 @@ func newHoldCommand(program Program) *cobra.Command {
 		Long: `Keep rollouts for later: a workload's, those for a change of a ConfigMap or
 Secret, or all in a namespace. A hold on restamp's own namespace holds everything.
 Unlike one from kubectl annotate, this hold outlasts Flux's cleanup.`,
-		Example: examples(program.Name, `hold deploy/web --reason "incident 212"`, "hold secret/db --until 2h", "hold namespace/shop --until 2027-01-04"),
+		Example: examples(
+			program.Name,
+			`hold deploy/web --reason "incident 212"`,
+			"hold secret/db --until 2h",
+			"hold namespace/shop --until 2027-01-04",
+		),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if hold.Until, err = parseUntil(until, time.Now()); err != nil {
 				return fmt.Errorf("--until: %w", err)
 			}
-			return q.eachTarget(cmd, args, func(in *inspector, t target) ([]string, error) { return in.Hold(cmd.Context(), t, hold) })
+			return q.eachTarget(
+				cmd,
+				args,
+				func(in *inspector, t target) ([]string, error) { return in.Hold(cmd.Context(), t, hold) },
+			)
 		},
 	}
 	q.addTargetsTo(cmd)
 	cmd.Flags().StringVar(&hold.Reason, "reason", "", "why, for those who meet the hold")
-	cmd.Flags().StringVar(&until, "until", "", "when the hold ends by itself: a duration, a `time`, or a date, which means the end of that day in UTC")
+	cmd.Flags().StringVar(&until, "until", "", "when the hold ends by itself: a duration, a `time`, or a date, "+
+		"which means the end of that day in UTC")
 	return cmd
 }
 
@@ -49,7 +60,11 @@ func newReleaseCommand(program Program) *cobra.Command {
 		Short:   "Lift a hold, so that the rollouts that waited for it start",
 		Example: examples(program.Name, "release deploy/web", "release namespace/shop"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return q.eachTarget(cmd, args, func(in *inspector, t target) ([]string, error) { return in.Release(cmd.Context(), t) })
+			return q.eachTarget(
+				cmd,
+				args,
+				func(in *inspector, t target) ([]string, error) { return in.Release(cmd.Context(), t) },
+			)
 		},
 	}
 	q.addTargetsTo(cmd)
@@ -79,7 +94,11 @@ func (q *query) addTargetsTo(cmd *cobra.Command) {
 }
 
 // eachTarget goes on after an error, so that one mistyped name leaves no other object unheld.
-func (q *query) eachTarget(cmd *cobra.Command, args []string, act func(*inspector, target) (lines []string, err error)) error {
+func (q *query) eachTarget(
+	cmd *cobra.Command,
+	args []string,
+	act func(*inspector, target) (lines []string, err error),
+) error {
 	in, err := q.inspector(cmd.Context())
 	if err != nil {
 		return err
@@ -135,7 +154,8 @@ func (in *inspector) Hold(ctx context.Context, t target, hold api.Hold) (lines [
 	if err != nil {
 		return nil, err
 	}
-	for _, set := range in.holdsOf([]api.Rule{{Policy: api.PolicyOf(after), Namespace: t.Namespace, Kind: t.Kind, Name: t.Name.Name}}) {
+	rule := api.Rule{Policy: api.PolicyOf(after), Namespace: t.Namespace, Kind: t.Kind, Name: t.Name.Name}
+	for _, set := range in.holdsOf([]api.Rule{rule}) {
 		lines = append(lines, t.from(t.Namespace)+" "+set.describe())
 	}
 	return append(lines, declaredBy(before, "may set it back")...), nil
@@ -170,15 +190,29 @@ func (in *inspector) Release(ctx context.Context, t target) (lines []string, err
 // declaredBy warns of the tools whose manifests have the hold annotation.
 func declaredBy(object *metav1.ObjectMeta, consequence string) (lines []string) {
 	for _, write := range object.ManagedFields {
-		if write.Operation == metav1.ManagedFieldsOperationApply && write.Manager != holdManager && api.Owns(write, api.HoldAnnotation) {
-			lines = append(lines, fmt.Sprintf("  %s applies %s too, and %s: change it in the manifest", write.Manager, api.HoldAnnotation, consequence))
+		if write.Operation == metav1.ManagedFieldsOperationApply && write.Manager != holdManager &&
+			api.Owns(write, api.HoldAnnotation) {
+			lines = append(
+				lines,
+				fmt.Sprintf(
+					"  %s applies %s too, and %s: change it in the manifest",
+					write.Manager,
+					api.HoldAnnotation,
+					consequence,
+				),
+			)
 		}
 	}
 	return lines
 }
 
 // dropHoldKeys removes the labels and annotations of a hold, but for the annotations to keep.
-func (in *inspector) dropHoldKeys(ctx context.Context, t target, object *metav1.ObjectMeta, keep map[string]string) (*metav1.ObjectMeta, error) {
+func (in *inspector) dropHoldKeys(
+	ctx context.Context,
+	t target,
+	object *metav1.ObjectMeta,
+	keep map[string]string,
+) (*metav1.ObjectMeta, error) {
 	nulls := func(keys []string) map[string]*string {
 		set := map[string]*string{}
 		for _, key := range keys {
@@ -191,11 +225,21 @@ func (in *inspector) dropHoldKeys(ctx context.Context, t target, object *metav1.
 	if len(labels)+len(annotations) == 0 {
 		return object, nil
 	}
-	return in.patchMetadata(ctx, t, types.MergePatchType, map[string]map[string]map[string]*string{"metadata": {"labels": nulls(labels), "annotations": nulls(annotations)}})
+	return in.patchMetadata(
+		ctx,
+		t,
+		types.MergePatchType,
+		map[string]map[string]map[string]*string{"metadata": {"labels": nulls(labels), "annotations": nulls(annotations)}},
+	)
 }
 
 // patchMetadata asks for metadata in return, so that no source's data reaches the caller.
-func (in *inspector) patchMetadata(ctx context.Context, t target, patchType types.PatchType, patch any) (*metav1.ObjectMeta, error) {
+func (in *inspector) patchMetadata(
+	ctx context.Context,
+	t target,
+	patchType types.PatchType,
+	patch any,
+) (*metav1.ObjectMeta, error) {
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return nil, err
@@ -204,7 +248,9 @@ func (in *inspector) patchMetadata(ctx context.Context, t target, patchType type
 	if patchType == types.ApplyPatchType {
 		options.Force = new(true)
 	}
-	patched, err := in.metadata.Resource(t.resource).Namespace(t.Namespace).Patch(ctx, t.Name.Name, patchType, body, options)
+	patched, err := in.metadata.Resource(t.resource).
+		Namespace(t.Namespace).
+		Patch(ctx, t.Name.Name, patchType, body, options)
 	if err != nil {
 		return nil, err
 	}

@@ -59,7 +59,12 @@ type inspector struct {
 }
 
 // newInspector looks for the installations that the caller may see.
-func newInspector(ctx context.Context, config *rest.Config, home string, parseArgs func([]string) (Settings, error)) (*inspector, error) {
+func newInspector(
+	ctx context.Context,
+	config *rest.Config,
+	home string,
+	parseArgs func([]string) (Settings, error),
+) (*inspector, error) {
 	defaults, err := parseArgs(nil)
 	if err != nil {
 		return nil, err
@@ -96,7 +101,12 @@ func (in *inspector) forgetKinds() {
 }
 
 // once reads what the cache lacks, however many ask for it at the same time.
-func once[K comparable, V any](mu *sync.Mutex, cache map[K]func() (V, error), key K, read func() (V, error)) (V, error) {
+func once[K comparable, V any](
+	mu *sync.Mutex,
+	cache map[K]func() (V, error),
+	key K,
+	read func() (V, error),
+) (V, error) {
 	mu.Lock()
 	if cache[key] == nil {
 		cache[key] = sync.OnceValues(read)
@@ -125,7 +135,11 @@ type objectKey struct {
 }
 
 // lookUp gets an object's metadata, once.
-func (in *inspector) lookUp(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (*metav1.ObjectMeta, error) {
+func (in *inspector) lookUp(
+	ctx context.Context,
+	resource schema.GroupVersionResource,
+	namespace, name string,
+) (*metav1.ObjectMeta, error) {
 	return once(&in.mu, in.lookUps, objectKey{resource, namespace, name}, func() (*metav1.ObjectMeta, error) {
 		object, err := in.metadata.Resource(resource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
@@ -145,14 +159,23 @@ func (in *inspector) namespace(ctx context.Context, name string) *metav1.ObjectM
 }
 
 // eachItem visits the objects of a listing, a page at a time.
-func eachItem[Item, List runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), selector string, visit func(Item) error) error {
+func eachItem[Item, List runtime.Object](
+	ctx context.Context,
+	list func(context.Context, metav1.ListOptions) (List, error),
+	selector string,
+	visit func(Item) error,
+) error {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return list(ctx, options)
 	})
-	return pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: selector, Limit: pageSize}, func(object runtime.Object) error {
-		item, _ := object.(Item)
-		return visit(item)
-	})
+	return pages.EachListItem(
+		ctx,
+		metav1.ListOptions{LabelSelector: selector, Limit: pageSize},
+		func(object runtime.Object) error {
+			item, _ := object.(Item)
+			return visit(item)
+		},
+	)
 }
 
 // why words the reason that something could not be checked.

@@ -45,7 +45,9 @@ func (in *inspector) findInstallations(ctx context.Context) error {
 		return err
 	}
 	in.seesAll = false
-	for _, namespace := range slices.Compact(slices.Sorted(slices.Values([]string{in.Home, "restamp", "restamp-system"}))) {
+	likely := []string{in.Home, "restamp", "restamp-system"}
+	slices.Sort(likely)
+	for _, namespace := range slices.Compact(likely) {
 		if err := in.findInstallationsIn(ctx, namespace); err != nil && !apierrors.IsForbidden(err) {
 			return err
 		}
@@ -74,7 +76,8 @@ func (in *inspector) findInstallationsIn(ctx context.Context, namespace string) 
 	})
 }
 
-// refusesNamespace says why the namespace is out of scope, if it is. Labels that the caller cannot read are taken to match.
+// refusesNamespace says why the namespace is out of scope, if it is.
+// Labels that the caller cannot read are taken to match.
 func (in *inspector) refusesNamespace(ctx context.Context, i *installation, namespace string) string {
 	switch s := i.Scope; {
 	case s.Excludes(namespace):
@@ -164,7 +167,8 @@ func (in *inspector) likelyTerms(ctx context.Context, o *workload.Object) worklo
 	if o.Stamp().Record != "" && !o.SpeaksForItself(workload.Modes{}) {
 		for _, m := range otherModes() {
 			terms := in.terms(ctx, m.modes, o.Metadata.Namespace)
-			if terms.Features = likelyFeatures(o); o.SpeaksForItself(m.modes) || o.Enrolment(terms) == workload.In {
+			terms.Features = likelyFeatures(o)
+			if o.SpeaksForItself(m.modes) || o.Enrolment(terms) == workload.In {
 				return terms
 			}
 		}
@@ -175,7 +179,13 @@ func (in *inspector) likelyTerms(ctx context.Context, o *workload.Object) worklo
 // likelyFeatures takes a feature to be on, unless the record shows otherwise.
 func likelyFeatures(o *workload.Object) workload.Features {
 	record := o.Stamp().Record
-	return workload.Features{CSI: strings.Contains(record, `"`+api.SecretProviderClass.String()+"/"), Jobs: true, ReloaderJobs: record != "", Eviction: true, Ordering: true}
+	return workload.Features{
+		CSI:          strings.Contains(record, `"`+api.SecretProviderClass.String()+"/"),
+		Jobs:         true,
+		ReloaderJobs: record != "",
+		Eviction:     true,
+		Ordering:     true,
+	}
 }
 
 // skipIgnored notes the kinds of source that an installation leaves out of every workload.

@@ -53,7 +53,8 @@ func (in *inspector) discover(ctx context.Context, kind *workload.Kind) ([]strin
 // kindNamed reads a kind as kubectl would. One that no known installation has needs its group.
 func (in *inspector) kindNamed(ctx context.Context, text string) (*workload.Kind, error) {
 	known := in.kinds()
-	if i := slices.IndexFunc(known, func(kind *workload.Kind) bool { return kind.String() == text }); i >= 0 && !known[i].Resource().Empty() {
+	i := slices.IndexFunc(known, func(kind *workload.Kind) bool { return kind.String() == text })
+	if i >= 0 && !known[i].Resource().Empty() {
 		return known[i], nil
 	}
 	kinds := slices.Concat(known, workload.JobKinds())
@@ -73,7 +74,8 @@ func (in *inspector) kindNamed(ctx context.Context, text string) (*workload.Kind
 			return kind, nil
 		}
 	}
-	return nil, fmt.Errorf("%q is no kind of workload here: write deployment, statefulset, daemonset, cronjob, job or KIND.GROUP", text)
+	return nil, fmt.Errorf("%q is no kind of workload here: write deployment, statefulset, daemonset, cronjob, "+
+		"job or KIND.GROUP", text)
 }
 
 // eachWorkload visits the workloads of a namespace, or of all. It fails only if no kind can be listed.
@@ -82,7 +84,8 @@ func (in *inspector) eachWorkload(ctx context.Context, namespace string, visit f
 	kinds := in.kinds()
 	for _, kind := range kinds {
 		err := in.eachOfKind(ctx, kind, namespace, visit)
-		if listed = listed || err == nil; err != nil && !errors.Is(err, workload.ErrNotServed) {
+		listed = listed || err == nil
+		if err != nil && !errors.Is(err, workload.ErrNotServed) {
 			failures[kind] = err
 		}
 	}
@@ -95,17 +98,27 @@ func (in *inspector) eachWorkload(ctx context.Context, namespace string, visit f
 	return nil
 }
 
-func (in *inspector) eachOfKind(ctx context.Context, kind *workload.Kind, namespace string, visit func(*workload.Object)) error {
+func (in *inspector) eachOfKind(
+	ctx context.Context,
+	kind *workload.Kind,
+	namespace string,
+	visit func(*workload.Object),
+) error {
 	if err := in.locate(ctx, kind); err != nil {
 		return err
 	}
-	return eachItem(ctx, in.dynamic.Resource(kind.Resource()).Namespace(namespace).List, "", func(item *unstructured.Unstructured) error {
-		o, err := decode(kind, item)
-		if err == nil {
-			visit(o)
-		}
-		return err
-	})
+	return eachItem(
+		ctx,
+		in.dynamic.Resource(kind.Resource()).Namespace(namespace).List,
+		"",
+		func(item *unstructured.Unstructured) error {
+			o, err := decode(kind, item)
+			if err == nil {
+				visit(o)
+			}
+			return err
+		},
+	)
 }
 
 // get reads a workload, once.

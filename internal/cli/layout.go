@@ -38,7 +38,8 @@ func (s *Status) layOutWorkloads(p *page) {
 			if remark := source.remark(); remark != "" {
 				text += " (" + remark + ")"
 			}
-			if sources = append(sources, text); source.Trigger == decide.Unwatched && !decide.IsRootCA(source.ref()) {
+			sources = append(sources, text)
+			if source.Trigger == decide.Unwatched && !decide.IsRootCA(source.ref()) {
 				remarks = append(remarks, source.from(w.Namespace))
 			}
 		}
@@ -214,7 +215,9 @@ func (d *Diagnosis) layOut(p *page) {
 			p.command(2, strings.TrimSuffix(line, "\n"))
 		}
 	}
-	p.heading(fmt.Sprintf("Faults: %d. Warnings: %d. Not checked: %d.", d.Count(Fault), d.Count(Warning), d.Count(Unchecked)))
+	p.heading(
+		fmt.Sprintf("Faults: %d. Warnings: %d. Not checked: %d.", d.Count(Fault), d.Count(Warning), d.Count(Unchecked)),
+	)
 }
 
 func layOutHolds(p *page, holds []Hold, home string) {

@@ -17,7 +17,9 @@ import (
 
 // ask sends a patch that changes nothing, and returns the workload as the webhook has admitted it.
 func (in *inspector) ask(ctx context.Context, s standing, options metav1.PatchOptions) (*workload.Object, error) {
-	reply, err := in.dynamic.Resource(s.Kind.Resource()).Namespace(s.Metadata.Namespace).Patch(ctx, s.Metadata.Name, types.MergePatchType, []byte("{}"), options)
+	reply, err := in.dynamic.Resource(s.Kind.Resource()).
+		Namespace(s.Metadata.Namespace).
+		Patch(ctx, s.Metadata.Name, types.MergePatchType, []byte("{}"), options)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +44,10 @@ type check struct {
 // no consumed key may take hours to show in the record, and the caller may not be allowed to see a source at all.
 // It asks only if the last check no longer holds, and then puts the new one in its place.
 func (in *inspector) confirm(ctx context.Context, s standing, one Workload, last *check) (Workload, error) {
-	unseen := slices.ContainsFunc(one.Sources, func(s Source) bool { return s.Basis != decide.FromMetadata && s.Trigger != decide.Excluded })
+	unseen := slices.ContainsFunc(
+		one.Sources,
+		func(s Source) bool { return s.Basis != decide.FromMetadata && s.Trigger != decide.Excluded },
+	)
 	doubtful := one.State == Blocked || one.Due == nil && (unseen || one.changing || one.State == Stale)
 	if !doubtful || one.State == Unrecorded || one.State == NotOptedIn || one.State == OutOfScope {
 		return one, nil
@@ -61,7 +66,8 @@ func (in *inspector) confirm(ctx context.Context, s standing, one Workload, last
 		return checked, nil
 	}
 	if unseen && apierrors.IsForbidden(last.err) {
-		return one, errors.New("there is no telling whether its pods are current without the right to get its sources, or to patch it")
+		return one, errors.New("there is no telling whether its pods are current without the right to get its sources, " +
+			"or to patch it")
 	}
 	if unseen && one.State == Current {
 		one.State, one.Detail = Pending, "restamp's webhook has not confirmed that its sources are unchanged"
@@ -76,7 +82,11 @@ func (w Workload) comparedWith(holder *workload.Object) string {
 
 // check makes one dry run. One that gets no answer is worth repeating, unless it is forbidden.
 func (in *inspector) check(ctx context.Context, holder standing, of string) check {
-	admitted, err := in.ask(ctx, holder, metav1.PatchOptions{FieldManager: api.CheckManager, DryRun: []string{metav1.DryRunAll}})
+	admitted, err := in.ask(
+		ctx,
+		holder,
+		metav1.PatchOptions{FieldManager: api.CheckManager, DryRun: []string{metav1.DryRunAll}},
+	)
 	if apierrors.IsForbidden(err) {
 		return check{of: of, err: err}
 	} else if err != nil {
@@ -85,7 +95,8 @@ func (in *inspector) check(ctx context.Context, holder standing, of string) chec
 	record, _ := admitted.Record()
 	// After a write to the workload, the answer may be about a rollout that the caller's copy does not show.
 	outdated := admitted.TemplateSum() != holder.TemplateSum() || admitted.Stamp().Hash != holder.Stamp().Hash
-	if stored, _ := holder.Record(); record == nil || !record.Checked || outdated || !record.LastRollout().At.Equal(stored.LastRollout().At) {
+	stored, _ := holder.Record()
+	if record == nil || !record.Checked || outdated || !record.LastRollout().At.Equal(stored.LastRollout().At) {
 		return check{}
 	}
 	return check{of: of, record: admitted.Stamp().Record}

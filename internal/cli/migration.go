@@ -42,20 +42,27 @@ func (in *inspector) Migrate(ctx context.Context, from peer, namespace string) (
 		d.add("flags", nil, warning("%s", setting))
 	}
 
-	m := &migration{inspector: in, takeover: t, consents: map[api.Ref][]string{}, discrepancies: map[string][]discrepancy{}}
+	m := &migration{
+		inspector:     in,
+		takeover:      t,
+		consents:      map[api.Ref][]string{},
+		discrepancies: map[string][]discrepancy{},
+	}
 	namespaces := t.values.Namespaces
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
 	}
 	for _, namespace := range namespaces {
 		for _, kind := range append(slices.DeleteFunc(in.kinds(), (*workload.Kind).RunsJobs), t.jobKinds()...) {
-			if err := in.eachOfKind(ctx, kind, namespace, func(o *workload.Object) { m.compare(ctx, o) }); err != nil && !errors.Is(err, workload.ErrNotServed) {
+			err := in.eachOfKind(ctx, kind, namespace, func(o *workload.Object) { m.compare(ctx, o) })
+			if err != nil && !errors.Is(err, workload.ErrNotServed) {
 				in.skip("workloads of the kind %s %s: %s", kind, within(namespace), why(err))
 			}
 		}
 	}
 	d.Checks, d.Values = append(d.Checks, m.found...), &t.values
-	d.add("workloads", nil, ok("%s serves %d of the workloads that could be listed, and %d of those need a look", from, m.taken, m.differing))
+	d.add("workloads", nil, ok("%s serves %d of the workloads that could be listed, "+
+		"and %d of those need a look", from, m.taken, m.differing))
 	for _, note := range in.skipped() {
 		d.add("access", nil, unchecked("%s", note))
 	}
@@ -76,7 +83,8 @@ func (in *inspector) findTakeover(ctx context.Context, d *Diagnosis, from peer, 
 	}
 	switch len(names) {
 	case 0:
-		d.add("peers", nil, warning("%s does not run %s, so this report takes it to have its default flags", from, within(namespace)))
+		d.add("peers", nil, warning("%s does not run %s, "+
+			"so this report takes it to have its default flags", from, within(namespace)))
 		return takeOver(from, container, "")
 	case 1:
 		d.add("peers", nil, ok("%s runs as %s", from, names[0].from("")))
@@ -99,13 +107,15 @@ func (t *takeover) jobKinds() []*workload.Kind {
 
 func (m *migration) compare(ctx context.Context, o *workload.Object) {
 	// A CronJob speaks for its Jobs, and a Job for restamp's copy of it.
-	if owner := metav1.GetControllerOfNoCopy(&o.Metadata); owner != nil && (owner.Kind == "CronJob" || owner.Kind == "Job") || !m.serves(ctx, o.Metadata.Namespace) {
+	owner := metav1.GetControllerOfNoCopy(&o.Metadata)
+	if owner != nil && (owner.Kind == "CronJob" || owner.Kind == "Job") || !m.serves(ctx, o.Metadata.Namespace) {
 		return
 	}
 	terms, before := m.takeover.terms(m.defaults.Extensions), len(m.found)
 	renamed := m.translate(o)
 	view, _ := o.View(terms) // It complains of a template that it cannot read.
-	if view.Enrolment == workload.Out && len(renamed) == 0 && (!o.Kind.RunsJobs() || !m.autoReloadAll && !reloaderkeys.HasOptIn(o)) {
+	if view.Enrolment == workload.Out && len(renamed) == 0 &&
+		(!o.Kind.RunsJobs() || !m.autoReloadAll && !reloaderkeys.HasOptIn(o)) {
 		return
 	}
 
@@ -113,16 +123,19 @@ func (m *migration) compare(ctx context.Context, o *workload.Object) {
 	case o.Kind.RunsJobs():
 		m.compareJob(o, view)
 	case !o.Kind.BuiltIn() && (!o.Kind.IsArgoRollout() || m.values.ArgoRollouts == nil):
-		m.warn(o, "kinds", "", "it has the annotations, but %s leaves its kind alone as it runs now. restamp rolls it only with the chart's argoRollouts.enabled or customKinds", m.peer)
+		m.warn(o, "kinds", "", "it has the annotations, but %s leaves its kind alone as it runs now. restamp rolls it "+
+			"only with the chart's argoRollouts.enabled or customKinds", m.peer)
 	case o.Metadata.Namespace == metav1.NamespaceSystem && len(m.values.Namespaces) == 0:
-		m.warn(o, "namespaces", "", "restamp leaves kube-system out unless the chart's namespaces lists it, so install a second release for that")
+		m.warn(o, "namespaces", "", "restamp leaves kube-system out unless the chart's namespaces lists it, "+
+			"so install a second release for that")
 	default:
 		m.compareSettings(ctx, o, view)
 	}
 	for _, d := range append(renamed, m.sourceDiscrepancies(ctx, view)...) {
 		m.warn(o, "annotations", d.command, "%s", d.problem)
 	}
-	if m.taken++; len(m.found) > before {
+	m.taken++
+	if len(m.found) > before {
 		m.differing++
 	}
 }
@@ -132,23 +145,38 @@ func (m *migration) compareJob(o *workload.Object, view *workload.View) {
 	m.values.Jobs = &Jobs{Enabled: true, Reloader: true}
 	switch {
 	case metav1.GetControllerOfNoCopy(&o.Metadata) != nil && !o.Kind.IsCronJob():
-		m.warn(o, "jobs", "", "Reloader deletes and creates it again when its config changes, and restamp leaves it to its owner")
+		m.warn(o, "jobs", "", "Reloader deletes and creates it again when its config changes, "+
+			"and restamp leaves it to its owner")
 	case view.Enrolment != workload.In:
-		m.warn(o, "jobs", edit(nameOf(o), &o.Metadata, "annotate", "--overwrite", "reloader.stakater.com/auto=true"), "Reloader runs it when its config changes, and restamp does so only if it asks")
+		m.warn(
+			o,
+			"jobs",
+			edit(nameOf(o), &o.Metadata, "annotate", "--overwrite", "reloader.stakater.com/auto=true"),
+			"Reloader runs it when its config changes, and restamp does so only if it asks",
+		)
 	case o.Kind.IsCronJob():
-		m.warn(o, "jobs", "", "restamp needs the chart's jobs values for it, and then keeps to its concurrencyPolicy and suspend, which Reloader does not")
+		m.warn(o, "jobs", "", "restamp needs the chart's jobs values for it, "+
+			"and then keeps to its concurrencyPolicy and suspend, which Reloader does not")
 	default:
-		m.warn(o, "jobs", "", "restamp needs the chart's jobs values for it, and then runs a copy, where Reloader deletes and creates it again")
+		m.warn(o, "jobs", "", "restamp needs the chart's jobs values for it, and then runs a copy, "+
+			"where Reloader deletes and creates it again")
 	}
 }
 
 // compareSettings is for a workload that restamp can take over.
 func (m *migration) compareSettings(ctx context.Context, o *workload.Object, view *workload.View) {
 	if o.TemplateFrom() != "" {
-		m.warn(o, "kinds", "", "Reloader does not follow its workloadRef, and restamp will roll it for the sources of deployment/%s", o.TemplateFrom())
+		m.warn(o, "kinds", "", "Reloader does not follow its workloadRef, "+
+			"and restamp will roll it for the sources of deployment/%s", o.TemplateFrom())
 	}
-	if m.autoReloadAll && o.Enrolment(m.takeover.terms(m.defaults.Extensions).Unenrolled()) == workload.Out && !m.enrolled(ctx, o.Metadata.Namespace) {
-		m.warn(o, "namespaces", shell("kubectl", "label", "namespace", o.Metadata.Namespace, api.EnabledLabel+"=true"), "only --auto-reload-all covers it, so its namespace needs a label")
+	if m.autoReloadAll && o.Enrolment(m.takeover.terms(m.defaults.Extensions).Unenrolled()) == workload.Out &&
+		!m.enrolled(ctx, o.Metadata.Namespace) {
+		m.warn(
+			o,
+			"namespaces",
+			shell("kubectl", "label", "namespace", o.Metadata.Namespace, api.EnabledLabel+"=true"),
+			"only --auto-reload-all covers it, so its namespace needs a label",
+		)
 	}
 	for _, complaint := range view.Complaints {
 		m.warn(o, "annotations", "", "%s", complaint)
@@ -195,11 +223,18 @@ func (m *migration) consentCommand(ctx context.Context, ref api.Ref, home string
 		return ""
 	default:
 		meta := source.MetaOf(object, labels.Everything())
-		if allowed = meta.Consent; meta.Allows(home) {
+		allowed = meta.Consent
+		if meta.Allows(home) {
 			return ""
 		}
 	}
 	// Each command for a source keeps the namespaces of the ones before it.
 	m.consents[ref] = api.Union(slices.Concat(m.consents[ref], allowed), []string{home})
-	return edit(sourceName(ref), object, "annotate", "--overwrite", api.AllowNamespacesAnnotation+"="+strings.Join(m.consents[ref], ","))
+	return edit(
+		sourceName(ref),
+		object,
+		"annotate",
+		"--overwrite",
+		api.AllowNamespacesAnnotation+"="+strings.Join(m.consents[ref], ","),
+	)
 }

@@ -14,7 +14,10 @@ import (
 func (in *inspector) checkOverlap(ctx context.Context, installations []*installation, c *survey) []Check {
 	var checks []Check
 	for _, rivals := range slices.Sorted(maps.Keys(c.contested)) {
-		checks = append(checks, fault("%s each roll %s: narrow the scope of one", rivals, joinNames(c.contested[rivals], c.namespace)))
+		checks = append(
+			checks,
+			fault("%s each roll %s: narrow the scope of one", rivals, joinNames(c.contested[rivals], c.namespace)),
+		)
 	}
 	for n, a := range installations {
 		for _, b := range installations[n+1:] {
@@ -25,7 +28,8 @@ func (in *inspector) checkOverlap(ctx context.Context, installations []*installa
 			if shared, err := in.sharedNamespaces(ctx, a, b); err != nil {
 				checks = append(checks, unchecked("listing the namespaces of %s: %s", rivals, why(err)))
 			} else if len(shared) > 0 {
-				checks = append(checks, warning("%s could both roll a workload in %s: narrow the scope of one", rivals, advice.Names(shared)))
+				checks = append(checks, warning("%s could both roll a workload in %s: "+
+					"narrow the scope of one", rivals, advice.Names(shared)))
 			}
 		}
 	}
@@ -40,7 +44,8 @@ func (in *inspector) checkOverlap(ctx context.Context, installations []*installa
 }
 
 func (in *inspector) sharedNamespaces(ctx context.Context, a, b *installation) (names []string, err error) {
-	if names = slices.Clone(a.Scope.Namespaces); len(names) == 0 {
+	names = slices.Clone(a.Scope.Namespaces)
+	if len(names) == 0 {
 		names, err = in.namespacesMatching(ctx, a)
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return in.refusesNamespace(ctx, b, name) != "" }), err

@@ -67,8 +67,15 @@ func leftoversOf(o *workload.Object) []leftover {
 	}
 	if podOf(o).SchedulerName == waveScheduler && hasKind(workload.Kinds(), o.Kind) {
 		original := cmp.Or(o.Metadata.Annotations[wavekeys.SchedulingDisabled], corev1.DefaultSchedulerName)
-		add(wave, "Wave has replaced its scheduler, so its new pods stay pending",
-			fmt.Sprintf(`{"metadata":{"annotations":{%q:null}},"spec":{"template":{"spec":{"schedulerName":%q}}}}`, wavekeys.SchedulingDisabled, original))
+		add(
+			wave,
+			"Wave has replaced its scheduler, so its new pods stay pending",
+			fmt.Sprintf(
+				`{"metadata":{"annotations":{%q:null}},"spec":{"template":{"spec":{"schedulerName":%q}}}}`,
+				wavekeys.SchedulingDisabled,
+				original,
+			),
+		)
 	}
 	return found
 }
@@ -87,11 +94,14 @@ func checkPeers(running []runningPeer, installations []*installation, where stri
 		name, stop := r.workload.from(""), kubectl(r.workload, "scale", "--replicas=0")
 		switch {
 		case slices.ContainsFunc(installations, func(i *installation) bool { return i.replaces(r.peer) }):
-			checks = append(checks, fault("%s still runs as %s, and restamp acts on its annotations too, so workloads roll twice", r.peer, name).mendedBy(stop))
+			checks = append(checks, fault("%s still runs as %s, and restamp acts on its annotations too, "+
+				"so workloads roll twice", r.peer, name).mendedBy(stop))
 		case slices.ContainsFunc(installations, func(i *installation) bool { return i.DryRun }):
-			checks = append(checks, ok("%s runs as %s, which is right during the dry run. Once the RolloutDryRun Events match its restarts, stop it, and then set the chart's dryRun to false", r.peer, name))
+			checks = append(checks, ok("%s runs as %s, which is right during the dry run. Once the RolloutDryRun Events "+
+				"match its restarts, stop it, and then set the chart's dryRun to false", r.peer, name))
 		default:
-			checks = append(checks, warning("%s runs as %s: a workload that opts in to both rolls twice", r.peer, name).mendedBy(stop))
+			checks = append(checks, warning("%s runs as %s: "+
+				"a workload that opts in to both rolls twice", r.peer, name).mendedBy(stop))
 		}
 	}
 	return checks

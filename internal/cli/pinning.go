@@ -21,12 +21,17 @@ func (in *inspector) addMissedPins(ctx context.Context, d *description) {
 		return
 	}
 	pods, err := once(&in.mu, in.missed, d.Namespace, func() (missed []metav1.ObjectMeta, err error) {
-		err = eachItem(ctx, in.metadata.Resource(pin.Pods()).Namespace(d.Namespace).List, pin.Unpinned, func(pod *metav1.PartialObjectMetadata) error {
-			if pin.Missed(&pod.ObjectMeta) {
-				missed = append(missed, pod.ObjectMeta)
-			}
-			return nil
-		})
+		err = eachItem(
+			ctx,
+			in.metadata.Resource(pin.Pods()).Namespace(d.Namespace).List,
+			pin.Unpinned,
+			func(pod *metav1.PartialObjectMetadata) error {
+				if pin.Missed(&pod.ObjectMeta) {
+					missed = append(missed, pod.ObjectMeta)
+				}
+				return nil
+			},
+		)
 		return missed, err
 	})
 	if err != nil {
@@ -43,7 +48,8 @@ func (in *inspector) addMissedPins(ctx context.Context, d *description) {
 	}
 	missed := "started on live config in spite of the pins: " + advice.Names(d.MissedPins)
 	d.Detail = strings.TrimPrefix(d.Detail+"; "+missed, "; ")
-	d.trouble("PinMissed", fmt.Sprintf("%s (%s). Once the cause is mended, deleting them starts pinned pods", missed, reason),
+	d.trouble("PinMissed", fmt.Sprintf("%s (%s). Once the cause is mended, "+
+		"deleting them starts pinned pods", missed, reason),
 		shell(append([]string{"kubectl", "-n", d.Namespace, "delete", "pod"}, d.MissedPins...)...))
 }
 
@@ -67,9 +73,12 @@ func (d *description) runs(pod *metav1.ObjectMeta) bool {
 	return owner.UID == d.view.UID || owner.Name == d.runner().Name+"-"+pod.Labels["rollouts-pod-template-hash"]
 }
 
-// checkPodWebhook looks for the entry. It shares its address and certificate with the one that the admission check calls.
+// checkPodWebhook looks for the entry.
+// It shares its address and certificate with the one that the admission check calls.
 func (in *inspector) checkPodWebhook(ctx context.Context, i *installation) Check {
-	config, err := in.kube.AdmissionregistrationV1().MutatingWebhookConfigurations().Get(ctx, i.Instance, metav1.GetOptions{})
+	config, err := in.kube.AdmissionregistrationV1().
+		MutatingWebhookConfigurations().
+		Get(ctx, i.Instance, metav1.GetOptions{})
 	if err != nil {
 		return unchecked("reading the MutatingWebhookConfiguration: %s", why(err))
 	}
@@ -79,7 +88,8 @@ func (in *inspector) checkPodWebhook(ctx context.Context, i *installation) Check
 		})
 	}
 	if !slices.ContainsFunc(config.Webhooks, sendsPods) {
-		return fault("no webhook entry sends it pods, so every pod misses its pins: set the chart's pinning.enabled, and not the flag alone")
+		return fault("no webhook entry sends it pods, so every pod misses its pins: set the chart's pinning.enabled, " +
+			"and not the flag alone")
 	}
 	return ok("the API server sends it the pods of pinned revisions")
 }

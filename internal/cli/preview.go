@@ -58,7 +58,11 @@ func (in *inspector) Preview(ctx context.Context, ref api.Ref) (*Preview, error)
 func (in *inspector) consumer(w Workload, s standing, state source.State) Consumer {
 	c := Consumer{Name: w.Name, Keys: state.Use.Keys.List(), Effect: Stays}
 	use := Source{Trigger: decide.Watched}
-	if i := slices.IndexFunc(w.Sources, func(s Source) bool { return s.ref() == state.Use.Ref && slices.Equal(s.Keys, c.Keys) }); i >= 0 {
+	i := slices.IndexFunc(
+		w.Sources,
+		func(s Source) bool { return s.ref() == state.Use.Ref && slices.Equal(s.Keys, c.Keys) },
+	)
+	if i >= 0 {
 		use = w.Sources[i]
 	}
 	settings := in.defaults
@@ -93,7 +97,8 @@ func (in *inspector) consumer(w Workload, s standing, state source.State) Consum
 	case s.Progress().Phase == workload.Paused, s.Progress().Phase == workload.OnDelete && !w.evicts:
 		c.Effect, c.Detail = Waits, "its template changes, but it is paused or replaces pods only when they are deleted"
 	default:
-		if c.Effect = Rolls; len(w.After) > 0 {
+		c.Effect = Rolls
+		if len(w.After) > 0 {
 			c.Detail = "after those of " + joinNames(w.After, w.Namespace) + " that roll for it too"
 		}
 	}

@@ -30,7 +30,8 @@ func (f *outputFormat) Type() string   { return "format" }
 func (f *outputFormat) String() string { return string(*f) }
 
 func (f *outputFormat) Set(text string) error {
-	if *f = outputFormat(strings.ToLower(text)); *f != textOutput && *f != wideOutput && *f != jsonOutput {
+	*f = outputFormat(strings.ToLower(text))
+	if *f != textOutput && *f != wideOutput && *f != jsonOutput {
 		return fmt.Errorf("write %s, %s or %s", textOutput, wideOutput, jsonOutput)
 	}
 	return nil
@@ -59,7 +60,8 @@ func (q *query) addOutputTo(cmd *cobra.Command) {
 }
 
 func (q *query) addSelectorTo(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&q.selector, "selector", "l", "", "take the opted-in workloads that match this label `selector`")
+	cmd.Flags().StringVarP(&q.selector, "selector", "l", "", "take the opted-in workloads that match this "+
+		"label `selector`")
 }
 
 func (q *query) addAllNamespacesTo(cmd *cobra.Command) {
@@ -81,7 +83,8 @@ func (q *query) inspector(ctx context.Context) (*inspector, error) {
 		return nil, err
 	}
 	config.Timeout = cmp.Or(config.Timeout, queryTimeout)
-	if home = cmp.Or(q.namespace, home); len(validation.IsDNS1123Label(home)) > 0 {
+	home = cmp.Or(q.namespace, home)
+	if len(validation.IsDNS1123Label(home)) > 0 {
 		return nil, fmt.Errorf("%q is not the name of a namespace", home)
 	}
 	in, err := newInspector(ctx, config, home, q.program.ParseArgs)

@@ -22,7 +22,8 @@ func (r rename) onSources() bool {
 
 // bearsOn reports whether a source's annotation decides if the use triggers.
 func (r rename) bearsOn(use source.Use) bool {
-	return !use.Excluded && (use.Condition == source.IfMatch || use.Condition == source.UnlessIgnored && r.standard == source.ReloaderIgnore)
+	return !use.Excluded &&
+		(use.Condition == source.IfMatch || use.Condition == source.UnlessIgnored && r.standard == source.ReloaderIgnore)
 }
 
 // A discrepancy is an object on which a rename's two annotations disagree.
@@ -39,7 +40,13 @@ func (r rename) on(name Name, meta *metav1.ObjectMeta, annotations map[string]st
 	switch value, given := annotations[r.given]; {
 	case value == annotations[r.standard]:
 	case given:
-		d.problem, d.command = "restamp does not read "+r.given, edit(name, meta, "annotate", "--overwrite", r.standard+"="+value)
+		d.problem, d.command = "restamp does not read "+r.given, edit(
+			name,
+			meta,
+			"annotate",
+			"--overwrite",
+			r.standard+"="+value,
+		)
 	default:
 		d.problem = fmt.Sprintf("restamp will act on %s, which Reloader does not read as it runs now", r.standard)
 	}
@@ -54,7 +61,8 @@ func (t *takeover) translate(o *workload.Object) (found []discrepancy) {
 	maps.Copy(annotations, o.Metadata.Annotations)
 	for _, r := range t.renames {
 		if d := r.on(nameOf(o), &o.Metadata, annotations); d.problem != "" && !r.onSources() {
-			if found = append(found, d); d.command != "" {
+			found = append(found, d)
+			if d.command != "" {
 				metav1.SetMetaDataAnnotation(&o.Metadata, r.standard, annotations[r.given])
 			}
 		}
@@ -70,23 +78,31 @@ func (m *migration) sourceDiscrepancies(ctx context.Context, view *workload.View
 		m.discrepancies[view.Namespace] = all
 	}
 	return slices.DeleteFunc(slices.Clone(all), func(d discrepancy) bool {
-		return !slices.ContainsFunc(view.Including([]api.Ref{d.ref}).Uses, func(use source.Use) bool { return use.Ref == d.ref && d.bearsOn(use) })
+		return !slices.ContainsFunc(
+			view.Including([]api.Ref{d.ref}).Uses,
+			func(use source.Use) bool { return use.Ref == d.ref && d.bearsOn(use) },
+		)
 	})
 }
 
 // listDiscrepancies lists, since a pattern may choose a source that no pod refers to.
 func (m *migration) listDiscrepancies(ctx context.Context, namespace string) (found []discrepancy) {
 	for _, kind := range m.takeover.terms(m.defaults.Extensions).SourceKinds() {
-		err := eachItem(ctx, m.metadata.Resource(kind.API()).Namespace(namespace).List, "", func(object *metav1.PartialObjectMetadata) error {
-			ref := api.Ref{Namespace: namespace, Kind: kind, Name: object.Name}
-			for _, r := range m.renames {
-				if d := r.on(sourceName(ref), &object.ObjectMeta, object.Annotations); d.problem != "" && r.onSources() {
-					d.ref, d.problem = ref, fmt.Sprintf("on %s, %s", ref.From(namespace), d.problem)
-					found = append(found, d)
+		err := eachItem(
+			ctx,
+			m.metadata.Resource(kind.API()).Namespace(namespace).List,
+			"",
+			func(object *metav1.PartialObjectMetadata) error {
+				ref := api.Ref{Namespace: namespace, Kind: kind, Name: object.Name}
+				for _, r := range m.renames {
+					if d := r.on(sourceName(ref), &object.ObjectMeta, object.Annotations); d.problem != "" && r.onSources() {
+						d.ref, d.problem = ref, fmt.Sprintf("on %s, %s", ref.From(namespace), d.problem)
+						found = append(found, d)
+					}
 				}
-			}
-			return nil
-		})
+				return nil
+			},
+		)
 		if err != nil {
 			m.skip("the renamed annotations of %s %s: %s", kind.Resource(), within(namespace), why(err))
 		}

@@ -88,7 +88,8 @@ type Revision struct {
 	Number  int64     `json:"revision"`
 	Created time.Time `json:"createdAt"`
 	Cause   string    `json:"changeCause,omitempty"`
-	// Images, Template and Sources say what differs from the revision before: the images that are new, anything else in the template, and content.
+	// Images, Template and Sources say what differs from the revision before:
+	// the images that are new, anything else in the template, and content.
 	Images   []string `json:"images,omitempty"`
 	Template bool     `json:"templateChanged,omitempty"`
 	Sources  []Name   `json:"sources,omitempty"`
@@ -188,7 +189,8 @@ type Workload struct {
 	busy, suspended, evicts bool
 	// since is when it became due, or else got its present template.
 	since time.Time
-	// rules are those that bear on it whichever source changes, and delay what keeps the rollout that is due, or would keep one.
+	// rules are those that bear on it whichever source changes,
+	// and delay what keeps the rollout that is due, or would keep one.
 	rules []api.Rule
 	wait  gate.Wait
 	// changing is whether a watched source is newer than the record, whatever the state.
@@ -247,7 +249,20 @@ const (
 )
 
 func states() []State {
-	return []State{NotOptedIn, OutOfScope, Unrecorded, Blocked, Failed, Due, RolledBack, Stale, Rolling, Pending, Unknown, Current}
+	return []State{
+		NotOptedIn,
+		OutOfScope,
+		Unrecorded,
+		Blocked,
+		Failed,
+		Due,
+		RolledBack,
+		Stale,
+		Rolling,
+		Pending,
+		Unknown,
+		Current,
+	}
 }
 
 // Owed is a rollout that waits.

@@ -54,7 +54,8 @@ func (in *inspector) checkRights(ctx context.Context, i *installation) Check {
 	if err := group.Wait(); err != nil {
 		return unchecked("creating a SubjectAccessReview: %s", why(err))
 	}
-	if denied = slices.DeleteFunc(denied, func(text string) bool { return text == "" }); len(denied) > 0 {
+	denied = slices.DeleteFunc(denied, func(text string) bool { return text == "" })
+	if len(denied) > 0 {
 		return fault("%s may not %s: apply the chart's roles again", i.user(), advice.Names(denied))
 	}
 	return ok("%s has the %d rights checked", i.user(), len(rights))
@@ -65,7 +66,15 @@ func (i *installation) rights(namespaces []string) []right {
 	need := func(namespace string, resource schema.GroupResource, name string, verbs ...string) {
 		for _, verb := range verbs {
 			plural, subresource, _ := strings.Cut(resource.Resource, "/")
-			if r := (right{Namespace: namespace, Verb: verb, Group: resource.Group, Resource: plural, Subresource: subresource, Name: name}); !slices.Contains(rights, r) {
+			r := right{
+				Namespace:   namespace,
+				Verb:        verb,
+				Group:       resource.Group,
+				Resource:    plural,
+				Subresource: subresource,
+				Name:        name,
+			}
+			if !slices.Contains(rights, r) {
 				rights = append(rights, r)
 			}
 		}
@@ -141,21 +150,31 @@ func (i *installation) featureRules() (rules []rule) {
 }
 
 func (i *installation) user() string {
-	return "system:serviceaccount:" + i.deployment.Namespace + ":" + cmp.Or(i.deployment.Spec.Template.Spec.ServiceAccountName, "default")
+	return "system:serviceaccount:" + i.deployment.Namespace + ":" + cmp.Or(
+		i.deployment.Spec.Template.Spec.ServiceAccountName,
+		"default",
+	)
 }
 
 func (in *inspector) allowed(ctx context.Context, i *installation, r right) (bool, error) {
-	review, err := in.kube.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User:               i.user(),
-		Groups:             []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + i.deployment.Namespace},
-		ResourceAttributes: &r,
-	}}, metav1.CreateOptions{})
+	review, err := in.kube.AuthorizationV1().
+		SubjectAccessReviews().
+		Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: i.user(),
+			Groups: []string{
+				"system:authenticated",
+				"system:serviceaccounts",
+				"system:serviceaccounts:" + i.deployment.Namespace,
+			},
+			ResourceAttributes: &r,
+		}}, metav1.CreateOptions{})
 	return err == nil && review.Status.Allowed, err
 }
 
 // namespacesMatching lists the namespaces that an installation serves.
 func (in *inspector) namespacesMatching(ctx context.Context, i *installation) ([]string, error) {
-	found, err := in.metadata.Resource(api.Namespaces()).List(ctx, metav1.ListOptions{LabelSelector: i.Scope.NamespaceSelector.String()})
+	found, err := in.metadata.Resource(api.Namespaces()).
+		List(ctx, metav1.ListOptions{LabelSelector: i.Scope.NamespaceSelector.String()})
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,8 @@ restarts nothing.`,
 	return cmd
 }
 
-// Roll has the webhook start the rollout within one write. So no request stays on the workload, where it could let a later change past a hold.
+// Roll has the webhook start the rollout within one write.
+// So no request stays on the workload, where it could let a later change past a hold.
 func (in *inspector) Roll(ctx context.Context, t target) (outcome string, err error) {
 	o, err := in.get(ctx, t)
 	if err != nil {
@@ -59,13 +60,16 @@ func (in *inspector) Roll(ctx context.Context, t target) (outcome string, err er
 	}
 
 	w, err := in.describeLive(ctx, holder)
-	switch w.Name = t.Name; {
+	w.Name = t.Name
+	switch {
 	case err != nil:
 		return "", err
 	case w.State == Due && (w.busy || holder.Kind.RunsJobs() && holder.Progress().Phase == workload.Rolling):
-		return "", fmt.Errorf("%s is suspended, or has a Job that has yet to end: the next starts after that", t.from(t.Namespace))
+		return "", fmt.Errorf("%s is suspended, or has a Job that has yet to end: "+
+			"the next starts after that", t.from(t.Namespace))
 	case w.State == Due, w.State == Pending:
-		return "", fmt.Errorf("%s: restamp's webhook did not start the rollout: run kubectl restamp doctor", t.from(t.Namespace))
+		return "", fmt.Errorf("%s: restamp's webhook did not start the rollout: "+
+			"run kubectl restamp doctor", t.from(t.Namespace))
 	case w.State == Current, w.State == Rolling, w.State == Unknown:
 		return w.summary(t.Namespace) + "; no rollout waits", nil
 	default:

@@ -82,7 +82,8 @@ func (q *query) oneWorkload(ctx context.Context, args []string) (*inspector, tar
 	}
 }
 
-// A selection is workloads by name, as the dependents of sources, or by their labels. With none of these, it is all that have opted in.
+// A selection is workloads by name, as the dependents of sources, or by their labels.
+// With none of these, it is all that have opted in.
 type selection struct {
 	// namespace is empty for all.
 	namespace string
@@ -90,10 +91,12 @@ type selection struct {
 	labels    labels.Selector
 }
 
-var errNoSelection = errors.New("either name workloads and sources, such as deploy/web or secret/db, or select workloads with -l")
+var errNoSelection = errors.New("either name workloads and sources, such as deploy/web or secret/db, " +
+	"or select workloads with -l")
 
 func (q *query) selection(ctx context.Context, in *inspector, args []string) (s selection, err error) {
-	if s.namespace = q.narrowedTo(in.Home); len(args) > 0 && q.selector != "" {
+	s.namespace = q.narrowedTo(in.Home)
+	if len(args) > 0 && q.selector != "" {
 		return s, errNoSelection
 	}
 	if s.labels, err = labels.Parse(q.selector); err != nil {
@@ -136,7 +139,8 @@ func (in *inspector) find(ctx context.Context, s selection) (found []standing, e
 		unused = slices.DeleteFunc(unused, func(ref api.Ref) bool {
 			return slices.ContainsFunc(uses, func(use source.Use) bool { return use.Ref == ref })
 		})
-		if (len(sources) == 0 || len(uses) > 0) && !slices.ContainsFunc(s.targets, func(t target) bool { return t.Name == nameOf(o) }) {
+		if (len(sources) == 0 || len(uses) > 0) &&
+			!slices.ContainsFunc(s.targets, func(t target) bool { return t.Name == nameOf(o) }) {
 			found = append(found, one)
 			in.remember(o)
 		}
@@ -164,5 +168,8 @@ func (s standing) usesOf(refs []api.Ref) []source.Use {
 		return nil
 	}
 	view, _ := s.View(s.terms) // One that cannot be read consumes nothing.
-	return slices.DeleteFunc(view.Including(refs).Uses, func(use source.Use) bool { return !slices.Contains(refs, use.Ref) })
+	return slices.DeleteFunc(
+		view.Including(refs).Uses,
+		func(use source.Use) bool { return !slices.Contains(refs, use.Ref) },
+	)
 }

@@ -24,7 +24,8 @@ func (in *inspector) addSource(ctx context.Context, d *description, use source.U
 	case apierrors.IsNotFound(err):
 		a = decide.AssessMetadata(state, d.Namespace, d.stored)
 	case err != nil:
-		in.skip("the %s in namespace %s: %s, so they are shown as restamp last recorded them", use.Kind.Resource(), use.Namespace, why(err))
+		in.skip("the %s in namespace %s: %s, "+
+			"so they are shown as restamp last recorded them", use.Kind.Resource(), use.Namespace, why(err))
 	default:
 		state.Depth, state.Meta = source.Listed, source.MetaOf(object, use.Kind.Selector(d.settings.ConfigSelector))
 		if entry, _ := use.Find(d.stored, d.Namespace); d.standing.installation == nil && !entry.IsZero() {
@@ -72,7 +73,8 @@ func (d *description) addSourceTroubles(s Source, state source.State, object *me
 		d.trouble(missing, fmt.Sprintf("%s does not let namespace %s depend on it", ref, d.Namespace),
 			edit(s.Name, object, "annotate", api.AllowNamespacesAnnotation+"="+consent, "--overwrite"))
 	case s.Presence == decide.Incomplete:
-		d.trouble(missing, fmt.Sprintf("%s lacks a key, or has it in binaryData where a variable needs text: the pods need %s", ref, advice.Names(use.Needs.List())), kubectl(s.Name, "edit"))
+		d.trouble(missing, fmt.Sprintf("%s lacks a key, or has it in binaryData where a variable needs text: "+
+			"the pods need %s", ref, advice.Names(use.Needs.List())), kubectl(s.Name, "edit"))
 	case s.Presence == decide.Missing && (use.Required || use.Via&source.Include != 0):
 		advise(decide.Troubles{Missing: one}, createCommand(use))
 	case s.Presence == decide.PresenceUnknown && slices.Contains(d.lacking, ref):

@@ -42,13 +42,17 @@ func (in *inspector) addState(ctx context.Context, d *description) {
 	case len(d.stored.Declined()) > 0:
 		d.State, d.Detail = RolledBack, "an undo declined the live content of "+advice.Names(d.stored.Declined())
 	case len(d.written) > 0:
-		d.State, d.Detail = Pending, "written since the record, perhaps with the same content: "+advice.Names(slices.Compact(d.written))
+		d.State, d.Detail = Pending, "written since the record, "+
+			"perhaps with the same content: "+advice.Names(slices.Compact(d.written))
 	case len(d.unfollowed) > 0:
-		d.State, d.Detail = Stale, "not watched, and written or deleted since the pods started: "+advice.Names(slices.Compact(d.unfollowed))
+		d.State, d.Detail = Stale, "not watched, and written or deleted since the "+
+			"pods started: "+advice.Names(slices.Compact(d.unfollowed))
 	case len(d.skipped) > 0:
-		d.State, d.Detail = Stale, "created or deleted since the pods started, which restamp is set to ignore: "+advice.Names(slices.Compact(d.skipped))
+		d.State, d.Detail = Stale, "created or deleted since the pods started, "+
+			"which restamp is set to ignore: "+advice.Names(slices.Compact(d.skipped))
 	case d.unknown != "" || d.view.Progress.Silent:
-		d.State, d.Detail = Unknown, cmp.Or(d.unknown, "its template is current, but its status does not say whether its pods are")
+		d.State, d.Detail = Unknown, cmp.Or(d.unknown, "its template is current, "+
+			"but its status does not say whether its pods are")
 	default:
 		d.State = Current
 	}
@@ -88,17 +92,34 @@ func (d *description) addHistory() {
 		d.since = at
 	}
 	if !r.Due.IsZero() || r.Waits != "" {
-		d.Due = &Owed{Since: r.Due, Waits: r.Waits, For: sourceNames(r.DueFor, d.Namespace), HaltedBy: workloadName(r.HaltedBy, d.Namespace)}
+		d.Due = &Owed{
+			Since:    r.Due,
+			Waits:    r.Waits,
+			For:      sourceNames(r.DueFor, d.Namespace),
+			HaltedBy: workloadName(r.HaltedBy, d.Namespace),
+		}
 		if r.Waits == api.WaitOrder {
 			d.Due.After, d.Due.HaltedBy = d.Due.HaltedBy, nil
 		}
-		if d.since = cmp.Or(r.Due, d.since); len(d.Due.For) == 0 {
+		d.since = cmp.Or(r.Due, d.since)
+		if len(d.Due.For) == 0 {
 			d.Due.For = sourceNames(slices.Compact(d.written), d.Namespace)
 		}
 	}
 	for _, c := range r.Changes {
 		for _, name := range sourceNames([]string{c.Ref}, d.Namespace) {
-			d.Changes = append(d.Changes, Change{Name: name, Keys: c.Keys, MoreKeys: c.More, RemovedKeys: c.Removed, Writer: c.By, At: c.At, text: c.String()})
+			d.Changes = append(
+				d.Changes,
+				Change{
+					Name:        name,
+					Keys:        c.Keys,
+					MoreKeys:    c.More,
+					RemovedKeys: c.Removed,
+					Writer:      c.By,
+					At:          c.At,
+					text:        c.String(),
+				},
+			)
 		}
 	}
 }
@@ -111,16 +132,22 @@ func (in *inspector) addFailure(ctx context.Context, d *description, stale strin
 	}
 	if d.view.Kind.RunsJobs() {
 		d.State, d.Detail = Failed, "the Job "+d.lastJob()+" has failed, or was deleted"
-		d.trouble("RolloutFailed", d.Detail+": find out why, and mend the config, which runs another", kubectl(Name{d.Namespace, "job", d.lastJob()}, "describe"))
+		d.trouble(
+			"RolloutFailed",
+			d.Detail+": find out why, and mend the config, which runs another",
+			kubectl(Name{d.Namespace, "job", d.lastJob()}, "describe"),
+		)
 		return
 	}
 	d.State, d.Detail = Failed, cmp.Or(stale, "its new pods were not ready in time")
 	remedy := "find out why, and mend the config, which rolls it again"
 	if d.view.Progress.Aborted {
-		d.Detail, remedy = "its rollout was aborted", "mend the config, which rolls it again, or undo or retry the rollout with Argo's plugin"
+		d.Detail, remedy = "its rollout was aborted", "mend the config, which rolls it again, "+
+			"or undo or retry the rollout with Argo's plugin"
 	}
 	if d.view.Kind.IsStatefulSet() && !d.view.Evicts && d.view.Pins == "" {
-		remedy = "find out why, mend the config, and then delete the pod that is not ready, since a StatefulSet does not replace it"
+		remedy = "find out why, mend the config, and then delete the pod that is not ready, " +
+			"since a StatefulSet does not replace it"
 		if pods := in.unreadyPods(ctx, d, false); len(pods) > 0 {
 			remedy += " (" + advice.Names(pods) + ")"
 		}
@@ -142,13 +169,21 @@ func (d *description) addStaleness(overall workload.Phase) (reason string) {
 	switch phase := d.view.Own().Progress.Phase; {
 	case phase == workload.Paused && d.standing.Spec.Paused:
 		reason = "it is paused"
-		d.trouble("PodsStale", earlier+reason+": resuming it restarts them", kubectl(d.Name, "patch", "--type=merge", "-p", `{"spec":{"paused":false}}`))
+		d.trouble(
+			"PodsStale",
+			earlier+reason+": resuming it restarts them",
+			kubectl(d.Name, "patch", "--type=merge", "-p", `{"spec":{"paused":false}}`),
+		)
 	case phase == workload.Paused:
 		reason = "its update strategy is paused"
 		d.trouble("PodsStale", earlier+reason+": resuming it restarts them", kubectl(d.Name, "edit"))
 	case phase == workload.OnDelete:
 		reason = "its update strategy is OnDelete"
-		d.trouble("PodsStale", earlier+reason+": delete each to restart it", shell("kubectl", "-n", d.Namespace, "delete", "pod", "POD"))
+		d.trouble(
+			"PodsStale",
+			earlier+reason+": delete each to restart it",
+			shell("kubectl", "-n", d.Namespace, "delete", "pod", "POD"),
+		)
 	case overall == workload.Complete && d.standing.Partition() > 0:
 		reason = fmt.Sprintf("its partition is %d", d.standing.Partition())
 		d.trouble("PodsStale", "some of "+earlier+reason+": lowering that restarts them", kubectl(d.Name, "edit"))
@@ -156,7 +191,8 @@ func (d *description) addStaleness(overall workload.Phase) (reason string) {
 	return reason
 }
 
-// addStuckPods finds what keeps a StatefulSet from its present template: the controller waits for ever on a pod of an earlier one that is not ready.
+// addStuckPods finds what keeps a StatefulSet from its present template:
+// the controller waits for ever on a pod of an earlier one that is not ready.
 func (in *inspector) addStuckPods(ctx context.Context, d *description) (reason string) {
 	if !d.view.Kind.IsStatefulSet() || !d.standing.HasOldPods() || d.view.Unavailable == 0 || d.view.Evicts {
 		return ""
@@ -166,21 +202,33 @@ func (in *inspector) addStuckPods(ctx context.Context, d *description) (reason s
 		return ""
 	}
 	reason = "it waits for the pod " + strings.Join(pods, " and ") + ", which has an earlier template and is not ready"
-	d.trouble("PodStuck", reason+": delete that pod, and the rollout goes on", shell(append([]string{"kubectl", "-n", d.Namespace, "delete", "pod"}, pods...)...))
+	d.trouble(
+		"PodStuck",
+		reason+": delete that pod, and the rollout goes on",
+		shell(append([]string{"kubectl", "-n", d.Namespace, "delete", "pod"}, pods...)...),
+	)
 	return reason
 }
 
-// unreadyPods names a StatefulSet's pods that are not ready: all, or only those that its controller will neither replace nor get past.
+// unreadyPods names a StatefulSet's pods that are not ready:
+// all, or only those that its controller will neither replace nor get past.
 func (in *inspector) unreadyPods(ctx context.Context, d *description, stuckOnly bool) (names []string) {
 	set, err := in.kube.AppsV1().StatefulSets(d.Namespace).Get(ctx, d.Name.Name, metav1.GetOptions{})
 	if err == nil {
-		err = eachItem(ctx, in.kube.CoreV1().Pods(d.Namespace).List, metav1.FormatLabelSelector(set.Spec.Selector), func(pod *corev1.Pod) error {
-			stuck := pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision && set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
-			if ready, _ := evict.Readiness(pod); metav1.IsControlledBy(pod, set) && pod.DeletionTimestamp == nil && !ready && (stuck || !stuckOnly) {
-				names = append(names, pod.Name)
-			}
-			return nil
-		})
+		err = eachItem(
+			ctx,
+			in.kube.CoreV1().Pods(d.Namespace).List,
+			metav1.FormatLabelSelector(set.Spec.Selector),
+			func(pod *corev1.Pod) error {
+				stuck := pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision &&
+					set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement
+				ready, _ := evict.Readiness(pod)
+				if metav1.IsControlledBy(pod, set) && pod.DeletionTimestamp == nil && !ready && (stuck || !stuckOnly) {
+					names = append(names, pod.Name)
+				}
+				return nil
+			},
+		)
 	}
 	if err != nil {
 		in.skip("the pods of %s: %s", d.from(""), why(err))

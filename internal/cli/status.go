@@ -44,7 +44,10 @@ func (in *inspector) Status(ctx context.Context, s selection, states []State) (*
 	}
 	slices.SortFunc(status.Holds, func(a, b Hold) int { return a.compare(b.Name) })
 	status.Holds, status.Unchecked = slices.Compact(status.Holds), in.skipped()
-	status.Workloads = slices.DeleteFunc(workloads, func(w Workload) bool { return len(states) > 0 && !slices.Contains(states, w.State) })
+	status.Workloads = slices.DeleteFunc(
+		workloads,
+		func(w Workload) bool { return len(states) > 0 && !slices.Contains(states, w.State) },
+	)
 	return status, nil
 }
 
@@ -52,10 +55,15 @@ func (in *inspector) Status(ctx context.Context, s selection, states []State) (*
 func (in *inspector) surveyNamespaces(ctx context.Context, namespace string) (holds []Hold, warnings []string) {
 	var rules []api.Rule
 	if namespace == "" {
-		err := eachItem(ctx, in.metadata.Resource(api.Namespaces()).List, "", func(object *metav1.PartialObjectMetadata) error {
-			rules = append(rules, api.NamespaceRule(&object.ObjectMeta))
-			return nil
-		})
+		err := eachItem(
+			ctx,
+			in.metadata.Resource(api.Namespaces()).List,
+			"",
+			func(object *metav1.PartialObjectMetadata) error {
+				rules = append(rules, api.NamespaceRule(&object.ObjectMeta))
+				return nil
+			},
+		)
 		if err != nil {
 			in.skip("the holds on namespaces without a workload: %s", why(err))
 		}
@@ -97,7 +105,8 @@ func (s *Status) BySource() *Dependencies {
 			if presence == decide.Incomplete || presence == decide.Withheld {
 				presence = decide.Present
 			}
-			if d.Name = source.Name; d.Presence == "" || d.Presence == decide.PresenceUnknown {
+			d.Name = source.Name
+			if d.Presence == "" || d.Presence == decide.PresenceUnknown {
 				d.Presence = presence
 			}
 			if last := len(d.Dependents) - 1; last < 0 || d.Dependents[last].Name != w.Name {
@@ -113,7 +122,11 @@ func (s *Status) BySource() *Dependencies {
 }
 
 func (n Name) compare(other Name) int {
-	return cmp.Or(cmp.Compare(n.Namespace, other.Namespace), cmp.Compare(n.Kind, other.Kind), cmp.Compare(n.Name, other.Name))
+	return cmp.Or(
+		cmp.Compare(n.Namespace, other.Namespace),
+		cmp.Compare(n.Kind, other.Kind),
+		cmp.Compare(n.Name, other.Name),
+	)
 }
 
 // from spells the name as seen from a namespace.

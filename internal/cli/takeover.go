@@ -55,7 +55,8 @@ func takeOver(p peer, container corev1.Container, namespace string) (*takeover, 
 	args := slices.Concat(container.Command, container.Args)
 	if p == reloader {
 		if len(container.EnvFrom) > 0 {
-			t.unmatched = append(t.unmatched, "envFrom: doctor does not read it. If it sets KUBERNETES_NAMESPACE, list that namespace in the chart's namespaces; if it sets ALERT_ON_RELOAD, set the chart's notifications")
+			t.unmatched = append(t.unmatched, "envFrom: doctor does not read it. If it sets KUBERNETES_NAMESPACE, "+
+				"list that namespace in the chart's namespaces; if it sets ALERT_ON_RELOAD, set the chart's notifications")
 		}
 		return t, t.readReloader(flags, args, container.Env, namespace)
 	}
@@ -93,11 +94,17 @@ func (t *takeover) parse(flags *pflag.FlagSet, args []string, lacking map[string
 func (t *takeover) readReloader(flags *pflag.FlagSet, args []string, env []corev1.EnvVar, namespace string) error {
 	const domain = "reloader.stakater.com/"
 	keys := map[string]string{
-		"auto-annotation": domain + "auto", "auto-search-annotation": domain + "search", "pause-deployment-annotation": "deployment." + domain + "pause-period",
-		"configmap-annotation": "configmap." + domain + "reload", "configmap-auto-annotation": "configmap." + domain + "auto",
-		"secret-annotation": "secret." + domain + "reload", "secret-auto-annotation": "secret." + domain + "auto",
-		"secretproviderclass-annotation": "secretproviderclass." + domain + "reload", "secretproviderclass-auto-annotation": "secretproviderclass." + domain + "auto",
-		"search-match-annotation": domain + "match", "ignore-annotation": domain + "ignore",
+		"auto-annotation":                     domain + "auto",
+		"auto-search-annotation":              domain + "search",
+		"pause-deployment-annotation":         "deployment." + domain + "pause-period",
+		"configmap-annotation":                "configmap." + domain + "reload",
+		"configmap-auto-annotation":           "configmap." + domain + "auto",
+		"secret-annotation":                   "secret." + domain + "reload",
+		"secret-auto-annotation":              "secret." + domain + "auto",
+		"secretproviderclass-annotation":      "secretproviderclass." + domain + "reload",
+		"secretproviderclass-auto-annotation": "secretproviderclass." + domain + "auto",
+		"search-match-annotation":             domain + "match",
+		"ignore-annotation":                   domain + "ignore",
 	}
 	for name, key := range keys {
 		flags.String(name, key, "")
@@ -107,10 +114,19 @@ func (t *takeover) readReloader(flags *pflag.FlagSet, args []string, env []corev
 	onCreate, onDelete := flags.String("reload-on-create", "false", ""), flags.String("reload-on-delete", "false", "")
 	flags.StringSliceVar(&t.ignoredKinds, "ignored-workload-types", nil, "")
 	flags.StringSliceVar(&t.values.ExcludeNamespaces, "namespaces-to-ignore", nil, "")
-	ofNamespaces, ofSources := flags.StringSlice("namespace-selector", nil, ""), flags.StringSlice("resource-label-selector", nil, "")
+	ofNamespaces, ofSources := flags.StringSlice(
+		"namespace-selector",
+		nil,
+		"",
+	), flags.StringSlice(
+		"resource-label-selector",
+		nil,
+		"",
+	)
 	argo := flags.String("is-Argo-Rollouts", "false", "")
 	if err := t.parse(flags, args, map[string]string{
-		"reload-on-create": "restamp does not roll when a source is created that a pattern matches, or that the pods were waiting for",
+		"reload-on-create": "restamp does not roll when a source is created that a pattern matches, " +
+			"or that the pods were waiting for",
 		"reload-on-delete": "restamp rolls for a deletion only if the pods consume the source as optional",
 		"webhook-url":      "restamp rolls workloads, where Reloader only calls that address",
 	}); err != nil {
@@ -126,7 +142,8 @@ func (t *takeover) readReloader(flags *pflag.FlagSet, args []string, env []corev
 	for _, v := range env {
 		switch on, _ := strconv.ParseBool(v.Value); {
 		case v.Name == "ALERT_ON_RELOAD" && (on || v.ValueFrom != nil):
-			t.unmatched = append(t.unmatched, v.Name+": put the address in a Secret, and name that in the chart's notifications.secretName")
+			t.unmatched = append(t.unmatched, v.Name+": put the address in a Secret, "+
+				"and name that in the chart's notifications.secretName")
 		case v.Name != "KUBERNETES_NAMESPACE" || len(t.values.Namespaces) > 0:
 		case v.ValueFrom != nil && v.ValueFrom.FieldRef != nil:
 			t.values.Namespaces = []string{namespace}
@@ -136,7 +153,8 @@ func (t *takeover) readReloader(flags *pflag.FlagSet, args []string, env []corev
 			t.values.Namespaces = api.ParseList(v.Value)
 		}
 	}
-	if t.values.NamespaceSelector = selectorOf(*ofNamespaces); len(t.values.Namespaces) > 0 {
+	t.values.NamespaceSelector = selectorOf(*ofNamespaces)
+	if len(t.values.Namespaces) > 0 {
 		// Reloader goes by these only if it watches all namespaces.
 		t.values.NamespaceSelector, t.values.ExcludeNamespaces = "", nil
 	}

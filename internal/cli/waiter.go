@@ -200,7 +200,8 @@ func (w *waiter) outlasts(ctx context.Context, one Workload) bool {
 		earlier := err == nil && len(first.After) < len(one.After)
 		return earlier && first.State != Stale && first.State != Unknown && w.isStuck(ctx, first)
 	default:
-		return due.Waits == api.WaitDryRun || due.Waits == api.WaitHalted || due.Waits == api.WaitJob && one.suspended || due.Until.After(w.deadline)
+		return due.Waits == api.WaitDryRun || due.Waits == api.WaitHalted || due.Waits == api.WaitJob && one.suspended ||
+			due.Until.After(w.deadline)
 	}
 }
 

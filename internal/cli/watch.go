@@ -37,8 +37,12 @@ func (q *query) watch(cmd *cobra.Command, in *inspector, s selection, wanted []S
 			shown[w.Name] = w.summary("")
 		}
 		changed := *next
-		changed.Workloads = slices.DeleteFunc(slices.Clone(next.Workloads), func(w Workload) bool { return shown[w.Name] == w.summary("") })
-		if last = next; len(changed.Workloads) > 0 {
+		changed.Workloads = slices.DeleteFunc(
+			slices.Clone(next.Workloads),
+			func(w Workload) bool { return shown[w.Name] == w.summary("") },
+		)
+		last = next
+		if len(changed.Workloads) > 0 {
 			err = q.print(cmd, changedRows{&changed})
 		}
 	}

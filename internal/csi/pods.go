@@ -63,13 +63,18 @@ func (r Reader) pods(ctx context.Context, w *workload.View) (presentPods, error)
 	})
 	pages.PageSize, pages.PageBufferSize = pageSize, 0
 	pods, restartAt := presentPods{}, w.Record.LastRollout().RestartAt()
-	err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: w.PodLabels.String()}, func(item runtime.Object) error {
-		pod, _ := item.(*metav1.PartialObjectMetadata)
-		if api.Hash(pod.Annotations[api.HashAnnotation]) == w.Hash && pod.DeletionTimestamp == nil && !pod.CreationTimestamp.Time.Before(restartAt) {
-			pods[pod.Name] = pod.UID
-		}
-		return nil
-	})
+	err := pages.EachListItem(
+		ctx,
+		metav1.ListOptions{LabelSelector: w.PodLabels.String()},
+		func(item runtime.Object) error {
+			pod, _ := item.(*metav1.PartialObjectMetadata)
+			if api.Hash(pod.Annotations[api.HashAnnotation]) == w.Hash && pod.DeletionTimestamp == nil &&
+				!pod.CreationTimestamp.Time.Before(restartAt) {
+				pods[pod.Name] = pod.UID
+			}
+			return nil
+		},
+	)
 	if err != nil {
 		return nil, fmt.Errorf("listing the pods of %s: %w", w.ID, err)
 	}
@@ -85,7 +90,9 @@ func (r Reader) reports(ctx context.Context, class api.Ref, pods presentPods) (m
 	group.SetLimit(parallelReads)
 	for pod := range pods {
 		group.Go(func() error {
-			body, err := feed.Request(r.Client.CoreV1().RESTClient().Get(), Statuses(), class.Namespace).Name(pod + "-" + class.Namespace + "-" + class.Name).DoRaw(ctx)
+			body, err := feed.Request(r.Client.CoreV1().RESTClient().Get(), Statuses(), class.Namespace).
+				Name(pod + "-" + class.Namespace + "-" + class.Name).
+				DoRaw(ctx)
 			if apierrors.IsNotFound(err) {
 				return nil
 			}

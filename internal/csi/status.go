@@ -55,7 +55,8 @@ type Report struct {
 	unknown int
 }
 
-// Report reduces a status that is seen for the first time. The CRD has no status subresource, so each write raises the generation.
+// Report reduces a status that is seen for the first time.
+// The CRD has no status subresource, so each write raises the generation.
 func (s *Status) Report() Report {
 	objects := make([]string, len(s.Status.Objects))
 	unknown := 0
@@ -105,7 +106,8 @@ func mountsOf(reports []Report, key *digest.Key, class api.Ref) (mounts []source
 	}
 	seen := sets.New[Report]()
 	for _, r := range reports {
-		if r.pod = ""; !seen.Has(r) {
+		r.pod = ""
+		if !seen.Has(r) {
 			seen.Insert(r)
 			mounts = append(mounts, source.Mount{First: digestOf(r.first), Now: digestOf(r.now), Late: r.late})
 		}

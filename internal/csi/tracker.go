@@ -97,7 +97,12 @@ func (t *Tracker) dependent(ref api.Ref, id workload.ID) *dependent {
 
 // Mounts makes no request while every report has the recorded versions.
 // Otherwise it lists the workload's pods, to see whose reports count.
-func (t *Tracker) Mounts(ctx context.Context, w *workload.View, use source.Use, key *digest.Key) ([]source.Mount, error) {
+func (t *Tracker) Mounts(
+	ctx context.Context,
+	w *workload.View,
+	use source.Use,
+	key *digest.Key,
+) ([]source.Mount, error) {
 	if rollout.Releasing(w, time.Now()) {
 		// The reports of the pods that remain count once that is over.
 		return nil, nil

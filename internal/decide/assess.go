@@ -58,7 +58,13 @@ const (
 // Assess goes by the record alone, which may be nil.
 func Assess(use source.Use, home string, record *api.Record) Assessment {
 	entry, recorded := use.Find(record, home)
-	a := Assessment{Presence: PresenceUnknown, Trigger: TriggerUnknown, Basis: FromRecord, Blocks: entry.Lacking, Skipped: entry.Skipped}
+	a := Assessment{
+		Presence: PresenceUnknown,
+		Trigger:  TriggerUnknown,
+		Basis:    FromRecord,
+		Blocks:   entry.Lacking,
+		Skipped:  entry.Skipped,
+	}
 	switch {
 	case !recorded:
 		a.Basis = FromTemplate
@@ -80,21 +86,30 @@ func Assess(use source.Use, home string, record *api.Record) Assessment {
 	return a
 }
 
-// AssessMetadata goes by the source's metadata too, by the same rules as the watcher. The state is Unseen if there is no such source.
+// AssessMetadata goes by the source's metadata too, by the same rules as the watcher.
+// The state is Unseen if there is no such source.
 func AssessMetadata(s source.State, home string, record *api.Record) Assessment {
 	if s.Use.Kind == api.SecretProviderClass {
 		// Its metadata says nothing of a rotation.
 		return Assess(s.Use, home, record)
 	}
 	entry, recorded := s.Use.Find(record, home)
-	a := Assessment{Presence: Present, Trigger: TriggerUnknown, Basis: FromMetadata, Blocks: entry.Lacking, Skipped: entry.Skipped}
-	switch s = asTrigger(s, home); {
+	a := Assessment{
+		Presence: Present,
+		Trigger:  TriggerUnknown,
+		Basis:    FromMetadata,
+		Blocks:   entry.Lacking,
+		Skipped:  entry.Skipped,
+	}
+	s = asTrigger(s, home)
+	switch {
 	case s.Depth == source.Unseen:
 		a.Presence = Missing
 	case s.Presence == source.Withheld:
 		a.Presence = Withheld
 	default:
-		if a.Trigger = triggerOf(s.Meta.Watch); entry.Lacking && s.Use.Needs != "" {
+		a.Trigger = triggerOf(s.Meta.Watch)
+		if entry.Lacking && s.Use.Needs != "" {
 			a.Presence = Incomplete
 		}
 	}

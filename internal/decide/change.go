@@ -7,8 +7,10 @@ import (
 	"github.com/restamp/restamp/internal/source"
 )
 
-// changes describes what calls for a rollout. What an earlier decision found stays, if the content has changed back since.
+// changes describes what calls for a rollout.
+// What an earlier decision found stays, if the content has changed back since.
 func (f *Facts) changes(stored *api.Record, findings []finding, causes []string) (changes []api.Change) {
+	sameKey := stored != nil && stored.Key == f.Key.ID()
 	for _, ref := range causes[:min(len(causes), api.MaxChanges)] {
 		change, differs := api.Change{Ref: ref, Pending: true}, false
 		for _, found := range findings {
@@ -19,7 +21,7 @@ func (f *Facts) changes(stored *api.Record, findings []finding, causes []string)
 			if keys := found.Use.Keys.List(); len(keys) == 1 {
 				// The pod template names it anyway.
 				change.Keys = api.Union(change.Keys, keys)
-			} else if then := found.standing.Tags; then != "" && stored != nil && stored.Key == f.Key.ID() && found.Content.Tags != "" {
+			} else if then := found.standing.Tags; sameKey && then != "" && found.Content.Tags != "" {
 				tags, removed := found.Content.Tags.Since(then)
 				change.Tags, change.Removed = change.Tags+tags, max(change.Removed, removed)
 			}
@@ -27,7 +29,9 @@ func (f *Facts) changes(stored *api.Record, findings []finding, causes []string)
 		if differs {
 			changes = append(changes, change)
 		} else if stored != nil && !stored.Due.IsZero() {
-			changes = append(changes, slices.DeleteFunc(slices.Clone(stored.Changes), func(c api.Change) bool { return c.Ref != ref })...)
+			changes = append(
+				changes,
+				slices.DeleteFunc(slices.Clone(stored.Changes), func(c api.Change) bool { return c.Ref != ref })...)
 		}
 	}
 	return f.named(changes)

@@ -8,7 +8,8 @@ import (
 	"github.com/restamp/restamp/internal/source"
 )
 
-// examineClass judges a SecretProviderClass by its pods. A pod is stale if it reports other versions than it started on.
+// examineClass judges a SecretProviderClass by its pods.
+// A pod is stale if it reports other versions than it started on.
 // A rollout replaces every pod that has yet to report the same rotation, and a new pod has nothing to differ from.
 //
 // The record has the versions that all pods last agreed on. It answers for the pods whose start restamp has not seen.
@@ -24,7 +25,8 @@ func (f *Facts) examineClass(s source.State) finding {
 	var rotated, reported []api.Digest
 	for _, m := range s.Mounts {
 		stale := m.Now != m.First || m.Late && entry.Digest != "" && m.Now != entry.Digest
-		if reported = append(reported, m.Now); stale && (!declined || m.Now != entry.Digest) {
+		reported = append(reported, m.Now)
+		if stale && (!declined || m.Now != entry.Digest) {
 			rotated = append(rotated, m.Now)
 		}
 	}
@@ -32,12 +34,14 @@ func (f *Facts) examineClass(s source.State) finding {
 	found := finding{State: s, standing: entry, fresh: &entry}
 	switch {
 	case len(rotated) > 0:
-		if entry.Digest = slices.Min(rotated); triggers(s.Use, entry.Watch) {
+		entry.Digest = slices.Min(rotated)
+		if triggers(s.Use, entry.Watch) {
 			found.verdict, found.Content.Digest = changed, entry.Digest
 		}
 	case len(slices.Compact(reported)) == 1 && (!declined || entry.Digest == ""):
 		// While its rollout is due, the record keeps the versions from before the rotation.
-		if entry.Digest = reported[0]; stored == nil || !slices.Contains(stored.DueFor, entry.Ref) {
+		entry.Digest = reported[0]
+		if stored == nil || !slices.Contains(stored.DueFor, entry.Ref) {
 			found.standing.Digest = entry.Digest
 		}
 	}

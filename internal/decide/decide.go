@@ -20,7 +20,15 @@ func Decide(f Facts) Decision {
 		basis = nil
 	}
 
-	d := Decision{Outcome: Keep, Reason: Current, Hash: f.Hash, Pins: f.Pins, Previous: stored, stored: f.Record, storedHash: f.Hash}
+	d := Decision{
+		Outcome:    Keep,
+		Reason:     Current,
+		Hash:       f.Hash,
+		Pins:       f.Pins,
+		Previous:   stored,
+		stored:     f.Record,
+		storedHash: f.Hash,
+	}
 	findings := make([]finding, len(f.Sources))
 	for i, s := range f.Sources {
 		findings[i] = f.examine(s, basis)
@@ -59,7 +67,8 @@ func Decide(f Facts) Decision {
 	return d
 }
 
-// justLabelled reports whether the release that opts the workload in has labelled the source too, which moves its time as a change would.
+// justLabelled reports whether the release that opts the workload in has labelled the source too,
+// which moves its time as a change would.
 func (f *Facts) justLabelled(s source.State) bool {
 	const oneRelease = 5 * time.Minute
 	return s.Snapshot != nil && s.Snapshot.LabelledBy(f.Manager) && f.Now.Sub(s.Meta.Written) < oneRelease
@@ -96,7 +105,8 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 		suspects = with(suspect)
 	}
 	if stored != nil {
-		d.recordIfNoRollout.Due, d.recordIfNoRollout.DueFor, d.recordIfNoRollout.Rollout = stored.Due, stored.DueFor, stored.Rollout
+		d.recordIfNoRollout.Due, d.recordIfNoRollout.DueFor = stored.Due, stored.DueFor
+		d.recordIfNoRollout.Rollout = stored.Rollout
 		d.recordIfNoRollout.Changes = f.named(stored.Changes)
 	}
 	d.recordIfNoRollout.Rollout = cmp.Or(f.Ended, d.recordIfNoRollout.Rollout)
@@ -111,7 +121,8 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 		if !d.recordIfNoRollout.Due.IsZero() {
 			d.recordIfNoRollout.Waits = api.WaitBlocked
 		}
-		if d.Reason = Blocked; len(suspects) > 0 {
+		d.Reason = Blocked
+		if len(suspects) > 0 {
 			// Recording a source that may be newer than the pods would hide that, so the record waits too.
 			d.Record = stored
 		} else if d.upkeep(d.recordIfNoRollout) != Current {
@@ -126,7 +137,8 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 	case !d.recordIfNoRollout.Due.IsZero():
 		f.roll(d, Due, findings)
 	default:
-		if d.Reason = d.upkeep(d.recordIfNoRollout); d.Reason != Current {
+		d.Reason = d.upkeep(d.recordIfNoRollout)
+		if d.Reason != Current {
 			d.Outcome = Record
 		}
 	}
@@ -143,7 +155,8 @@ func (f *Facts) roll(d *Decision, reason Reason, findings []finding) {
 			d.Record.Add(*found.fresh)
 		}
 	}
-	if d.Unread = slices.Compact(d.Unread); len(d.Unread) == 0 {
+	d.Unread = slices.Compact(d.Unread)
+	if len(d.Unread) == 0 {
 		// What an undo has declined stays out of the pods until it changes again.
 		f.pin(d, api.Without(d.Previous.LastRollout().PinnedToOld, d.Causes))
 	}
@@ -184,5 +197,12 @@ func (d Decision) upkeep(next *api.Record) Reason {
 func (f *Facts) newRecord(entries int) *api.Record {
 	stored, exists := cmp.Or(f.Remembered, f.Record), !f.SpecWritten.IsZero()
 	unhashed := stored != nil && stored.Unhashed || exists && f.Hash == ""
-	return &api.Record{Format: api.RecordFormat, Key: f.Key.ID(), Unhashed: unhashed, Starting: f.Starting, Referrer: f.Referrer, Entries: make([]api.Entry, 0, entries)}
+	return &api.Record{
+		Format:   api.RecordFormat,
+		Key:      f.Key.ID(),
+		Unhashed: unhashed,
+		Starting: f.Starting,
+		Referrer: f.Referrer,
+		Entries:  make([]api.Entry, 0, entries),
+	}
 }

@@ -82,7 +82,8 @@ type Troubles struct {
 	Misspelled []source.State
 }
 
-// IsRootCA reports whether the source is kube-root-ca.crt, which is in every namespace and belongs to the control plane.
+// IsRootCA reports whether the source is kube-root-ca.crt,
+// which is in every namespace and belongs to the control plane.
 func IsRootCA(ref api.Ref) bool { return ref.Kind == api.ConfigMap && ref.Name == "kube-root-ca.crt" }
 
 func (t *Troubles) note(f finding) {

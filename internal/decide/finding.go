@@ -30,7 +30,8 @@ type finding struct {
 
 // asTrigger is the source as it bears on a workload in home, given its consent and the use's condition.
 func asTrigger(s source.State, home string) source.State {
-	if s = s.SeenFrom(home); !s.Use.Condition.Met(s.Meta) {
+	s = s.SeenFrom(home)
+	if !s.Use.Condition.Met(s.Meta) {
 		s.Meta.Watch = api.Never
 	}
 	return s
@@ -58,7 +59,13 @@ func (f *Facts) examine(s source.State, stored *api.Record) finding {
 		return f.compare(s, narrowed(entry, now, s.Content.Former), now)
 	case s.Depth == source.Read:
 		return f.adopt(s, f.entryOf(s, blank))
-	case !recorded, stored == nil, entry.Keys != blank.Keys, stored.Key != f.Key.ID(), entry.Lacking, s.Use.Required && entry.Digest == "", f.mustName(s.Use, stored):
+	case !recorded,
+		stored == nil,
+		entry.Keys != blank.Keys,
+		stored.Key != f.Key.ID(),
+		entry.Lacking,
+		s.Use.Required && entry.Digest == "",
+		f.mustName(s.Use, stored):
 		return finding{State: s, verdict: unread}
 	default:
 		return compareMetadata(s, entry)
@@ -123,6 +130,7 @@ func (f *Facts) adopt(s source.State, now api.Entry) finding {
 func (f *Facts) compare(s source.State, then, now api.Entry) finding {
 	found := finding{State: s, standing: then, fresh: &now}
 	pinnedToOld := f.pinnedToOld(s, now)
+	created := then.IsZero() && then.Digest == "" && (s.AsCreated || s.Meta.Untouched)
 	switch {
 	case s.Lacking() && pinnedToOld:
 		// New pods get a copy of the earlier content, so they need nothing of the live source.
@@ -131,7 +139,7 @@ func (f *Facts) compare(s source.State, then, now api.Entry) finding {
 	case then.SameContent(now), f.firstArrival(s, then) && !pinnedToOld:
 		found.standing = now
 		found.standing.Skipped = then.Skipped
-	case f.IgnoreCreated && then.IsZero() && then.Digest == "" && triggers(s.Use, now.Watch) && (s.AsCreated || s.Meta.Untouched):
+	case f.IgnoreCreated && created && triggers(s.Use, now.Watch):
 		found.standing = now
 		found.standing.Skipped = !s.Use.Gates
 	case s.Presence == source.Missing && triggers(s.Use, then.Watch) && !s.Use.OnlyListed() && !f.IgnoreDeleted:

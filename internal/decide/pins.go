@@ -43,10 +43,11 @@ func (f *Facts) pinnedToOld(s source.State, entry api.Entry) bool {
 // part while the webhook is away: an old manifest may bring its pins back, or the record may be lost.
 func (f *Facts) asPinned(entry, blank api.Entry, recorded bool, stored *api.Record) (api.Entry, bool) {
 	pin, pinned := f.pins.Find(blank)
+	declined := slices.Contains(stored.LastRollout().PinnedToOld, pin.Ref)
 	switch {
 	case !pinned, f.Occasion == Start, f.Occasion == Undo:
 		return entry, recorded
-	case recorded && (pin.Digest == entry.Digest || f.pins.Key != stored.Key || slices.Contains(stored.LastRollout().PinnedToOld, pin.Ref)):
+	case recorded && (pin.Digest == entry.Digest || f.pins.Key != stored.Key || declined):
 		return entry, true
 	}
 	blank.Digest, blank.Watch = pin.Digest, api.Watched

@@ -91,7 +91,8 @@ func (d Decision) instead(next *api.Record) Decision {
 // each source whose content the pods have, and waits to settle if the watcher has yet to act on a change.
 func (d Decision) Checked() *api.Record {
 	next := *d.recordIfNoRollout
-	if next.Checked = true; d.Outcome == Roll {
+	next.Checked = true
+	if d.Outcome == Roll {
 		next.DueFor, next.Waits, next.HaltedBy = d.Causes, cmp.Or(d.Previous.Waits, api.WaitSettling), d.Previous.HaltedBy
 	}
 	return &next

@@ -130,7 +130,13 @@ func Run[T any, P Object[T]](ctx context.Context, client Client, target Target, 
 }
 
 func newBackoff() wait.Backoff {
-	return wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: math.MaxInt, Cap: 15 * time.Second}
+	return wait.Backoff{
+		Duration: 200 * time.Millisecond,
+		Factor:   2,
+		Jitter:   0.5,
+		Steps:    math.MaxInt,
+		Cap:      15 * time.Second,
+	}
 }
 
 // follow lists if need be, then watches until the server hangs up.
@@ -157,13 +163,22 @@ func (f *feed[T, P]) listed(version string) {
 
 func (f *feed[T, P]) fail(verb string, err error) {
 	f.tried()
-	if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {
+	if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) ||
+		apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge) {
 		f.version = ""
 		return
 	}
 	if f.MayBeDenied && apierrors.IsForbidden(err) {
 		if !f.denied {
-			f.Log.Warn("missing RBAC for a dependency; retrying", "verb", verb, "resource", f.Resource.Resource, "namespace", f.Namespace)
+			f.Log.Warn(
+				"missing RBAC for a dependency; retrying",
+				"verb",
+				verb,
+				"resource",
+				f.Resource.Resource,
+				"namespace",
+				f.Namespace,
+			)
 		}
 		f.denied = true
 		return

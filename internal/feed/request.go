@@ -33,7 +33,10 @@ func Request(request *rest.Request, resource schema.GroupVersionResource, namesp
 	if resource.Group == "" {
 		root = []string{"api", resource.Version}
 	}
-	return request.AbsPath(root...).NamespaceIfScoped(namespace, namespace != "").Resource(resource.Resource).SetHeader("Accept", runtime.ContentTypeJSON)
+	return request.AbsPath(root...).
+		NamespaceIfScoped(namespace, namespace != "").
+		Resource(resource.Resource).
+		SetHeader("Accept", runtime.ContentTypeJSON)
 }
 
 // AcceptMetadata asks for a kind of meta.k8s.io. With no alternative on offer, a server can never send more.
@@ -68,7 +71,8 @@ func (f *feed[T, P]) list(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if token = page.Continue; token == "" {
+		token = page.Continue
+		if token == "" {
 			f.listed(page.ResourceVersion)
 			return nil
 		}
@@ -79,7 +83,11 @@ func (f *feed[T, P]) listPage(ctx context.Context, token string) (metav1.ListMet
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	var page metav1.ListMeta
-	body, err := params{"limit": strconv.Itoa(pageSize), "continue": token}.on(f.request("PartialObjectMetadataList")).Stream(ctx)
+	body, err := params{
+		"limit":    strconv.Itoa(pageSize),
+		"continue": token,
+	}.on(f.request("PartialObjectMetadataList")).
+		Stream(ctx)
 	if err != nil {
 		return page, err
 	}
@@ -110,7 +118,12 @@ func (f *feed[T, P]) watch(ctx context.Context) error {
 	lifetime := minWatchTime + rand.N(minWatchTime) //nolint:gosec // It is only jitter.
 	ctx, cancel := context.WithTimeout(ctx, lifetime+time.Minute)
 	defer cancel()
-	query := params{"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": strconv.Itoa(int(lifetime.Seconds())), "resourceVersion": f.version}
+	query := params{
+		"watch":               "true",
+		"allowWatchBookmarks": "true",
+		"timeoutSeconds":      strconv.Itoa(int(lifetime.Seconds())),
+		"resourceVersion":     f.version,
+	}
 	if f.version == "" {
 		query["sendInitialEvents"], query["resourceVersionMatch"] = "true", string(metav1.ResourceVersionMatchNotOlderThan)
 		f.sink.BeginList()

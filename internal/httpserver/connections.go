@@ -24,7 +24,12 @@ type connections struct {
 }
 
 func newConnections(limit int, log *slog.Logger) *connections {
-	return &connections{limit: limit, log: log, warn: rate.Sometimes{Interval: time.Minute}, idleSince: map[net.Conn]time.Time{}}
+	return &connections{
+		limit:     limit,
+		log:       log,
+		warn:      rate.Sometimes{Interval: time.Minute},
+		idleSince: map[net.Conn]time.Time{},
+	}
 }
 
 // track suits http.Server.ConnState, by which a request begins once its headers are in.

@@ -20,7 +20,8 @@ type Flags struct {
 
 // AddTo declares the flags, all but --namespace, whose meaning depends on the command.
 func (f *Flags) AddTo(flags *pflag.FlagSet) {
-	flags.StringVar(&f.path, clientcmd.RecommendedConfigPathFlag, "", "the kubeconfig `file` (default: $KUBECONFIG, ~/.kube/config, then the pod's account)")
+	flags.StringVar(&f.path, clientcmd.RecommendedConfigPathFlag, "",
+		"the kubeconfig `file` (default: $KUBECONFIG, ~/.kube/config, then the pod's account)")
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ContextOverrideFlags.Namespace.LongName = ""
 	clientcmd.BindOverrideFlags(&f.overrides, flags, names)
@@ -42,7 +43,9 @@ func (f *Flags) Load(userAgent string) (config *rest.Config, namespace string, e
 	}
 	if as := f.overrides.AuthInfo; as.Impersonate != "" {
 		// clientcmd leaves these out when it falls back to the pod's account.
-		config.Impersonate.UserName, config.Impersonate.UID, config.Impersonate.Groups = as.Impersonate, as.ImpersonateUID, as.ImpersonateGroups
+		config.Impersonate.UserName = as.Impersonate
+		config.Impersonate.UID = as.ImpersonateUID
+		config.Impersonate.Groups = as.ImpersonateGroups
 	}
 	// restamp bounds its requests in flight, and the server's priority and fairness does the rest.
 	config.QPS = -1

@@ -69,8 +69,9 @@ func (e *endpoint) post(ctx context.Context, body []byte) *postError {
 		return nil
 	}
 	return &postError{
-		reason:     fmt.Sprintf("the endpoint answered %d %s", status, http.StatusText(status)),
-		final:      status < http.StatusInternalServerError && status != http.StatusTooManyRequests && status != http.StatusRequestTimeout,
+		reason: fmt.Sprintf("the endpoint answered %d %s", status, http.StatusText(status)),
+		final: status < http.StatusInternalServerError && status != http.StatusTooManyRequests &&
+			status != http.StatusRequestTimeout,
 		retryAfter: retryAfter(reply.Header.Get("Retry-After"), time.Now()),
 	}
 }

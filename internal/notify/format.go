@@ -45,7 +45,10 @@ func slackMessage(headline string, lines []string) object {
 	block := func(kind, text string) object {
 		return object{"type": kind, "text": object{"type": "plain_text", "text": text, "emoji": false}}
 	}
-	return object{"text": headline, "blocks": []object{block("header", headline), block("section", strings.Join(lines, "\n"))}}
+	return object{
+		"text":   headline,
+		"blocks": []object{block("header", headline), block("section", strings.Join(lines, "\n"))},
+	}
 }
 
 // teamsMessage uses TextRuns, since a TextBlock is read as Markdown.
@@ -94,7 +97,8 @@ func lines(batch []Message) []string {
 				continue
 			}
 			line := fmt.Sprintf("%.*s", maxLineSize, m.line())
-			if size += len(line) + 1; size > maxTextSize || len(lines) == maxLines {
+			size += len(line) + 1
+			if size > maxTextSize || len(lines) == maxLines {
 				return append(lines, fmt.Sprintf("and %d more", len(batch)-len(lines)))
 			}
 			lines = append(lines, line)

@@ -27,11 +27,14 @@ func Before(w *workload.View, find Finder) (before []*workload.View, complaints 
 		case err != nil:
 			return nil, nil, err
 		case len(reached) == 0:
-			complaints = append(complaints, fmt.Sprintf("%s: %s does not exist in this namespace, or restamp does not roll it, so nothing waits for it", api.AfterAnnotation, name))
+			complaints = append(complaints, fmt.Sprintf("%s: %s does not exist in this namespace, "+
+				"or restamp does not roll it, so nothing waits for it", api.AfterAnnotation, name))
 		case has(reached, w):
-			complaints = append(complaints, fmt.Sprintf("%s: %s leads back to this workload, so nothing waits for it: break the cycle", api.AfterAnnotation, name))
+			complaints = append(complaints, fmt.Sprintf("%s: %s leads back to this workload, so nothing waits for it: "+
+				"break the cycle", api.AfterAnnotation, name))
 		case len(reached) == maxWorkloads:
-			complaints = append(complaints, fmt.Sprintf("%s: %s leads to %d workloads or more, which is the limit, so nothing waits for it", api.AfterAnnotation, name, maxWorkloads))
+			complaints = append(complaints, fmt.Sprintf("%s: %s leads to %d workloads or more, which is the limit, "+
+				"so nothing waits for it", api.AfterAnnotation, name, maxWorkloads))
 		default:
 			before = append(before, reached...)
 		}
@@ -66,13 +69,16 @@ func pending(first *workload.View, changed source.State, follower *api.Record, n
 		if use.Ref != changed.Use.Ref || use.Excluded || !recorded {
 			continue
 		}
-		if slices.Contains(first.Record.DueFor, ref) || slices.Contains(first.Record.Declined(), ref) || outdated(first, use, entry, changed, follower) {
+		owed := slices.Contains(first.Record.DueFor, ref) || slices.Contains(first.Record.Declined(), ref)
+		if owed || outdated(first, use, entry, changed, follower) {
 			return true
 		}
 		// A release may bring the content with a template of its own, so any rollout in progress counts.
 		phase := rollout.Phase(first, now)
-		released := use.Kind != api.SecretProviderClass && changed.Presence == source.Present && !first.SpecWritten.Before(changed.Meta.Written)
-		if phase == workload.Rolling || (phase == workload.Failed || phase == workload.Paused) && (released || slices.Contains(first.Record.LastRollout().For, ref)) {
+		hasContent := use.Kind != api.SecretProviderClass && changed.Presence == source.Present
+		released := hasContent && !first.SpecWritten.Before(changed.Meta.Written)
+		bringsIt := released || slices.Contains(first.Record.LastRollout().For, ref)
+		if phase == workload.Rolling || bringsIt && (phase == workload.Failed || phase == workload.Paused) {
 			return true
 		}
 	}

@@ -137,7 +137,11 @@ func (m *Misses) repair(ctx context.Context, uid types.UID, cache feature.Cache)
 }
 
 // Examine implements feature.Feature.
-func (m *Misses) Examine(ctx context.Context, w *workload.View, _ feature.Cache) (findings feature.Findings, err error) {
+func (m *Misses) Examine(
+	ctx context.Context,
+	w *workload.View,
+	_ feature.Cache,
+) (findings feature.Findings, err error) {
 	if w.Pins == "" {
 		return findings, nil
 	}

@@ -38,7 +38,8 @@ type origin struct {
 // lineage is the same for the copies of one pin in all of a workload's revisions.
 func (o *origin) lineage(pin api.Pin) string { return fingerprint(o.owner.Metadata.UID, pin) }
 
-// originOf reads what the pod claims to come from. Whoever creates a pod can claim anything, so only what is stored counts.
+// originOf reads what the pod claims to come from.
+// Whoever creates a pod can claim anything, so only what is stored counts.
 func (p *Pinner) originOf(ctx context.Context, pod *metav1.ObjectMeta) (*origin, error) {
 	rev, err := p.revisionOf(ctx, pod)
 	if err != nil {
@@ -112,7 +113,11 @@ func (p *Pinner) ownerOf(ctx context.Context, rev *metav1.ObjectMeta) (*workload
 	return owner, err
 }
 
-func (p *Pinner) fetch(ctx context.Context, kind schema.GroupVersionKind, namespace, name string) (*workload.Object, error) {
+func (p *Pinner) fetch(
+	ctx context.Context,
+	kind schema.GroupVersionKind,
+	namespace, name string,
+) (*workload.Object, error) {
 	i := slices.IndexFunc(p.Kinds, func(k *workload.Kind) bool { return k.Is(kind.Group, kind.Kind) && k.HasRevisions() })
 	if i < 0 {
 		return nil, errUnmanaged

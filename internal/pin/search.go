@@ -38,7 +38,12 @@ func copiesOf(ctx context.Context, client metadata.Interface, of api.Ref, pin ap
 
 // WithoutCopy names those of the sources that an undo has pinned to earlier content, of which no copy exists.
 // The live source no longer has that content, so new pods get the live one in spite of the pin.
-func WithoutCopy(ctx context.Context, client metadata.Interface, w *workload.View, undo api.Rollout) (refs []string, _ error) {
+func WithoutCopy(
+	ctx context.Context,
+	client metadata.Interface,
+	w *workload.View,
+	undo api.Rollout,
+) (refs []string, _ error) {
 	for _, pin := range w.Pins.Parse().Sources {
 		of, err := api.ParseRef(pin.Ref, w.Namespace)
 		if err != nil || of.Namespace != w.Namespace || !slices.Contains(undo.PinnedToOld, pin.Ref) {

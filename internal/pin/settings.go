@@ -35,7 +35,8 @@ func ReadSettings(d workload.Draft) {
 	}
 	if d.Restart && d.Pinned() {
 		d.Restart = false
-		d.Complain(api.Ineffective(api.StrategyAnnotation, "pods that restart in place would come back on the pinned content"))
+		d.Complain(api.Ineffective(api.StrategyAnnotation, "pods that restart in place would come back on the "+
+			"pinned content"))
 	}
 	readOnFailure(d)
 }
@@ -58,7 +59,10 @@ func parseItem(d workload.Draft, item string) (source.Exclusion, bool) {
 	ref, ok := api.SplitRef(item, d.Namespace)
 	chosen, err := source.ParseExclusion(item, d.Namespace)
 	wildcard := strings.ContainsAny(ref.Name, "*?")
-	consumed := slices.ContainsFunc(d.Uses, func(use source.Use) bool { return use.Ref == ref && use.Via != source.Include })
+	consumed := slices.ContainsFunc(
+		d.Uses,
+		func(use source.Use) bool { return use.Ref == ref && use.Via != source.Include },
+	)
 
 	switch {
 	case !ok || err != nil || ref.Namespace != d.Namespace || ref.Kind == api.SecretProviderClass:

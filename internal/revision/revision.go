@@ -39,7 +39,11 @@ type Revision struct {
 
 // OfReplicaSet is for a Deployment or an Argo Rollout.
 func OfReplicaSet(set *appsv1.ReplicaSet) *Revision {
-	number, _ := strconv.ParseInt(cmp.Or(set.Annotations["rollout.argoproj.io/revision"], set.Annotations[NumberAnnotation]), 10, 64)
+	number, _ := strconv.ParseInt(
+		cmp.Or(set.Annotations["rollout.argoproj.io/revision"], set.Annotations[NumberAnnotation]),
+		10,
+		64,
+	)
 	return &Revision{
 		ObjectMeta: set.ObjectMeta,
 		Kind:       "ReplicaSet",
@@ -57,7 +61,12 @@ func OfControllerRevision(stored *appsv1.ControllerRevision) (*Revision, error) 
 	if err := json.Unmarshal(stored.Data.Raw, &patch); err != nil {
 		return nil, fmt.Errorf("reading the template of %s: %w", stored.Name, err)
 	}
-	return &Revision{ObjectMeta: stored.ObjectMeta, Kind: "ControllerRevision", Number: stored.Revision, Template: patch.Spec.Template}, nil
+	return &Revision{
+		ObjectMeta: stored.ObjectMeta,
+		Kind:       "ControllerRevision",
+		Number:     stored.Revision,
+		Template:   patch.Spec.Template,
+	}, nil
 }
 
 // Has reports whether the revision was made from that template.

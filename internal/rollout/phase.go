@@ -49,7 +49,8 @@ func Starting(view *workload.View) bool {
 // awaitsPods is false once the status shows that the pods are up, or that the controller will start none.
 func awaitsPods(view *workload.View) bool {
 	progress := view.Progress
-	if progress.Phase == workload.Rolling || progress.Phase == workload.Failed || progress.Silent || !view.Counts.Observed {
+	if progress.Phase == workload.Rolling || progress.Phase == workload.Failed || progress.Silent ||
+		!view.Counts.Observed {
 		return true
 	}
 	return progress.Unhealthy && view.Unavailable > 0 && view.Counts.Old == 0

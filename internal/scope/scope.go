@@ -25,7 +25,8 @@ type Scope struct {
 
 // Validate refuses settings that contradict each other, in the words of the flags.
 func (s Scope) Validate() error {
-	for flag, names := range map[string][]string{"--namespaces": s.Namespaces, "--exclude-namespaces": s.ExcludeNamespaces} {
+	lists := map[string][]string{"--namespaces": s.Namespaces, "--exclude-namespaces": s.ExcludeNamespaces}
+	for flag, names := range lists {
 		for _, name := range names {
 			if len(validation.IsDNS1123Label(name)) > 0 {
 				return fmt.Errorf("%s: %q is not the name of a namespace", flag, name)

@@ -47,7 +47,8 @@ func (r *Reader) Read(ctx context.Context, key *digest.Key, ref api.Ref, selecti
 	case <-ctx.Done():
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if b.askers--; b.askers == 0 {
+		b.askers--
+		if b.askers == 0 {
 			r.close(id, b)
 			b.cancel()
 		}
@@ -64,7 +65,8 @@ func (r *Reader) run(ctx context.Context, key *digest.Key, id batchID, b *batch)
 			b.err = fmt.Errorf("reading %s: internal error: %v", id.Ref, cause)
 		}
 	}()
-	if b.err = r.slots.Acquire(ctx, 1); b.err != nil {
+	b.err = r.slots.Acquire(ctx, 1)
+	if b.err != nil {
 		return
 	}
 	defer r.slots.Release(1)

@@ -6,7 +6,8 @@ import (
 	"github.com/restamp/restamp/internal/api"
 )
 
-// ClassOf names the SecretProviderClass of a CSI volume, or is empty. Platforms run the driver under names of their own.
+// ClassOf names the SecretProviderClass of a CSI volume, or is empty.
+// Platforms run the driver under names of their own.
 func ClassOf(volume *corev1.Volume) string {
 	if volume.CSI == nil {
 		return ""
@@ -28,11 +29,13 @@ func ClassesOf(namespace string, pod *corev1.PodSpec) (uses []Use) {
 // A Mount is what a pod reports of a SecretProviderClass: the digests of its objects' versions, at first sight and now.
 type Mount struct {
 	First, Now api.Digest
-	// Late is whether the report had been rewritten before restamp first saw it, so that the pod may not have started on First.
+	// Late is whether the report had been rewritten before restamp first saw it,
+	// so that the pod may not have started on First.
 	Late bool
 }
 
-// ClassState is what is known of a SecretProviderClass. One that has gone counts as watched, since its pods may still report.
+// ClassState is what is known of a SecretProviderClass.
+// One that has gone counts as watched, since its pods may still report.
 func ClassState(use Use, meta Meta, mounts []Mount) State {
 	if meta.IsZero() {
 		meta.Watch = api.Watched

@@ -59,12 +59,24 @@ func (d Data) Only(s Selection) Data {
 }
 
 // CreateCopy stores the data in an immutable object. A Secret's copy is Opaque, so that no controller acts on it.
-func (d Data) CreateCopy(ctx context.Context, client kubernetes.Interface, kind api.SourceKind, meta metav1.ObjectMeta) error {
+func (d Data) CreateCopy(
+	ctx context.Context,
+	client kubernetes.Interface,
+	kind api.SourceKind,
+	meta metav1.ObjectMeta,
+) error {
 	if kind == api.Secret {
-		_, err := client.CoreV1().Secrets(meta.Namespace).Create(ctx, &corev1.Secret{ObjectMeta: meta, Immutable: new(true), Data: d.Values}, metav1.CreateOptions{})
+		_, err := client.CoreV1().
+			Secrets(meta.Namespace).
+			Create(ctx, &corev1.Secret{ObjectMeta: meta, Immutable: new(true), Data: d.Values}, metav1.CreateOptions{})
 		return err
 	}
-	configMap := &corev1.ConfigMap{ObjectMeta: meta, Immutable: new(true), Data: map[string]string{}, BinaryData: map[string][]byte{}}
+	configMap := &corev1.ConfigMap{
+		ObjectMeta: meta,
+		Immutable:  new(true),
+		Data:       map[string]string{},
+		BinaryData: map[string][]byte{},
+	}
 	for key, value := range d.Values {
 		if slices.Contains(d.Binary, key) {
 			configMap.BinaryData[key] = value

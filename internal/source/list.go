@@ -41,13 +41,18 @@ func (r *Reader) Matching(ctx context.Context, namespace string, matcher Matcher
 			return r.metadata.Resource(kind.API()).Namespace(namespace).List(ctx, options)
 		})
 		pages.PageSize, pages.PageBufferSize = pageSize, 0
-		err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: r.selector.String()}, func(item runtime.Object) error {
-			object, _ := item.(*metav1.PartialObjectMetadata)
-			if ref := (api.Ref{Namespace: namespace, Kind: kind, Name: object.Name}); len(refs) <= MaxUses && matcher.Matches(ref) && !metav1.HasLabel(object.ObjectMeta, api.CopyLabel) {
-				refs = append(refs, ref)
-			}
-			return nil
-		})
+		err := pages.EachListItem(
+			ctx,
+			metav1.ListOptions{LabelSelector: r.selector.String()},
+			func(item runtime.Object) error {
+				object, _ := item.(*metav1.PartialObjectMetadata)
+				ref := (api.Ref{Namespace: namespace, Kind: kind, Name: object.Name})
+				if len(refs) <= MaxUses && matcher.Matches(ref) && !metav1.HasLabel(object.ObjectMeta, api.CopyLabel) {
+					refs = append(refs, ref)
+				}
+				return nil
+			},
+		)
 		if err != nil {
 			return nil, fmt.Errorf("listing %s in %s: %w", kind.Resource(), namespace, err)
 		}

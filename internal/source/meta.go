@@ -74,7 +74,11 @@ func MetaOf(object *metav1.ObjectMeta, selector labels.Selector) Meta {
 	}
 	m.Complaints = append(m.Complaints, api.Policy{Hold: m.Hold}.Complaints()...)
 	var complaint string
-	if m.Consent, complaint = api.Limited(api.AllowNamespacesAnnotation, api.ParseList(strings.ToLower(object.Annotations[api.AllowNamespacesAnnotation]))); complaint != "" {
+	m.Consent, complaint = api.Limited(
+		api.AllowNamespacesAnnotation,
+		api.ParseList(strings.ToLower(object.Annotations[api.AllowNamespacesAnnotation])),
+	)
+	if complaint != "" {
 		m.Complaints = append(m.Complaints, complaint)
 	}
 	if m.Selected {
@@ -115,7 +119,10 @@ func untouched(object *metav1.ObjectMeta) bool {
 
 func producerOf(object *metav1.ObjectMeta) Producer {
 	ownedBy := func(kind string) bool {
-		return slices.ContainsFunc(object.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == kind })
+		return slices.ContainsFunc(
+			object.OwnerReferences,
+			func(owner metav1.OwnerReference) bool { return owner.Kind == kind },
+		)
 	}
 	switch {
 	case object.Annotations["cert-manager.io/certificate-name"] != "":

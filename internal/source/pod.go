@@ -36,7 +36,8 @@ func UsesOf(namespace string, pod *corev1.PodSpec) []Use {
 	for i := range pod.Volumes {
 		mounts := mountsOf(pod.Volumes[i].Name, containers)
 		for _, part := range volumeParts(&pod.Volumes[i], mounts.via()) {
-			if former.add(namespace, part.Use); len(mounts) > 0 {
+			former.add(namespace, part.Use)
+			if len(mounts) > 0 {
 				// The kubelet does not set up a volume that no container mounts.
 				byClass.add(namespace, mounts.narrow(part))
 				blocksPod[part.Ref] = blocksPod[part.Ref] || part.Required
@@ -70,7 +71,8 @@ type class struct {
 
 func (all classes) add(namespace string, use Use) {
 	// A name that no source can have is left for the API server to refuse.
-	if use.Namespace = namespace; !use.Valid() {
+	use.Namespace = namespace
+	if !use.Valid() {
 		return
 	}
 	c := class{use.Ref, use.Via == Volume}
@@ -151,7 +153,12 @@ func envReferences(container *corev1.Container) (references []Reference) {
 }
 
 func newUse(kind api.SourceKind, name string, optional *bool, keys KeySet, via Via) Use {
-	use := Use{Ref: api.Ref{Kind: kind, Name: name}, Selection: Selection{Keys: keys}, Via: via, Required: !ptr.Deref(optional, false)}
+	use := Use{
+		Ref:       api.Ref{Kind: kind, Name: name},
+		Selection: Selection{Keys: keys},
+		Via:       via,
+		Required:  !ptr.Deref(optional, false),
+	}
 	if use.Required {
 		use.Needs = keys
 	}

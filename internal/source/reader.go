@@ -32,7 +32,13 @@ type Reader struct {
 }
 
 // NewReader returns a reader with at most concurrency sources, or pages of their metadata, in memory.
-func NewReader(client kubernetes.Interface, metadata metadata.Interface, selector labels.Selector, concurrency int64, reads *prometheus.CounterVec) *Reader {
+func NewReader(
+	client kubernetes.Interface,
+	metadata metadata.Interface,
+	selector labels.Selector,
+	concurrency int64,
+	reads *prometheus.CounterVec,
+) *Reader {
 	return &Reader{
 		client: client, metadata: metadata, selector: selector, reads: reads,
 		slots: semaphore.NewWeighted(concurrency), waiting: map[batchID]*batch{},

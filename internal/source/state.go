@@ -61,5 +61,10 @@ func (s State) Lacking() bool {
 
 // Rule is the source's hold, as a workload in home may know it.
 func (s State) Rule(home string) api.Rule {
-	return api.Rule{Policy: api.Policy{Hold: s.SeenFrom(home).Meta.Hold}, Namespace: s.Use.Namespace, Kind: s.Use.Kind.String(), Name: s.Use.Name}
+	return api.Rule{
+		Policy:    api.Policy{Hold: s.SeenFrom(home).Meta.Hold},
+		Namespace: s.Use.Namespace,
+		Kind:      s.Use.Kind.String(),
+		Name:      s.Use.Name,
+	}
 }

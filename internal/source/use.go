@@ -48,7 +48,8 @@ type Selection struct {
 	Needs KeySet
 	// NeedsText are those of them that a variable takes from a ConfigMap, which binaryData cannot supply.
 	NeedsText KeySet
-	// Former are the keys that an earlier release has recorded in place of Keys, or allKeys. It is empty if they are the same.
+	// Former are the keys that an earlier release has recorded in place of Keys, or allKeys.
+	// It is empty if they are the same.
 	Former KeySet
 }
 
@@ -64,7 +65,12 @@ func (s Selection) former() Selection {
 
 // Compare orders selections.
 func (s Selection) Compare(other Selection) int {
-	return cmp.Or(cmp.Compare(s.Keys, other.Keys), cmp.Compare(s.Needs, other.Needs), cmp.Compare(s.NeedsText, other.NeedsText), cmp.Compare(s.Former, other.Former))
+	return cmp.Or(
+		cmp.Compare(s.Keys, other.Keys),
+		cmp.Compare(s.Needs, other.Needs),
+		cmp.Compare(s.NeedsText, other.NeedsText),
+		cmp.Compare(s.Former, other.Former),
+	)
 }
 
 // Via is a set of ways in which content reaches a pod.
@@ -127,7 +133,8 @@ func Merge(uses []Use) []Use {
 	return merged
 }
 
-// OnlyListed reports whether nothing but one of Reloader's reload lists names the source. As with Reloader, its deletion rolls nothing.
+// OnlyListed reports whether nothing but one of Reloader's reload lists names the source.
+// As with Reloader, its deletion rolls nothing.
 func (u Use) OnlyListed() bool { return u.Via == Include && u.Condition == UnlessIgnored }
 
 func (u *Use) absorb(other Use) {
@@ -136,7 +143,14 @@ func (u *Use) absorb(other Use) {
 	} else {
 		u.Keys = u.Keys.union(other.Keys)
 	}
-	u.Needs, u.NeedsText, u.Former = u.Needs.union(other.Needs), u.NeedsText.union(other.NeedsText), cmp.Or(u.Former, other.Former)
+	u.Needs, u.NeedsText, u.Former = u.Needs.union(
+		other.Needs,
+	), u.NeedsText.union(
+		other.NeedsText,
+	), cmp.Or(
+		u.Former,
+		other.Former,
+	)
 	u.Via |= other.Via
 	u.Required = u.Required || other.Required
 	u.Gates = u.Gates || other.Gates

@@ -22,7 +22,10 @@ func volumeParts(volume *corev1.Volume, via Via) (parts []volumePart) {
 		for i, item := range items {
 			keys[i] = item.Key
 		}
-		parts = append(parts, volumePart{Reference{newUse(kind, *name, optional, KeysOf(keys...), via), volume.Name, name}, items})
+		parts = append(
+			parts,
+			volumePart{Reference{newUse(kind, *name, optional, KeysOf(keys...), via), volume.Name, name}, items},
+		)
 	}
 	if v := volume.ConfigMap; v != nil {
 		add(api.ConfigMap, &v.Name, v.Optional, v.Items)
@@ -68,7 +71,10 @@ func Unmounted(pod *corev1.PodSpec) (names []string) {
 }
 
 func (m mounts) via() Via {
-	if slices.ContainsFunc(m, func(mount corev1.VolumeMount) bool { return mount.SubPath != "" || mount.SubPathExpr != "" }) {
+	if slices.ContainsFunc(
+		m,
+		func(mount corev1.VolumeMount) bool { return mount.SubPath != "" || mount.SubPathExpr != "" },
+	) {
 		return SubPath
 	}
 	return Volume
@@ -92,7 +98,8 @@ func (m mounts) narrow(part volumePart) Use {
 			}
 		}
 	}
-	if part.Excluded = len(keys) == 0; !part.Excluded {
+	part.Excluded = len(keys) == 0
+	if !part.Excluded {
 		part.Keys = KeysOf(keys...)
 	}
 	return part.Use

@@ -15,10 +15,13 @@ import (
 const maxLength = 512
 
 var (
-	errForm    = errors.New(`write days, times on the 24-hour clock and a zone, such as "Mon-Fri 02:00-04:00 Europe/Berlin"`)
+	errForm = errors.New(`write days, times on the 24-hour clock and a zone, ` +
+		`such as "Mon-Fri 02:00-04:00 Europe/Berlin"`)
 	errCron    = fmt.Errorf("this is no cron schedule; %w", errForm)
-	errPairing = errors.New(`it is unclear which times belong to which days: write days and then times, with ";" between the ranges, such as "Sat,Sun; daily 22:00-06:00"`)
-	errZones   = errors.New(`it is unclear which zone belongs to which times: give each range its own, with ";" between the ranges`)
+	errPairing = errors.New(`it is unclear which times belong to which days: write days and then times, ` +
+		`with ";" between the ranges, such as "Sat,Sun; daily 22:00-06:00"`)
+	errZones = errors.New(`it is unclear which zone belongs to which times: give each range its own, ` +
+		`with ";" between the ranges`)
 
 	dash = regexp.MustCompile(`(?i)[ \t]*[-–—][ \t]*|[ \t]+to[ \t]+`)
 	noon = regexp.MustCompile(`(?i)(\d) +([ap]m)\b`)
@@ -46,7 +49,9 @@ func Parse(text string) (Window, error) {
 			if err != nil {
 				return nil, err
 			}
-			if w = append(w, clauses...); r.zone != nil && !slices.ContainsFunc(zones, func(z *time.Location) bool { return z.String() == r.zone.String() }) {
+			w = append(w, clauses...)
+			if r.zone != nil &&
+				!slices.ContainsFunc(zones, func(z *time.Location) bool { return z.String() == r.zone.String() }) {
 				zones = append(zones, r.zone)
 			}
 		}
@@ -142,7 +147,8 @@ func (r *timeRange) add(next group) {
 		return
 	}
 	last := &r.groups[len(r.groups)-1]
-	if last.spans = append(last.spans, next.spans...); last.days == everyDay || next.days == everyDay {
+	last.spans = append(last.spans, next.spans...)
+	if last.days == everyDay || next.days == everyDay {
 		// "Mon-Fri daily" means each of those days.
 		last.days &= next.days
 	} else {

@@ -37,7 +37,12 @@ func (o *Object) argo() *Argo {
 	if !o.Kind.IsArgoRollout() {
 		return nil
 	}
-	return &Argo{o.TemplateFrom(), int64(o.Status.WorkloadObservedGeneration), o.Spec.RestartAt.Time, o.Status.RestartedAt.Time}
+	return &Argo{
+		o.TemplateFrom(),
+		int64(o.Status.WorkloadObservedGeneration),
+		o.Spec.RestartAt.Time,
+		o.Status.RestartedAt.Time,
+	}
 }
 
 // TemplateFrom names the Deployment that an Argo Rollout takes its template from, or is empty.
@@ -126,7 +131,14 @@ func (v *View) WithReferrers(rollouts []*View) *View {
 		merged.Progress.Unhealthy, merged.Unavailable = unhealthy, merged.Unavailable+r.Unavailable
 		merged.Counts = merged.Counts.plus(r.Counts)
 		merged.After = slices.Concat(merged.After, r.After)
-		merged.Settle, merged.Pause, merged.Restart = cmp.Or(merged.Settle, r.Settle), max(merged.Pause, r.Pause), merged.Restart && r.Restart
+		merged.Settle, merged.Pause, merged.Restart = cmp.Or(
+			merged.Settle,
+			r.Settle,
+		), max(
+			merged.Pause,
+			r.Pause,
+		), merged.Restart &&
+			r.Restart
 	}
 	return &merged
 }

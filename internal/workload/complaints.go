@@ -62,7 +62,10 @@ func (o *Object) strayKeys(modes Modes) []string {
 	template := o.Spec.Template.Meta()
 	maps.Copy(onTemplate, template.Labels)
 	maps.Copy(onTemplate, template.Annotations)
-	complaints := slices.Concat(api.OnWorkload.StrayKeys(o.Metadata.Labels, o.Metadata.Annotations), api.OnWorkload.StrayKeys(nil, onTemplate))
+	complaints := slices.Concat(
+		api.OnWorkload.StrayKeys(o.Metadata.Labels, o.Metadata.Annotations),
+		api.OnWorkload.StrayKeys(nil, onTemplate),
+	)
 	for _, key := range api.OnWorkload.Annotations() {
 		_, asLabel := template.Labels[key]
 		_, asAnnotation := template.Annotations[key]
@@ -70,9 +73,13 @@ func (o *Object) strayKeys(modes Modes) []string {
 			complaints = append(complaints, api.Ineffective(key, MoveToWorkload))
 		}
 	}
-	for _, key := range []string{api.IncludeAnnotation, api.ExcludeAnnotation, api.PinAnnotation, api.OnFailureAnnotation} {
+	aboutPods := []string{api.IncludeAnnotation, api.ExcludeAnnotation, api.PinAnnotation, api.OnFailureAnnotation}
+	for _, key := range aboutPods {
 		if holder := o.TemplateFrom(); holder != "" && o.Has(key) {
-			complaints = append(complaints, api.Ineffective(key, fmt.Sprintf("move it to deployment/%.253s, which has the pod template", holder)))
+			complaints = append(
+				complaints,
+				api.Ineffective(key, fmt.Sprintf("move it to deployment/%.253s, which has the pod template", holder)),
+			)
 		}
 	}
 	return complaints

@@ -59,7 +59,8 @@ func (v *View) addDeadline(text string) {
 	}
 	switch {
 	case v.Kind.IsDeployment(), v.Kind.IsArgoRollout():
-		v.complain(api.Ineffective(api.DeadlineAnnotation, "this kind's controller keeps the time, so set spec.progressDeadlineSeconds"))
+		v.complain(api.Ineffective(api.DeadlineAnnotation, "this kind's controller keeps the time, "+
+			"so set spec.progressDeadlineSeconds"))
 	case v.readable(api.DeadlineAnnotation, text, err):
 		v.Progress.Deadline = deadline
 	}

@@ -23,7 +23,8 @@ func (k *Kind) Decode(read func(into any) error) (*Object, error) {
 	if err := read(&raw); err != nil {
 		return nil, err
 	}
-	if _, o.unread = bulk.Weigh(raw); o.unread == nil {
+	_, o.unread = bulk.Weigh(raw)
+	if o.unread == nil {
 		o.unread = json.Unmarshal(raw, o)
 	}
 	if _, odd := errors.AsType[*json.UnmarshalTypeError](o.unread); odd {
@@ -41,7 +42,8 @@ func (k *Kind) Decode(read func(into any) error) (*Object, error) {
 		_ = json.Unmarshal(raw, &fields) // What is no object has no fields.
 		raw = fields[field]
 	}
-	if o.Spec.Template = (Template{}); json.Unmarshal(raw, &o.Spec.Template) != nil {
+	o.Spec.Template = (Template{})
+	if json.Unmarshal(raw, &o.Spec.Template) != nil {
 		// The view complains about there being none.
 		o.Spec.Template = Template{}
 	}

@@ -8,7 +8,8 @@ import (
 	"github.com/restamp/restamp/internal/source"
 )
 
-// Features are the switches of an installation. The zero value needs the fewest rights, but for reading both kinds of source.
+// Features are the switches of an installation.
+// The zero value needs the fewest rights, but for reading both kinds of source.
 type Features struct {
 	IgnoreConfigMaps, IgnoreSecrets bool
 	// IgnoreCreated and IgnoreDeleted roll nothing for a source that appears or goes.
@@ -21,12 +22,22 @@ type Features struct {
 
 // Follows reports whether sources of the kind are read at all.
 func (f Features) Follows(kind api.SourceKind) bool {
-	return [...]bool{api.ConfigMap: !f.IgnoreConfigMaps, api.Secret: !f.IgnoreSecrets, api.SecretProviderClass: f.CSI}[kind]
+	switch kind {
+	case api.ConfigMap:
+		return !f.IgnoreConfigMaps
+	case api.Secret:
+		return !f.IgnoreSecrets
+	default:
+		return f.CSI
+	}
 }
 
 // SourceKinds lists the kinds that are followed.
 func (f Features) SourceKinds() []api.SourceKind {
-	return slices.DeleteFunc(append(api.SourceKinds(), api.SecretProviderClass), func(kind api.SourceKind) bool { return !f.Follows(kind) })
+	return slices.DeleteFunc(
+		append(api.SourceKinds(), api.SecretProviderClass),
+		func(kind api.SourceKind) bool { return !f.Follows(kind) },
+	)
 }
 
 // Kinds lists the kinds of workload: the built-in ones, and then the others.
@@ -46,7 +57,9 @@ func SwitchedOff(key, flag, value string) string {
 func (v *View) dropIgnored(f Features) {
 	v.Uses = slices.DeleteFunc(v.Uses, func(use source.Use) bool {
 		if !f.Follows(use.Kind) && use.Via == source.Include && use.Condition == source.Always {
-			v.complain(fmt.Sprintf("%s is included in vain: restamp runs with --ignore-%s", use.From(v.Namespace), use.Kind.Resource()))
+			v.complain(
+				fmt.Sprintf("%s is included in vain: restamp runs with --ignore-%s", use.From(v.Namespace), use.Kind.Resource()),
+			)
 		}
 		return !f.Follows(use.Kind)
 	})

@@ -56,7 +56,8 @@ func (o *Object) jobEnrolment(optIn Enrolment, terms Terms) Enrolment {
 
 func (v *View) addJob(o *Object, modes Modes) {
 	runs, _, err := o.onChange(modes)
-	switch v.readable(api.OnChangeAnnotation, o.setting(api.OnChangeAnnotation, modes), err); {
+	v.readable(api.OnChangeAnnotation, o.setting(api.OnChangeAnnotation, modes), err)
+	switch {
 	case o.Kind.IsCronJob():
 		v.Busy = o.Spec.Suspend || o.Spec.ConcurrencyPolicy == batchv1.ForbidConcurrent && len(o.Status.Active) > 0
 	case o.Kind.RunsJobs():
@@ -69,7 +70,10 @@ func (v *View) addJob(o *Object, modes Modes) {
 // jobProgress is that of the Job itself, until restamp has run a copy.
 func jobProgress(o *Object) Progress {
 	is := func(kind batchv1.JobConditionType) bool {
-		return slices.ContainsFunc(o.Status.Conditions, func(c condition) bool { return c.Type == string(kind) && c.Status == "True" })
+		return slices.ContainsFunc(
+			o.Status.Conditions,
+			func(c condition) bool { return c.Type == string(kind) && c.Status == "True" },
+		)
 	}
 	switch record, _ := o.Record(); {
 	case !record.LastRollout().At.IsZero(), is(batchv1.JobComplete):
@@ -86,7 +90,8 @@ func (v *View) JobName(rollout api.Rollout) string {
 	const longestStem = 42
 	stem := v.Name
 	if len(stem) > longestStem {
-		stem = fmt.Sprintf("%s-%08x", strings.TrimRight(stem[:longestStem-9], "."), uint32(checksum([]byte(stem)))) //nolint:gosec // Any 32 bits will do.
+		sum := uint32(checksum([]byte(stem))) //nolint:gosec // Any 32 bits will do.
+		stem = fmt.Sprintf("%s-%08x", strings.TrimRight(stem[:longestStem-9], "."), sum)
 	}
 	return stem + "-" + strconv.FormatInt(rollout.At.UnixMilli(), 36)
 }

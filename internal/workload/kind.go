@@ -28,7 +28,11 @@ const (
 )
 
 func nativeKind(group, name, templatePath string, progress func(*Object) Progress) *Kind {
-	k := &Kind{GroupKind: schema.GroupKind{Group: group, Kind: name}, TemplatePath: strings.Split(templatePath, "."), progress: progress}
+	k := &Kind{
+		GroupKind:    schema.GroupKind{Group: group, Kind: name},
+		TemplatePath: strings.Split(templatePath, "."),
+		progress:     progress,
+	}
 	k.resource.Store(&schema.GroupVersionResource{Group: group, Version: "v1", Resource: strings.ToLower(name) + "s"})
 	return k
 }
@@ -56,11 +60,17 @@ func ParseKind(text string) (*Kind, error) {
 	if !hasPath {
 		path = defaultTemplate
 	}
-	k := &Kind{GroupKind: schema.ParseGroupKind(name), TemplatePath: strings.Split(strings.TrimPrefix(path, "."), "."), progress: customProgress}
+	k := &Kind{
+		GroupKind:    schema.ParseGroupKind(name),
+		TemplatePath: strings.Split(strings.TrimPrefix(path, "."), "."),
+		progress:     customProgress,
+	}
 	k.Group = strings.ToLower(k.Group)
+	validKind := len(validation.IsDNS1035Label(strings.ToLower(k.Kind))) == 0
+	validGroup := len(validation.IsDNS1123Subdomain(k.Group)) == 0 && strings.Contains(k.Group, ".")
 	unfit := func(field string) bool { return field == "" || strings.ContainsAny(field, "/~[]{}") }
 	switch {
-	case len(validation.IsDNS1035Label(strings.ToLower(k.Kind))) > 0 || len(validation.IsDNS1123Subdomain(k.Group)) > 0 || !strings.Contains(k.Group, "."):
+	case !validKind || !validGroup:
 		return nil, errors.New(`write a custom resource as KIND.GROUP, such as "CloneSet.apps.kruise.io"`)
 	case slices.ContainsFunc(k.TemplatePath, unfit) || k.TemplatePath[0] == "metadata":
 		return nil, errors.New(`write the path to the pod template as fields with dots between them, such as "spec.template"`)

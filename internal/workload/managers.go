@@ -15,7 +15,8 @@ import (
 func (o *Object) SpecWritten() time.Time {
 	written := o.Metadata.CreationTimestamp.Time
 	for _, write := range o.Metadata.ManagedFields {
-		if write.Manager != api.FieldManager && write.Time != nil && write.Time.After(written) && api.Owns(write, o.Kind.TemplatePath[len(o.Kind.TemplatePath)-1]) {
+		if write.Manager != api.FieldManager && write.Time != nil && write.Time.After(written) &&
+			api.Owns(write, o.Kind.TemplatePath[len(o.Kind.TemplatePath)-1]) {
 			written = write.Time.Time
 		}
 	}
@@ -37,7 +38,8 @@ func (o *Object) StatusWritten() (written time.Time) {
 // field manager in each write. A write that names none is then someone else's.
 func (o *Object) AuthorNamesItself() bool {
 	return slices.ContainsFunc(o.Metadata.ManagedFields, func(write metav1.ManagedFieldsEntry) bool {
-		known := strings.HasPrefix(write.Manager, "kubectl-") || write.Manager == "helm" || write.Manager == "argocd-controller"
+		known := strings.HasPrefix(write.Manager, "kubectl-") || write.Manager == "helm" ||
+			write.Manager == "argocd-controller"
 		return (known || write.Operation == metav1.ManagedFieldsOperationApply) && api.Owns(write, "containers")
 	})
 }
@@ -45,6 +47,7 @@ func (o *Object) AuthorNamesItself() bool {
 // AppliedBy reports whether the manager applies the workload's containers server-side.
 func (o *Object) AppliedBy(manager string) bool {
 	return slices.ContainsFunc(o.Metadata.ManagedFields, func(write metav1.ManagedFieldsEntry) bool {
-		return write.Manager == manager && write.Operation == metav1.ManagedFieldsOperationApply && api.Owns(write, "containers")
+		return write.Manager == manager && write.Operation == metav1.ManagedFieldsOperationApply &&
+			api.Owns(write, "containers")
 	})
 }

@@ -121,7 +121,8 @@ func (o *Object) canonicalPod() []byte {
 		return raw
 	}
 	var pod corev1.PodSpec
-	if unknown, err := strictjson.UnmarshalStrict(raw, &pod, strictjson.DisallowUnknownFields); err != nil || len(unknown) > 0 {
+	unknown, err := strictjson.UnmarshalStrict(raw, &pod, strictjson.DisallowUnknownFields)
+	if err != nil || len(unknown) > 0 {
 		return raw
 	}
 	text, _ := json.Marshal(&pod) // What was decoded from JSON encodes again.

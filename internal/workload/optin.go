@@ -34,7 +34,8 @@ func (m Modes) With(list string) (Modes, error) {
 // String lists the modes besides the label.
 func (m Modes) String() string {
 	var names []string
-	for name, on := range map[string]bool{"annotation": m.Annotation, "namespace": m.Namespace, "reloader": m.Reloader, "wave": m.Wave} {
+	modes := map[string]bool{"annotation": m.Annotation, "namespace": m.Namespace, "reloader": m.Reloader, "wave": m.Wave}
+	for name, on := range modes {
 		if on {
 			names = append(names, name)
 		}

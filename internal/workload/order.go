@@ -20,11 +20,18 @@ func (s Sibling) String() string { return s.Kind + "/" + s.Name }
 
 // In finds the sibling's kind. The result has none if no kind goes by that name.
 func (s Sibling) In(namespace string, kinds []*Kind) ID {
-	short := map[string]string{"deploy": "deployment", "sts": "statefulset", "ds": "daemonset", "cj": "cronjob", "ro": "rollout"}
+	short := map[string]string{
+		"deploy": "deployment",
+		"sts":    "statefulset",
+		"ds":     "daemonset",
+		"cj":     "cronjob",
+		"ro":     "rollout",
+	}
 	name, group, _ := strings.Cut(s.Kind, ".")
 	for _, kind := range kinds {
 		singular := strings.ToLower(kind.Kind)
-		if (group == "" || group == kind.Group) && (name == singular || name == singular+"s" || name == kind.Resource().Resource || short[name] == singular) {
+		if (group == "" || group == kind.Group) &&
+			(name == singular || name == singular+"s" || name == kind.Resource().Resource || short[name] == singular) {
 			return ID{Kind: kind, Namespace: namespace, Name: s.Name}
 		}
 	}
@@ -39,7 +46,8 @@ func (v *View) addOrder(text string, f Features) {
 		case !f.Ordering:
 			v.complain(SwitchedOff(api.AfterAnnotation, "order", "ordering"))
 		case len(validation.IsDNS1123Subdomain(kind))+len(validation.IsDNS1123Subdomain(name)) > 0:
-			v.readable(api.AfterAnnotation, item, errors.New(`name a workload in the same namespace as KIND/NAME, such as "deploy/db"`))
+			v.readable(api.AfterAnnotation, item, errors.New(`name a workload in the same namespace as KIND/NAME, `+
+				`such as "deploy/db"`))
 		case len(v.After) == maxAfter:
 			v.readable(api.AfterAnnotation, item, errors.New("the limit is 20 workloads"))
 		case !slices.Contains(v.After, sibling):

@@ -104,13 +104,16 @@ func (o *Object) rollingUpdate() rollingUpdate {
 // Partition is how many pods the update strategy leaves on an earlier template.
 func (o *Object) Partition() int32 {
 	pods := int(max(o.replicas(), o.Status.DesiredNumberScheduled))
-	n, _ := intstr.GetScaledValueFromIntOrPercent(new(intstr.Parse(string(o.rollingUpdate().Partition))), pods, true) // What is neither counts as none.
-	return int32(min(n, pods))                                                                                        //nolint:gosec // It is at most an int32.
+	written := intstr.Parse(string(o.rollingUpdate().Partition))
+	// What is neither a number nor a percentage counts as none.
+	n, _ := intstr.GetScaledValueFromIntOrPercent(&written, pods, true)
+	return int32(min(n, pods)) //nolint:gosec // It is at most an int32.
 }
 
 // HasOldPods reports whether the status counts pods that have an earlier template.
 func (o *Object) HasOldPods() bool {
-	return o.Status.UpdatedReplicas < o.Status.Replicas || o.Status.UpdatedNumberScheduled < o.Status.DesiredNumberScheduled
+	return o.Status.UpdatedReplicas < o.Status.Replicas ||
+		o.Status.UpdatedNumberScheduled < o.Status.DesiredNumberScheduled
 }
 
 // Progress judges the object's status.
@@ -149,7 +152,9 @@ func phaseIf(complete bool) Phase {
 
 func deploymentProgress(o *Object) Progress {
 	s := &o.Status
-	p := Progress{Phase: phaseIf(s.UpdatedReplicas >= max(o.replicas(), s.Replicas) && s.AvailableReplicas >= s.UpdatedReplicas)}
+	p := Progress{
+		Phase: phaseIf(s.UpdatedReplicas >= max(o.replicas(), s.Replicas) && s.AvailableReplicas >= s.UpdatedReplicas),
+	}
 	p.Concluded, p.Finished = s.progressing("NewReplicaSetAvailable")
 	p.Finished = p.Finished && s.UpdatedReplicas > 0 && s.UpdatedReplicas == s.Replicas
 	if at, exceeded := s.progressing("ProgressDeadlineExceeded"); exceeded {

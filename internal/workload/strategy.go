@@ -14,13 +14,15 @@ func (v *View) addStrategy(o *Object, terms Terms) {
 	switch text := o.setting(api.StrategyAnnotation, terms.Modes); api.Strategy(strings.ToLower(strings.TrimSpace(text))) {
 	case "", api.StrategyRollout:
 	case api.StrategyRestart:
-		if v.Restart = o.Kind.IsArgoRollout(); !v.Restart {
+		v.Restart = o.Kind.IsArgoRollout()
+		if !v.Restart {
 			v.complain(api.Ineffective(api.StrategyAnnotation, OnlyForArgo))
 		}
 	case api.StrategyEvict:
 		switch {
 		case !o.Kind.BuiltIn() || o.Spec.UpdateStrategy.Type != string(appsv1.OnDeleteStatefulSetStrategyType):
-			v.complain(api.Ineffective(api.StrategyAnnotation, "only a StatefulSet or DaemonSet whose update strategy is OnDelete needs its pods evicted"))
+			v.complain(api.Ineffective(api.StrategyAnnotation, "only a StatefulSet or DaemonSet whose update strategy is "+
+				"OnDelete needs its pods evicted"))
 		case !terms.Eviction:
 			v.complain(SwitchedOff(api.StrategyAnnotation, "evict", "eviction"))
 		default:
@@ -51,7 +53,8 @@ func recordedProgress(o *Object) Progress {
 // evictionProgress is OnDelete while pods have an earlier template for another reason than config.
 func evictionProgress(o *Object) Progress {
 	p := recordedProgress(o)
-	if p.Unhealthy = o.Desired() > 0 && o.unavailable() > 0; p.Phase == Complete && o.HasOldPods() {
+	p.Unhealthy = o.Desired() > 0 && o.unavailable() > 0
+	if p.Phase == Complete && o.HasOldPods() {
 		p.Phase = OnDelete
 	}
 	return p

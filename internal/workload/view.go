@@ -131,12 +131,14 @@ func (o *Object) View(terms Terms) (*View, error) {
 		ByRollout:       o.Has(api.EnabledByAnnotation),
 		Argo:            o.argo(),
 	}
-	if v.Record, v.RecordErr = o.Record(); v.Argo != nil {
+	v.Record, v.RecordErr = o.Record()
+	if v.Argo != nil {
 		v.Progress = v.progressOf(v)
 	}
 	pod, err := o.pod()
 	if err != nil {
-		v.Enrolment, v.Complaints = Unclear, []string{fmt.Sprintf("restamp leaves this workload out, since it cannot read the pod template: %.300q", err.Error())}
+		v.Enrolment, v.Complaints = Unclear, []string{fmt.Sprintf("restamp leaves this workload out, "+
+			"since it cannot read the pod template: %.300q", err.Error())}
 		return v, fmt.Errorf("reading the pod template: %w", err)
 	}
 	v.Uses = source.UsesOf(meta.Namespace, pod)
@@ -183,8 +185,10 @@ func (v *View) addSettings(o *Object, modes Modes) {
 	v.Policy = api.PolicyOf(&o.Metadata)
 	v.Policy.Window = cmp.Or(v.Policy.Window, value(api.WindowAnnotation))
 	if v.Policy.Hold == nil && !o.Has(api.HoldAnnotation) {
-		if v.Policy.Hold = api.HoldOf(new(o.Spec.Template.Meta())); v.Policy.Hold != nil {
-			v.Policy.Hold.Complaint = "the pod template has " + api.HoldAnnotation + ", and lifting it there restarts the pods: " + MoveToWorkload
+		v.Policy.Hold = api.HoldOf(new(o.Spec.Template.Meta()))
+		if v.Policy.Hold != nil {
+			v.Policy.Hold.Complaint = "the pod template has " + api.HoldAnnotation +
+				", and lifting it there restarts the pods: " + MoveToWorkload
 		}
 	}
 	for _, item := range v.limited(api.IncludeAnnotation, api.ParseList(value(api.IncludeAnnotation))) {
@@ -210,7 +214,8 @@ func (v *View) include(ref api.Ref, condition source.Condition) {
 		return
 	}
 	if ref.Kind == api.SecretProviderClass {
-		v.complain(ref.From(v.Namespace) + " is named in vain: restamp follows a SecretProviderClass only through the running pods that mount it")
+		v.complain(ref.From(v.Namespace) + " is named in vain: " +
+			"restamp follows a SecretProviderClass only through the running pods that mount it")
 		return
 	}
 	namespaces := map[string]bool{v.Namespace: true, ref.Namespace: true}
@@ -220,7 +225,8 @@ func (v *View) include(ref api.Ref, condition source.Condition) {
 		gates = gates || use.Ref == ref && use.Gates
 	}
 	if len(namespaces)-1 > maxNamespaces {
-		v.complain(fmt.Sprintf("the limit is %d other namespaces for one workload: sources in further ones roll nothing", maxNamespaces))
+		v.complain(fmt.Sprintf("the limit is %d other namespaces for one workload: "+
+			"sources in further ones roll nothing", maxNamespaces))
 		return
 	}
 	v.Uses = append(v.Uses, source.Use{Ref: ref, Via: source.Include, Gates: gates, Condition: condition})
@@ -231,7 +237,8 @@ func (v *View) exclude(items []string) {
 	for _, item := range items {
 		exclusion, err := source.ParseExclusion(item, v.Namespace)
 		if err == nil && strings.ContainsAny(item, "*?") {
-			if patterns++; patterns > MaxPatterns {
+			patterns++
+			if patterns > MaxPatterns {
 				err = ErrTooManyPatterns
 			}
 		}
@@ -250,7 +257,8 @@ func (v *View) finishUses() {
 	}
 	v.Uses = source.Merge(v.Uses)
 	for i, use := range v.Uses {
-		v.Uses[i].Excluded = use.Excluded || slices.ContainsFunc(v.exclusions, func(e source.Exclusion) bool { return e.Matches(use) })
+		v.Uses[i].Excluded = use.Excluded ||
+			slices.ContainsFunc(v.exclusions, func(e source.Exclusion) bool { return e.Matches(use) })
 	}
 	if len(v.Patterns) == 0 {
 		v.exclusions = nil

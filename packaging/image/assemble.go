@@ -53,7 +53,10 @@ func imageOf(binary string, platform *v1.Platform, version string) (v1.Image, er
 		Config: v1.Config{
 			User:       user,
 			Entrypoint: []string{"/" + program},
-			Labels:     map[string]string{"org.opencontainers.image.title": program, "org.opencontainers.image.version": version},
+			Labels: map[string]string{
+				"org.opencontainers.image.title":   program,
+				"org.opencontainers.image.version": version,
+			},
 		},
 	})
 	if err != nil {

@@ -42,9 +42,15 @@ func (r *run) manifest() (*unstructured.Unstructured, error) {
 	job.SetGroupVersionKind(batchv1.SchemeGroupVersion.WithKind("Job"))
 	job.SetName(r.name)
 	job.SetNamespace(r.workload.Namespace)
-	job.SetOwnerReferences([]metav1.OwnerReference{{
-		APIVersion: batchv1.SchemeGroupVersion.String(), Kind: r.workload.Kind.Kind, Name: r.workload.Name, UID: r.workload.UID, Controller: new(true),
-	}})
+	job.SetOwnerReferences([]metav1.OwnerReference{
+		{
+			APIVersion: batchv1.SchemeGroupVersion.String(),
+			Kind:       r.workload.Kind.Kind,
+			Name:       r.workload.Name,
+			UID:        r.workload.UID,
+			Controller: new(true),
+		},
+	})
 	meta := metav1.ObjectMeta{Labels: job.GetLabels(), Annotations: job.GetAnnotations()}
 	metav1.SetMetaDataLabel(&meta, api.RunOfLabel, string(r.workload.UID))
 	metav1.SetMetaDataAnnotation(&meta, api.UnstartedAnnotation, "true")

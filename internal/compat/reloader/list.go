@@ -31,7 +31,8 @@ func (l *reloadList) add(entry string) error {
 		return nil
 	}
 	if namespace, name, _ := strings.Cut(entry, "/"); len(validation.IsDNS1123Label(namespace)) == 0 && name != "" {
-		return fmt.Errorf(`write the name alone, or name a source in another namespace in %s as "NAMESPACE/%s/NAME"`, api.IncludeAnnotation, l.kind)
+		return fmt.Errorf(`write the name alone, `+
+			`or name a source in another namespace in %s as "NAMESPACE/%s/NAME"`, api.IncludeAnnotation, l.kind)
 	}
 	if len(l.expressions) == workload.MaxPatterns {
 		return workload.ErrTooManyPatterns
@@ -66,6 +67,7 @@ func (l reloadList) Kind() api.SourceKind { return l.kind }
 
 // Matches implements workload.Pattern.
 func (l reloadList) Matches(name string) bool {
-	return !slices.Contains(l.except, name) &&
-		(slices.Contains(l.names, name) || slices.ContainsFunc(l.expressions, func(e *regexp.Regexp) bool { return e.MatchString(name) }))
+	matches := func(e *regexp.Regexp) bool { return e.MatchString(name) }
+	listed := slices.Contains(l.names, name) || slices.ContainsFunc(l.expressions, matches)
+	return listed && !slices.Contains(l.except, name)
 }

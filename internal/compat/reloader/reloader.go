@@ -65,7 +65,8 @@ func choiceOf(o *workload.Object, kind api.SourceKind, autoReloadAll bool) choic
 func commaList(text string) []string {
 	var items []string
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

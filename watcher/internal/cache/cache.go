@@ -53,7 +53,8 @@ type Handler interface {
 	Added(*workload.View)
 	// Enqueue is for one that has gone or changed, or whose sources have.
 	Enqueue(...workload.ID)
-	// SetListed is called in pairs: as a listing of the workloads of a namespace, or of all, becomes necessary, and as it succeeds.
+	// SetListed is called in pairs:
+	// as a listing of the workloads of a namespace, or of all, becomes necessary, and as it succeeds.
 	SetListed(namespace string, listed bool)
 }
 
@@ -93,7 +94,8 @@ type workloadEntry struct {
 	view *workload.View
 	// lostRecord is the last record that it had, while a write has left it with none.
 	lostRecord *api.Record
-	// delivered is its latest event, recordSeen the first with the present record, and enqueued the latest that called for a reconcile.
+	// delivered is its latest event, recordSeen the first with the present record,
+	// and enqueued the latest that called for a reconcile.
 	delivered, recordSeen, enqueued Tick
 	matches                         *matches
 }
@@ -193,10 +195,12 @@ func (c *Cache) putWorkload(view *workload.View, listed bool) {
 		c.objects(view.Kind).Inc()
 	}
 	previous := e.view
-	if e.lostRecord = cmp.Or(previous.Record, e.lostRecord); view.Record != nil || view.RecordErr != nil {
+	e.lostRecord = cmp.Or(previous.Record, e.lostRecord)
+	if view.Record != nil || view.RecordErr != nil {
 		e.lostRecord = nil
 	}
-	if e.delivered = c.tick(); previous.RecordSum != view.RecordSum {
+	e.delivered = c.tick()
+	if previous.RecordSum != view.RecordSum {
 		e.recordSeen = e.delivered
 		c.dropReads(previous.Uses)
 	}

@@ -19,12 +19,14 @@ func (r *Resolver) readBeforeConsent(ctx context.Context, s *sourceEntry, use so
 	s.requesting.Lock()
 	defer s.requesting.Unlock()
 	r.cache.mu.Lock()
-	wanted := s.meta.Selected && !s.meta.Allows(home) && (s.beforeConsent == nil || s.beforeConsent.Meta.Version != s.meta.Version)
+	wanted := s.meta.Selected && !s.meta.Allows(home) &&
+		(s.beforeConsent == nil || s.beforeConsent.Meta.Version != s.meta.Version)
 	r.cache.mu.Unlock()
 	if !wanted {
 		return
 	}
-	if snapshot, err := r.cache.config.Reader.Read(ctx, r.key, use.Ref, []source.Selection{use.Selection}); err == nil && !snapshot.Meta.Allows(home) {
+	snapshot, err := r.cache.config.Reader.Read(ctx, r.key, use.Ref, []source.Selection{use.Selection})
+	if err == nil && !snapshot.Meta.Allows(home) {
 		r.cache.mu.Lock()
 		defer r.cache.mu.Unlock()
 		s.beforeConsent = snapshot

@@ -26,7 +26,8 @@ func (c *Cache) Live(ctx context.Context, w *Workload) (Live, error) {
 	for _, use := range w.Uses {
 		found = append(found, use.Ref)
 	}
-	// A workload that is idle or unhealthy is spared some limits, so it must still be so. A CronJob must still be free to run.
+	// A workload that is idle or unhealthy is spared some limits, so it must still be so.
+	// A CronJob must still be free to run.
 	was, is := w.Own().Progress, view.Progress
 	spared := was.Unhealthy && !is.Unhealthy || was.Phase.Idle() && !is.Phase.Idle()
 	same := view.Including(found).SameSettings(w.Own()) && !spared && (w.Busy || !view.Busy)

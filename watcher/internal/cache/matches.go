@@ -38,7 +38,8 @@ func (c *Cache) withMatches(e *workloadEntry, view *workload.View) *workload.Vie
 }
 
 func (c *Cache) stopMatching(e *workloadEntry) {
-	if e.matches = nil; c.matchers[e.view.Namespace].Delete(e).Len() == 0 {
+	e.matches = nil
+	if c.matchers[e.view.Namespace].Delete(e).Len() == 0 {
 		delete(c.matchers, e.view.Namespace)
 	}
 }

@@ -35,7 +35,8 @@ func (c *Cache) watchEnrolled(ctx context.Context) <-chan struct{} {
 	})
 }
 
-// watchSelected follows the namespaces of --namespace-selector, and returns once those that match at the start have been tried.
+// watchSelected follows the namespaces of --namespace-selector,
+// and returns once those that match at the start have been tried.
 func (c *Cache) watchSelected(ctx context.Context) {
 	stops, opened := map[string]context.CancelFunc{}, map[string]<-chan struct{}{}
 	changed := func(namespace string, member bool) {
@@ -67,7 +68,11 @@ func (c *Cache) watchNamespaces(ctx context.Context, selector string, w *namespa
 	// Until the namespaces are known, neither are the workloads that take part.
 	c.config.Handler.SetListed(metav1.NamespaceAll, false)
 	w.cache, w.firstListed = c, sync.OnceFunc(func() { c.config.Handler.SetListed(metav1.NamespaceAll, true) })
-	target := feed.Target{Resource: api.Namespaces(), LabelSelector: selector, FieldSelector: c.config.Scope.Exclusions("metadata.name").String()}
+	target := feed.Target{
+		Resource:      api.Namespaces(),
+		LabelSelector: selector,
+		FieldSelector: c.config.Scope.Exclusions("metadata.name").String(),
+	}
 	return c.follow(func(tried func()) { feed.Run(ctx, c.config.Feeds, target, w, tried) })
 }
 
@@ -96,7 +101,8 @@ func (w *namespaceWatch) set(namespace string, member bool) {
 	if w.members.Has(namespace) == member {
 		return
 	}
-	if w.members.Delete(namespace); member {
+	w.members.Delete(namespace)
+	if member {
 		w.members.Insert(namespace)
 	}
 	w.changed(namespace, member)

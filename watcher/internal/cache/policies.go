@@ -28,7 +28,8 @@ type namespacePolicy struct {
 	denied     bool
 }
 
-// NamespaceRules returns those of the workload's namespace and of restamp's, as read after the workload's latest change.
+// NamespaceRules returns those of the workload's namespace and of restamp's,
+// as read after the workload's latest change.
 func (c *Cache) NamespaceRules(ctx context.Context, w *Workload) ([]api.Rule, error) {
 	c.mu.Lock()
 	since := w.entry.enqueued
@@ -64,7 +65,8 @@ func (c *Cache) NamespaceRule(ctx context.Context, namespace string, since Tick)
 	case apierrors.IsForbidden(err):
 		// What was last read stays in force.
 		if !p.denied {
-			c.config.Feeds.Log.Warn("missing RBAC: holds and windows on this namespace have no effect", "verb", "get", "resource", "namespaces", "namespace", namespace)
+			c.config.Feeds.Log.Warn("missing RBAC: holds and windows on this namespace "+
+				"have no effect", "verb", "get", "resource", "namespaces", "namespace", namespace)
 		}
 	case apierrors.IsNotFound(err):
 		p.rule = none

@@ -38,7 +38,8 @@ func (r *recent) fingerprint(ref api.Ref, meta source.Meta) uint64 {
 
 func (r *recent) note(ref api.Ref, meta source.Meta, asCreated bool) {
 	slot := r.slot(ref)
-	if *slot = r.fingerprint(ref, meta); asCreated {
+	*slot = r.fingerprint(ref, meta)
+	if asCreated {
 		*slot |= 1
 	}
 }

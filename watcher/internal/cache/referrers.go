@@ -17,7 +17,8 @@ import (
 // withReferrers completes a workload's own view.
 func (c *Cache) withReferrers(own *workload.View) *workload.View {
 	mayHaveSome := own.ByRollout || own.Record != nil && own.Record.Referrer != ""
-	if mayHaveSome && slices.ContainsFunc(c.config.Kinds, (*workload.Kind).IsArgoRollout) && !c.referrersListed.HasAny(metav1.NamespaceAll, own.Namespace) {
+	if mayHaveSome && slices.ContainsFunc(c.config.Kinds, (*workload.Kind).IsArgoRollout) &&
+		!c.referrersListed.HasAny(metav1.NamespaceAll, own.Namespace) {
 		return own.AwaitingReferrers()
 	}
 	var rollouts []*workload.View
@@ -38,7 +39,8 @@ func (c *Cache) refer(e *workloadEntry, rollout *workload.View, refers bool) {
 	if refers {
 		all = append(all, e)
 	}
-	if c.referrers[id] = all; len(all) == 0 {
+	c.referrers[id] = all
+	if len(all) == 0 {
 		delete(c.referrers, id)
 	}
 	if holder := c.workloads.Get(id); holder != nil {

@@ -94,7 +94,9 @@ func (r *Resolver) lookUp(ctx context.Context, s *sourceEntry, use source.Use) e
 		return nil
 	}
 
-	object, err := r.cache.config.Metadata.Resource(use.Kind.API()).Namespace(use.Namespace).Get(ctx, use.Name, metav1.GetOptions{})
+	object, err := r.cache.config.Metadata.Resource(use.Kind.API()).
+		Namespace(use.Namespace).
+		Get(ctx, use.Name, metav1.GetOptions{})
 	switch {
 	case err == nil:
 		meta = source.MetaOf(&object.ObjectMeta, use.Kind.Selector(r.cache.config.ConfigSelector))
@@ -135,7 +137,8 @@ func (r *Resolver) state(s *sourceEntry, use source.Use) (source.State, error) {
 func (r *Resolver) stateAsRead(s *sourceEntry, last *read, use source.Use) (source.State, error) {
 	state, err := last.State(use, r.workload.Namespace)
 	state.AsCreated = s.asCreated && state.Meta.Version == s.meta.Version
-	if use.Namespace != r.workload.Namespace && s.beforeConsent != nil && s.beforeConsent.SameContent(last.Snapshot, use.Selection) {
+	if use.Namespace != r.workload.Namespace && s.beforeConsent != nil &&
+		s.beforeConsent.SameContent(last.Snapshot, use.Selection) {
 		state.Meta.Written = s.beforeConsent.Meta.Written
 	}
 	return state, err
@@ -190,7 +193,10 @@ func (r *Resolver) Read(ctx context.Context, ref api.Ref) (err error) {
 func (r *Resolver) selections(s *sourceEntry) (reusable *read, selections []source.Selection) {
 	r.cache.mu.Lock()
 	defer r.cache.mu.Unlock()
-	if !slices.ContainsFunc(r.workload.Uses, func(use source.Use) bool { return use.Ref == s.ref && !r.canReuse(s, use) }) {
+	if !slices.ContainsFunc(
+		r.workload.Uses,
+		func(use source.Use) bool { return use.Ref == s.ref && !r.canReuse(s, use) },
+	) {
 		return s.last, nil
 	}
 	add := func(view *workload.View) {

@@ -58,13 +58,15 @@ func (c *Cache) relink(e *workloadEntry, before, after []source.Use) {
 			c.sources.Set(ref, s)
 			c.objects(ref.Kind).Inc()
 		}
-		if s.dependents = append(s.dependents, e); ref.Namespace != e.view.Namespace {
+		s.dependents = append(s.dependents, e)
+		if ref.Namespace != e.view.Namespace {
 			c.retainSources(ref.Namespace)
 		}
 	}
 	for ref := range had.Difference(has) {
 		s := c.sources.Get(ref)
-		if s.dependents = slices.DeleteFunc(s.dependents, func(other *workloadEntry) bool { return other == e }); len(s.dependents) == 0 {
+		s.dependents = slices.DeleteFunc(s.dependents, func(other *workloadEntry) bool { return other == e })
+		if len(s.dependents) == 0 {
 			c.sources.Delete(ref)
 			c.objects(ref.Kind).Dec()
 		}

@@ -42,7 +42,8 @@ func (c *Cache) retainSources(namespace string) *sourceWatch {
 
 func (c *Cache) releaseSources(namespace string) {
 	if w := c.sourceWatches[namespace]; w != nil {
-		if w.users--; w.users == 0 {
+		w.users--
+		if w.users == 0 {
 			w.stop()
 			delete(c.sourceWatches, namespace)
 		}
@@ -107,11 +108,18 @@ func (s *sourceSink) Deliver(change feed.Change, object *feed.Metadata) {
 	s.cache.mu.Lock()
 	defer s.cache.mu.Unlock()
 	// Gaining the label arrives as an addition too.
-	s.cache.putSource(api.Ref{Namespace: object.Metadata.Namespace, Kind: s.kind, Name: object.Metadata.Name}, meta, change == feed.Added && meta.Untouched)
+	s.cache.putSource(
+		api.Ref{Namespace: object.Metadata.Namespace, Kind: s.kind, Name: object.Metadata.Name},
+		meta,
+		change == feed.Added && meta.Untouched,
+	)
 }
 
 func (s *sourceSink) EndList() {
 	s.cache.mu.Lock()
 	defer s.cache.mu.Unlock()
-	s.cache.sweepSources(func(ref api.Ref) bool { return ref.Kind == s.kind && s.cache.watchOf(ref.Namespace) == s.namespace }, s.since)
+	s.cache.sweepSources(
+		func(ref api.Ref) bool { return ref.Kind == s.kind && s.cache.watchOf(ref.Namespace) == s.namespace },
+		s.since,
+	)
 }

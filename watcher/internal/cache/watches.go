@@ -69,11 +69,17 @@ func (c *Cache) mayWatchEverywhere(ctx context.Context) bool {
 		resources = append(resources, kind.API())
 	}
 	for _, resource := range resources {
-		review, err := c.config.Client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-			Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "watch", Group: resource.Group, Resource: resource.Resource},
-			},
-		}, metav1.CreateOptions{})
+		review, err := c.config.Client.AuthorizationV1().
+			SelfSubjectAccessReviews().
+			Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+				Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+					ResourceAttributes: &authorizationv1.ResourceAttributes{
+						Verb:     "watch",
+						Group:    resource.Group,
+						Resource: resource.Resource,
+					},
+				},
+			}, metav1.CreateOptions{})
 		// Without an answer, go by the chart, which grants a ClusterRole.
 		if err == nil && !review.Status.Allowed {
 			return false

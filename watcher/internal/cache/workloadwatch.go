@@ -41,7 +41,14 @@ type workloadWatch struct {
 func seenBit(namespace string) int { return int(crc32.ChecksumIEEE([]byte(namespace)) % (1 << 14)) }
 
 func (c *Cache) watchWorkloads(ctx context.Context, namespace string, kind *workload.Kind) <-chan struct{} {
-	w := &workloadWatch{cache: c, kind: kind, namespace: namespace, stopped: ctx.Err, restart: func() {}, unlisted: map[string]bool{}}
+	w := &workloadWatch{
+		cache:     c,
+		kind:      kind,
+		namespace: namespace,
+		stopped:   ctx.Err,
+		restart:   func() {},
+		unlisted:  map[string]bool{},
+	}
 	w.needListing(namespace, false)
 	selector := c.config.Scope.WorkloadSelector.String()
 	if kind.IsArgoRollout() {
@@ -75,7 +82,8 @@ func (c *Cache) watchWorkloads(ctx context.Context, namespace string, kind *work
 func (w *workloadWatch) open(restart context.CancelFunc) {
 	w.cache.mu.Lock()
 	defer w.cache.mu.Unlock()
-	if w.restart = restart; w.seen.Sign() == 0 {
+	w.restart = restart
+	if w.seen.Sign() == 0 {
 		// This may be a kind that was not served until now.
 		w.needListing(w.namespace, false)
 	}
@@ -86,7 +94,8 @@ func (w *workloadWatch) close() {
 	c := w.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.workloadWatches.Delete(w); w.kind.IsArgoRollout() {
+	c.workloadWatches.Delete(w)
+	if w.kind.IsArgoRollout() {
 		c.referrersListed.Delete(w.namespace)
 	}
 	for namespace := range w.unlisted {
@@ -142,9 +151,11 @@ func (w *workloadWatch) Deliver(change feed.Change, object *workload.Object) {
 
 	var view *workload.View
 	takesPart := object.Enrolment(terms) != workload.Out && c.config.Covers(object.Metadata.Labels)
-	if inScope && change != feed.Removed && object.Metadata.DeletionTimestamp == nil && (takesPart || object.TemplateFrom() != "") {
+	if inScope && change != feed.Removed && object.Metadata.DeletionTimestamp == nil &&
+		(takesPart || object.TemplateFrom() != "") {
 		// The view of a template that cannot be read complains of that.
-		if view, _ = object.View(terms); !takesPart {
+		view, _ = object.View(terms)
+		if !takesPart {
 			view.Enrolment, view.Complaints = workload.Out, nil
 		}
 	}
@@ -164,7 +175,8 @@ func (w *workloadWatch) EndList() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.removeWorkloads(func(e *workloadEntry) bool { return w.covers(e) && e.delivered < w.since })
-	if w.since = 0; w.kind.IsArgoRollout() {
+	w.since = 0
+	if w.kind.IsArgoRollout() {
 		c.setReferrersListed(w.namespace)
 	}
 	for namespace, listed := range w.unlisted {

@@ -30,7 +30,8 @@ func (m *Map[K, V]) Set(key K, value V) {
 func (m *Map[K, V]) Delete(key K) {
 	if _, present := m.items[key]; present {
 		delete(m.items, key)
-		if m.deleted++; m.deleted > len(m.items) {
+		m.deleted++
+		if m.deleted > len(m.items) {
 			m.items, m.deleted = maps.Collect(maps.All(m.items)), 0
 		}
 	}

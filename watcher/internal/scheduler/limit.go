@@ -62,7 +62,8 @@ func (s *Scheduler) othersOn(src source.State, asker *entry, unhealthy bool) (t 
 
 // Limits reports whether the source limits a rollout for these causes, by a workload in home.
 func Limits(src source.State, causes []string, home string) bool {
-	return src.Meta.Selected && src.Meta.MaxRollouts > 0 && admits(src, home) && slices.Contains(causes, src.Use.From(home))
+	return src.Meta.Selected && src.Meta.MaxRollouts > 0 && admits(src, home) &&
+		slices.Contains(causes, src.Use.From(home))
 }
 
 // admits reports whether the source has agreed to dependents in the namespace.
@@ -88,7 +89,8 @@ func (e *entry) consumes(src source.State) (uses, outdated bool) {
 			entry, recorded := use.Find(e.view.Record, e.view.Namespace)
 			uses, outdated = true, outdated || recorded && src.Snapshot != nil && src.Snapshot.Differs(use.Selection, entry)
 			// A class has no content to compare, but a rollout that is due for it shows a later rotation.
-			outdated = outdated || recorded && use.Kind == api.SecretProviderClass && slices.Contains(e.view.Record.DueFor, entry.Ref)
+			outdated = outdated ||
+				recorded && use.Kind == api.SecretProviderClass && slices.Contains(e.view.Record.DueFor, entry.Ref)
 		}
 	}
 	return uses, outdated

@@ -92,7 +92,8 @@ func (s *Scheduler) Observe(view *workload.View, now time.Time) (o Observation, 
 		if stored := view.Record.LastRollout(); !stored.At.IsZero() && !stored.At.Equal(r.At) {
 			r, o.Began, e.unreported = rollout.Recorded(stored), stored.Applied && stored.Result == "", false
 		}
-		if e.rollout, o.Ended = r.Observe(view, now); e.unreported && e.rollout.Stage == rollout.Failed {
+		e.rollout, o.Ended = r.Observe(view, now)
+		if e.unreported && e.rollout.Stage == rollout.Failed {
 			o.Ended = api.ResultFailed
 		}
 		e.unreported = false
@@ -183,7 +184,8 @@ func (s *Scheduler) SetListed(namespace string, listed bool, now time.Time) (wak
 		s.slots.unlisted[namespace]++
 		return nil
 	}
-	if s.slots.unlisted[namespace]--; s.slots.unlisted[namespace] > 0 {
+	s.slots.unlisted[namespace]--
+	if s.slots.unlisted[namespace] > 0 {
 		return nil
 	}
 	delete(s.slots.unlisted, namespace)
@@ -217,7 +219,8 @@ func (s *Scheduler) update(view *workload.View, now time.Time, change func(*entr
 	e := s.entries.Get(view.ID)
 	if e == nil {
 		e = &entry{ticket: ticket{id: view.ID}, view: view}
-		if stored := view.Record.LastRollout(); stored.Result == api.ResultComplete || stored.At.UnixNano() == s.finishedAt.Get(view.ID) {
+		stored := view.Record.LastRollout()
+		if stored.Result == api.ResultComplete || stored.At.UnixNano() == s.finishedAt.Get(view.ID) {
 			e.rollout.Rollout = stored
 		}
 	}
@@ -230,13 +233,18 @@ func (s *Scheduler) update(view *workload.View, now time.Time, change func(*entr
 	e.view = view
 	change(e)
 
-	if r, was := e.rollout, before.rollout; r.Stage != was.Stage || !r.At.Equal(was.At) && r.Stage != rollout.Pending {
+	r, was := e.rollout, before.rollout
+	isOther := !r.At.Equal(was.At)
+	edited := !slices.Equal(e.declined, before.declined) || e.view != before.view && !e.view.SameSettings(before.view)
+	switch {
+	case r.Stage != was.Stage, isOther && r.Stage != rollout.Pending:
 		// A pending rollout that gives way keeps its slot for the Acquire or Release that follows.
-		if e.claim != queued && (was.Stage != rollout.Pending || r.At.Equal(was.At)) || takesSlot(r, now) {
+		gaveWay := was.Stage == rollout.Pending && isOther
+		if e.claim != queued && !gaveWay || takesSlot(r, now) {
 			s.keepSlotIfNeeded(e, now)
 		}
 		wake = s.waitersOn(was, e.id)
-	} else if r.Stage != rollout.Finished && (!slices.Equal(e.declined, before.declined) || !e.view.SameSettings(before.view)) {
+	case r.Stage != rollout.Finished && edited:
 		wake = s.waitersOn(was, e.id)
 	}
 	s.slots.setStuck(&e.ticket, e.rollout.Stage == rollout.Rolling && now.Sub(e.rollout.Progressed()) >= s.stuckAfter, now)
@@ -247,7 +255,8 @@ func (s *Scheduler) update(view *workload.View, now time.Time, change func(*entr
 // store keeps the entry only while it says more than the workload's record and status do.
 func (s *Scheduler) store(e *entry) {
 	r, stored := e.rollout, e.view.Record.LastRollout()
-	if r.Stage != rollout.Finished || e.claim != unclaimed || e.waitsFor != (api.Ref{}) || r.At.Equal(stored.At) && r.Result != stored.Result {
+	if r.Stage != rollout.Finished || e.claim != unclaimed || e.waitsFor != (api.Ref{}) ||
+		r.At.Equal(stored.At) && r.Result != stored.Result {
 		s.entries.Set(e.id, e)
 		return
 	}
@@ -280,7 +289,8 @@ func (s *Scheduler) setWaiting(e *entry, ref api.Ref) {
 	if s.waiters[e.waitsFor].Delete(e.id).Len() == 0 {
 		delete(s.waiters, e.waitsFor)
 	}
-	if e.waitsFor = ref; ref != (api.Ref{}) {
+	e.waitsFor = ref
+	if ref != (api.Ref{}) {
 		if s.waiters[ref] == nil {
 			s.waiters[ref] = sets.New[workload.ID]()
 		}

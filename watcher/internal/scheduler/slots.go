@@ -72,7 +72,8 @@ func (s *slots) hasRoom(namespace string, firstOnly bool) bool {
 // free reports whether a new rollout in the namespace can take a slot. Until a
 // namespace has been listed, nobody knows how many slots its rollouts take.
 func (s *slots) free(namespace string) bool {
-	return s.limit == 0 || s.unlisted[metav1.NamespaceAll]+s.unlisted[namespace] == 0 && s.hasRoom(namespace, len(s.unlisted) > 0)
+	return s.limit == 0 ||
+		s.unlisted[metav1.NamespaceAll]+s.unlisted[namespace] == 0 && s.hasRoom(namespace, len(s.unlisted) > 0)
 }
 
 // set changes the workload's claim.
@@ -112,7 +113,8 @@ func (s *slots) grant(now time.Time) {
 	for s.limit > 0 {
 		var best *share
 		for namespace, share := range s.shares {
-			if len(share.queue) > 0 && s.free(namespace) && (best == nil || cmp.Or(share.held-best.held, share.served-best.served) < 0) {
+			if len(share.queue) > 0 && s.free(namespace) &&
+				(best == nil || cmp.Or(share.held-best.held, share.served-best.served) < 0) {
 				best = share
 			}
 		}
@@ -135,7 +137,8 @@ func (s *slots) move(t *ticket, next claim, now time.Time) {
 		own.queue = slices.DeleteFunc(own.queue, func(other *ticket) bool { return other == t })
 	case unclaimed:
 	}
-	switch t.claim = next; next {
+	t.claim = next
+	switch next {
 	case holding:
 		s.turn++
 		own.held, own.served, t.heldSince = own.held+1, s.turn, now
@@ -144,7 +147,8 @@ func (s *slots) move(t *ticket, next claim, now time.Time) {
 	case unclaimed:
 	}
 	s.held, s.holders = s.held+own.held, s.holders+min(own.held, 1)
-	if s.shares[t.id.Namespace] = own; own.held == 0 && len(own.queue) == 0 {
+	s.shares[t.id.Namespace] = own
+	if own.held == 0 && len(own.queue) == 0 {
 		delete(s.shares, t.id.Namespace)
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
 
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
@@ -49,26 +50,34 @@ func Cause(pod *metav1.ObjectMeta) string {
 type Misses struct {
 	pinner *Pinner
 	feeds  feed.Client
-	queue  workqueue.TypedRateLimitingInterface[types.UID]
+	queue  workqueue.TypedRateLimitingInterface[revisionID]
 
-	mu   sync.Mutex
-	pods map[types.UID]*miss
+	mu        sync.Mutex
+	revisions map[revisionID]*miss
 }
 
+// A revisionID is what a pod's metadata says of its revision.
+type revisionID struct {
+	owner types.UID
+	label string
+}
+
+// A miss is a revision of which some pods have missed their pins.
 type miss struct {
-	// pod has only what leads to its revision.
-	pod   metav1.ObjectMeta
+	pods int
+	// first has only what leads from the first of them to the revision, and cause is that pod's.
+	first metav1.ObjectMeta
 	cause string
-	// workload and revision are zero until they have been looked up.
+	// workload and name are zero until they have been looked up.
 	workload workload.ID
-	revision string
+	name     string
 }
 
 // NewMisses returns one that knows none until it runs.
 func NewMisses(pinner *Pinner, feeds feed.Client) *Misses {
-	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](time.Second, time.Minute)
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[revisionID](time.Second, time.Minute)
 	queue := workqueue.NewTypedRateLimitingQueue(backoff)
-	return &Misses{pinner: pinner, feeds: feeds, queue: queue, pods: map[types.UID]*miss{}}
+	return &Misses{pinner: pinner, feeds: feeds, queue: queue, revisions: map[revisionID]*miss{}}
 }
 
 // Run implements feature.Runner.
@@ -84,7 +93,7 @@ func (m *Misses) Run(ctx context.Context, cache feature.Cache) {
 	var running sync.WaitGroup
 	for _, target := range targets {
 		target.Resource, target.LabelSelector = Pods(), Unpinned
-		sink := &missSink{misses: m, cache: cache, missed: sets.New[types.UID]()}
+		sink := &missSink{misses: m, cache: cache, missed: map[types.UID]revisionID{}}
 		running.Go(func() { feed.Run(ctx, m.feeds, target, sink, func() {}) })
 	}
 	running.Go(func() { m.work(ctx, cache) })
@@ -95,27 +104,27 @@ func (m *Misses) Run(ctx context.Context, cache feature.Cache) {
 }
 
 func (m *Misses) work(ctx context.Context, cache feature.Cache) {
-	for uid, stopped := m.queue.Get(); !stopped; uid, stopped = m.queue.Get() {
-		if m.repair(ctx, uid, cache) {
-			m.queue.Forget(uid)
+	for rev, stopped := m.queue.Get(); !stopped; rev, stopped = m.queue.Get() {
+		if m.repair(ctx, rev, cache) {
+			m.queue.Forget(rev)
 		} else {
-			m.queue.AddRateLimited(uid)
+			m.queue.AddRateLimited(rev)
 		}
-		m.queue.Done(uid)
+		m.queue.Done(rev)
 	}
 }
 
-// repair makes the copies of the pod's revision, and reports whether nothing is left to try.
-func (m *Misses) repair(ctx context.Context, uid types.UID, cache feature.Cache) (done bool) {
+// repair makes the copies of the revision, and reports whether nothing is left to try.
+func (m *Misses) repair(ctx context.Context, rev revisionID, cache feature.Cache) (done bool) {
 	m.mu.Lock()
-	missed := m.pods[uid]
+	missed := m.revisions[rev]
 	m.mu.Unlock()
 	if missed == nil {
 		return true
 	}
 	ctx, cancel := context.WithTimeout(ctx, repairTimeout)
 	defer cancel()
-	of, err := m.pinner.originOf(ctx, &missed.pod)
+	of, err := m.pinner.originOf(ctx, &missed.first)
 	if err != nil {
 		return errors.Is(err, errUnmanaged) || errors.Is(err, errOtherShard)
 	}
@@ -127,7 +136,7 @@ func (m *Misses) repair(ctx context.Context, uid types.UID, cache feature.Cache)
 	}
 	m.mu.Lock()
 	isNew := missed.workload != id
-	missed.workload, missed.revision = id, of.Name
+	missed.workload, missed.name = id, of.Name
 	m.mu.Unlock()
 	if isNew {
 		cache.Enqueue(id)
@@ -152,9 +161,9 @@ func (m *Misses) Examine(
 	causes := map[string]string{}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, missed := range m.pods {
+	for _, missed := range m.revisions {
 		if missed.workload == w.ID {
-			causes[missed.revision] = missed.cause
+			causes[missed.name] = missed.cause
 		}
 	}
 	for _, revision := range slices.Sorted(maps.Keys(causes)) {
@@ -167,26 +176,38 @@ func (m *Misses) Examine(
 	return findings, err
 }
 
-// set takes nil for a pod that has not missed its pins, or has gone.
-func (m *Misses) set(uid types.UID, pod *metav1.ObjectMeta) (affected workload.ID) {
+func (m *Misses) add(pod *metav1.ObjectMeta) revisionID {
+	const label = appsv1.ControllerRevisionHashLabelKey
+	owner := ptr.Deref(metav1.GetControllerOfNoCopy(pod), metav1.OwnerReference{})
+	id := revisionID{owner: owner.UID, label: pod.Labels[label]}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	known := m.pods[uid]
-	switch {
-	case pod == nil && known != nil:
-		affected = known.workload
-		delete(m.pods, uid)
-	case pod != nil && known == nil:
-		const revisionLabel = appsv1.ControllerRevisionHashLabelKey
-		m.pods[uid] = &miss{cause: fmt.Sprintf("%.500s", Cause(pod)), pod: metav1.ObjectMeta{
+	if m.revisions[id] == nil {
+		first := metav1.ObjectMeta{
 			Namespace:       pod.Namespace,
-			OwnerReferences: pod.OwnerReferences,
-			Labels:          map[string]string{revisionLabel: pod.Labels[revisionLabel]},
-		}}
-		m.queue.Add(uid)
+			OwnerReferences: []metav1.OwnerReference{owner},
+			Labels:          map[string]string{label: id.label},
+		}
+		m.revisions[id] = &miss{first: first, cause: fmt.Sprintf("%.500s", Cause(pod))}
+		m.queue.Add(id)
 	}
-	m.feeds.Metrics.MissedPins.Set(float64(len(m.pods)))
-	return affected
+	m.revisions[id].pods++
+	m.feeds.Metrics.MissedPins.Inc()
+	return id
+}
+
+// remove returns the workload if that was the revision's last such pod, and else zero.
+func (m *Misses) remove(id revisionID) workload.ID {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.feeds.Metrics.MissedPins.Dec()
+	missed := m.revisions[id]
+	missed.pods--
+	if missed.pods > 0 {
+		return workload.ID{}
+	}
+	delete(m.revisions, id)
+	return missed.workload
 }
 
 // A missSink takes in the pods of one feed.
@@ -194,19 +215,22 @@ type missSink struct {
 	feed.MetadataSink
 	misses *Misses
 	cache  feature.Cache
+	missed map[types.UID]revisionID
 	// unlisted are those of missed that the listing in progress has yet to deliver.
-	missed, unlisted sets.Set[types.UID]
+	unlisted sets.Set[types.UID]
 }
 
-func (s *missSink) BeginList() { s.unlisted = s.missed.Clone() }
+func (s *missSink) BeginList() { s.unlisted = sets.KeySet(s.missed) }
 
 func (s *missSink) Deliver(change feed.Change, pod *feed.Metadata) {
 	uid := pod.Metadata.UID
 	s.unlisted.Delete(uid)
-	if change != feed.Removed && Missed(pod.Meta()) {
-		s.missed.Insert(uid)
-		s.misses.set(uid, pod.Meta())
-	} else if s.missed.Has(uid) {
+	_, known := s.missed[uid]
+	missed := change != feed.Removed && Missed(pod.Meta())
+	switch {
+	case missed && !known:
+		s.missed[uid] = s.misses.add(pod.Meta())
+	case known && !missed:
 		s.forget(uid)
 	}
 }
@@ -219,8 +243,8 @@ func (s *missSink) EndList() {
 }
 
 func (s *missSink) forget(uid types.UID) {
-	s.missed.Delete(uid)
-	if id := s.misses.set(uid, nil); id.Kind != nil {
-		s.cache.Enqueue(id)
+	if affected := s.misses.remove(s.missed[uid]); affected.Kind != nil {
+		s.cache.Enqueue(affected)
 	}
+	delete(s.missed, uid)
 }

@@ -79,6 +79,50 @@ func upgradeAndGoBack(t *testing.T, commit string) {
 	ns.wantRolledBy(flags, failed, halted)
 }
 
+func TestUpgradeCarriesOnWithWhatTheLastReleaseHasBegun(t *testing.T) {
+	defaultProfileOnly(t)
+	ns := newNamespace(t)
+	restamp, gate := ns.privateRelease(), ns.gate()
+	built, err := release.BuildAt(t.Context(), release.LastCommit)
+	must(t, err)
+	checkout := restamp.options(listed("namespaces", ns), pinning, eviction, jobs)
+	last := checkout
+	last.Binary, last.Chart = built.Binary, built.Chart
+	restamp.deploy(last)
+	suite.pinning.Store(restamp.User(), true)
+	restamp.start()
+
+	flags, routes, token := ns.configMap("flags").save(), ns.configMap("routes").save(), ns.secret("token").save()
+	undone := ns.deployment("undone", envFrom(flags), envFrom(token), pinned()).create()
+	copied := flags.nameIn(undone.livePods()[0])
+	undone.wantRolledBy(flags)
+	undone.undo()
+	db := gate.workload(statefulSet, "db", envFrom(routes), replicas(2), evicting)
+	report := ns.runner(cronJob, "report", envFrom(routes), runOnChange())
+	db.livePods()
+	gate.shutBehind(db)
+	lift := ns.refuseJobs()
+	routes.change()
+	gate.awaitStuck(db)
+	report.awaitStarts(1)
+
+	restamp.whileDown(func() { must(t, restamp.Upgrade(t.Context(), checkout)) })
+	ns.wantNewTemplates(rollouts{undone: 2, db: 1})
+	ns.wantEvictions("db-1")
+	if got := flags.nameIn(undone.newPod()); got != copied {
+		t.Errorf("a new pod refers to %s, want %s", got, copied)
+	}
+	ns.administrator().awaitState(undone, "rolled-back", "RolledBack")
+
+	lift()
+	report.wantJobs(1)
+	gate.open()
+	gate.free(db)
+	ns.wantEvictions("db-1", "db-0")
+	undone.wantRolledBy(token)
+	wantValue(t, undone.livePods()[0], "first", flags)
+}
+
 // upgradeOptions has the longest timeout that leaves the further calls for a write as much time as the first.
 func (p *privateRelease) upgradeOptions(scope string) release.Options {
 	options := p.options(p.scoped(scope))

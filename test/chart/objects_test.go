@@ -129,7 +129,7 @@ func TestProbesAreTolerantAndHaveValues(t *testing.T) {
 	}
 	equal(t, "CPU request", byDefault.Resources.Requests.Cpu().String(), "100m")
 
-	set := render(t, flags("--set", "livenessProbe.failureThreshold=30,readinessProbe.timeoutSeconds=3")).container(t)
+	set := render(t, flags("--set", "livenessProbe.failureThreshold=30", "--set-string", "readinessProbe.timeoutSeconds=3")).container(t)
 	byDefault.LivenessProbe.FailureThreshold, byDefault.ReadinessProbe.TimeoutSeconds = 30, 3
 	equal(t, "liveness", set.LivenessProbe, byDefault.LivenessProbe)
 	equal(t, "readiness", set.ReadinessProbe, byDefault.ReadinessProbe)

@@ -77,12 +77,16 @@ spec:
             httpGet:
               path: /healthz
               port: health
-            {{- with .Values.livenessProbe }}{{ toYaml . | nindent 12 }}{{ end }}
+            {{- range $field, $number := .Values.livenessProbe }}
+            {{ $field }}: {{ int $number }}
+            {{- end }}
           readinessProbe:
             httpGet:
               path: /readyz
               port: health
-            {{- with .Values.readinessProbe }}{{ toYaml . | nindent 12 }}{{ end }}
+            {{- range $field, $number := .Values.readinessProbe }}
+            {{ $field }}: {{ int $number }}
+            {{- end }}
           {{- with .Values.resources }}
           resources:
             {{- toYaml . | nindent 12 }}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,8 +37,30 @@ func (c *Cluster) simulateKubelet(ctx context.Context) {
 }
 
 func (c *Cluster) removePod(ctx context.Context, pod *corev1.Pod) {
+	if c.budgetAwaits(ctx, pod) {
+		return
+	}
 	options := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}
 	_ = c.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, options)
+}
+
+// budgetAwaits reports whether a disruption budget has yet to see that an evicted pod is going. A real pod takes long
+// enough for that. If a successor of the same name came first, the budget would not count it for two minutes.
+func (c *Cluster) budgetAwaits(ctx context.Context, pod *corev1.Pod) bool {
+	evicted := func(condition corev1.PodCondition) bool { return condition.Type == corev1.DisruptionTarget }
+	if !slices.ContainsFunc(pod.Status.Conditions, evicted) {
+		return false
+	}
+	budgets, err := c.Client.PolicyV1().PodDisruptionBudgets(pod.Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return true
+	}
+	for _, budget := range budgets.Items {
+		if _, awaited := budget.Status.DisruptedPods[pod.Name]; awaited {
+			return true
+		}
+	}
+	return false
 }
 
 // startPod reports the pod as running and ready or, while config that it requires is missing, as not ready.

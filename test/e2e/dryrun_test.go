@@ -68,6 +68,7 @@ func TestDryRunEvictsNothing(t *testing.T) {
 	g.shutBehind(db)
 	config.change()
 	g.awaitStuck(db)
+	db.wantRolloutsSoFar(1)
 
 	ns.private.switchDryRun(true, eviction)
 	g.open()

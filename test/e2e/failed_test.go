@@ -49,6 +49,8 @@ func TestFixOfARecreatedDeploymentIsNotReportedAsFailed(t *testing.T) {
 	gate.shutBehind(web)
 	db.change()
 	gate.awaitStuck(web)
+	// Counting the new pod is progress, which would take the controller's verdict back.
+	web.awaitHealth("a new pod", func(h health) bool { return h.Status.UpdatedReplicas == 1 && h.Status.AvailableReplicas == 0 })
 	web.passDeadline()
 
 	// Until the old pod has gone, the status keeps the condition of the rollout before.

@@ -14,9 +14,10 @@ type health struct {
 	Metadata struct{ Generation int64 }
 	Spec     struct{ Replicas int }
 	Status   struct {
-		ObservedGeneration                                         int64
-		AvailableReplicas, DesiredNumberScheduled, NumberAvailable int
-		Conditions                                                 []appsv1.DeploymentCondition
+		ObservedGeneration                      int64
+		UpdatedReplicas, AvailableReplicas      int
+		DesiredNumberScheduled, NumberAvailable int
+		Conditions                              []appsv1.DeploymentCondition
 	}
 }
 

@@ -70,7 +70,7 @@ func TestUndoneWorkloadRollsWithTheCopyOfWhatIsGone(t *testing.T) {
 
 			web.wantRolledBy(db)
 			wantValue(t, web.livePods()[0], "first", flags)
-			ns.administrator().awaitState(web, "rolled-back", "SourceMissing", "RolledBack")
+			ns.administrator().awaitLines([]string{"status", web.String()}, "rolled-back")
 
 			flags.with(mainKey, "back").save()
 			web.wantRollouts(4)

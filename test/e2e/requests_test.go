@@ -133,7 +133,7 @@ func TestStatusReadsEachWorkloadOfAChainOnce(t *testing.T) {
 		if reads := requests.of("GET", "/deployments/link-"); reads > length {
 			t.Errorf("%s has read %d workloads %d times", command, length, reads)
 		}
-		if discoveries := requests.counts["GET /apis"]; discoveries > 2 {
+		if discoveries := requests.counts["GET /apis/apps/v1"]; discoveries > len(workloadKinds()) {
 			t.Errorf("%s has asked %d times which kinds there are", command, discoveries)
 		}
 	}

@@ -124,8 +124,8 @@ func (s *stamper) gather(
 		Now:      time.Now(),
 		Sources:  states,
 
-		IgnoreCreated: s.Features.IgnoreCreated,
-		IgnoreDeleted: s.Features.IgnoreDeleted,
+		IgnoreCreated: s.IgnoreCreated,
+		IgnoreDeleted: s.IgnoreDeleted,
 	}
 	if facts.Record != nil {
 		facts.Referrer = facts.Record.Referrer

@@ -17,7 +17,7 @@ func (s *stamper) terms(ctx context.Context, r *request) (workload.Terms, error)
 	with.NamespaceEnrolled = true
 	sameOptIn := func(terms workload.Terms) bool { return r.stored.Enrolment(terms) == r.incoming.Enrolment(terms) }
 	switch {
-	case !s.Modes.Namespace, r.incoming.SpeaksForItself(s.Modes) && (r.stored == nil || r.stored.SpeaksForItself(s.Modes)):
+	case !s.NamespaceLabel, r.incoming.SpeaksForItself(s.Modes) && (r.stored == nil || r.stored.SpeaksForItself(s.Modes)):
 		return without, nil
 	case r.sameTemplate && !r.reapplied && sameOptIn(with) && sameOptIn(without):
 		// Whatever the namespace says, the stamp stays as it is.

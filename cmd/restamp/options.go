@@ -67,12 +67,12 @@ func (o *options) addTo(cmd *cobra.Command) {
 			"roll workloads only in namespaces that match")
 		f.Var(selectorValue(&o.Scope.WorkloadSelector, ""), "workload-selector",
 			"of the workloads that opt in, roll only those that match")
-		f.BoolVar(&o.Features.IgnoreConfigMaps, "ignore-configmaps", false, "neither read nor watch any ConfigMap")
-		f.BoolVar(&o.Features.IgnoreSecrets, "ignore-secrets", false, "neither read nor watch any Secret but restamp's own")
-		f.BoolVar(&o.Features.CSI, "csi", false, "follow the SecretProviderClasses of the Secrets Store CSI driver")
-		f.BoolVar(&o.Features.Jobs, "jobs", false,
+		f.BoolVar(&o.IgnoreConfigMaps, "ignore-configmaps", false, "neither read nor watch any ConfigMap")
+		f.BoolVar(&o.IgnoreSecrets, "ignore-secrets", false, "neither read nor watch any Secret but restamp's own")
+		f.BoolVar(&o.CSI, "csi", false, "follow the SecretProviderClasses of the Secrets Store CSI driver")
+		f.BoolVar(&o.Jobs, "jobs", false,
 			"run a Job for each change, for the Jobs and CronJobs with "+api.OnChangeAnnotation+": run")
-		f.BoolVar(&o.Features.ReloaderJobs, "reloader-jobs", false, "do so for those with Reloader's annotations too")
+		f.BoolVar(&o.ReloaderJobs, "reloader-jobs", false, "do so for those with Reloader's annotations too")
 	})
 	group("When to roll", func(f *pflag.FlagSet) {
 		f.Var(durationValue(&o.Settle, "5s"), "settle", "how long a workload's config must stay unchanged before it rolls")
@@ -83,10 +83,10 @@ func (o *options) addTo(cmd *cobra.Command) {
 		f.Var(durationValue(&o.StuckAfter, "5m"), "stuck-after",
 			"how long a rollout may make no progress before other namespaces stop waiting for its slot")
 		f.BoolVar(&o.DryRun, "dry-run", false, "report the rollouts that would start, and start none")
-		f.BoolVar(&o.Features.IgnoreCreated, "ignore-created", false, "roll nothing when a source that was absent is created")
-		f.BoolVar(&o.Features.IgnoreDeleted, "ignore-deleted", false, "roll nothing when an optional source is deleted")
-		f.BoolVar(&o.Features.Ordering, "order", false, "let a rollout wait for another workload's, by "+api.AfterAnnotation)
-		f.BoolVar(&o.Features.Eviction, "evict", false,
+		f.BoolVar(&o.IgnoreCreated, "ignore-created", false, "roll nothing when a source that was absent is created")
+		f.BoolVar(&o.IgnoreDeleted, "ignore-deleted", false, "roll nothing when an optional source is deleted")
+		f.BoolVar(&o.Ordering, "order", false, "let a rollout wait for another workload's, by "+api.AfterAnnotation)
+		f.BoolVar(&o.Eviction, "evict", false,
 			"evict the pods of OnDelete workloads with "+api.StrategyAnnotation+": evict")
 	})
 	group("Pinning", func(f *pflag.FlagSet) {
@@ -155,14 +155,14 @@ func (o *options) validate() error {
 	if o.tokenSecret != "" && o.clientCAFile != "" {
 		return errors.New("--token-secret has no effect with --client-ca-file")
 	}
-	if o.Features.ReloaderJobs && (!o.Features.Jobs || !o.Modes.Reloader) {
+	if o.ReloaderJobs && (!o.Jobs || !o.Reloader) {
 		return errors.New("--reloader-jobs has no effect without --jobs and --opt-in=reloader")
 	}
-	if len(o.Features.SourceKinds()) == 0 {
+	if len(o.SourceKinds()) == 0 {
 		return errors.New("--ignore-configmaps and --ignore-secrets leave nothing to watch")
 	}
 	for _, kind := range api.SourceKinds() {
-		if o.Pinning.Allows(kind) && !o.Features.Follows(kind) {
+		if o.Pinning.Allows(kind) && !o.Follows(kind) {
 			return fmt.Errorf("--pin=%s and --ignore-%[1]s cannot be combined", kind.Resource())
 		}
 	}

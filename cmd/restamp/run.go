@@ -167,7 +167,7 @@ func (r *replica) ready(ctx context.Context) error {
 func (r *replica) lead(ctx context.Context) {
 	r.log.Info("leading")
 	r.metrics.Leader.Set(1)
-	since, err := modesSince(ctx, r.cluster.leases(), r.Instance, r.Modes.String())
+	since, err := modesSince(ctx, r.cluster.leases(), r.Instance, fmt.Sprint(r.Modes))
 	if err != nil {
 		r.log.Warn("cannot note the opt-in modes on the lease; taking them to be new", "error", err)
 	}

@@ -40,7 +40,7 @@ func (in *inspector) checkInstallation(ctx context.Context, d *Diagnosis, i *ins
 			d.add("installation", i, unchecked("the kind %s: %s", kind, why(err)))
 		}
 	}
-	if i.Features.CSI {
+	if i.CSI {
 		_, err := in.kube.Discovery().ServerResourcesForGroupVersion(api.SecretProviderClass.API().GroupVersion().String())
 		if apierrors.IsNotFound(err) {
 			d.add("installation", i, warning("it waits for the CRDs of the Secrets Store CSI driver: install those, "+

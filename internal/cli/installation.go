@@ -98,7 +98,7 @@ func (in *inspector) refuses(ctx context.Context, i *installation, o *workload.O
 		return reason
 	}
 	switch {
-	case o.Kind.RunsJobs() && !i.Features.Jobs:
+	case o.Kind.RunsJobs() && !i.Jobs:
 		return "runs no Job without the chart's jobs.enabled"
 	case !hasKind(i.Kinds, o.Kind):
 		return "does not have the kind in --custom-kinds"
@@ -111,7 +111,7 @@ func (in *inspector) refuses(ctx context.Context, i *installation, o *workload.O
 // terms adds to the modes whether the namespace's label opts its workloads in.
 func (in *inspector) terms(ctx context.Context, modes workload.Modes, namespace string) workload.Terms {
 	terms := workload.Terms{Modes: modes, Extensions: in.defaults.Extensions}
-	if modes.Namespace {
+	if modes.NamespaceLabel {
 		meta := in.namespace(ctx, namespace)
 		terms.NamespaceEnrolled = meta != nil && workload.Enrols(meta.Labels)
 	}
@@ -191,7 +191,7 @@ func likelyFeatures(o *workload.Object) workload.Features {
 // skipIgnored notes the kinds of source that an installation leaves out of every workload.
 func (in *inspector) skipIgnored(i *installation) {
 	for _, kind := range api.SourceKinds() {
-		if i != nil && !i.Features.Follows(kind) {
+		if i != nil && !i.Follows(kind) {
 			in.skip("every %s: the installation %s ignores that kind, so a change rolls nothing", kind.Kind(), i)
 		}
 	}
@@ -207,6 +207,6 @@ func otherModes() []namedMode {
 		{"annotation", workload.Modes{Annotation: true}},
 		{"reloader", workload.Modes{Reloader: true}},
 		{"wave", workload.Modes{Wave: true}},
-		{"namespace", workload.Modes{Namespace: true}},
+		{"namespace", workload.Modes{NamespaceLabel: true}},
 	}
 }

@@ -46,7 +46,7 @@ func peerOf(o *workload.Object) (peer, corev1.Container) {
 
 // replaces reports whether the installation acts on the peer's annotations.
 func (i *installation) replaces(p peer) bool {
-	return !i.DryRun && (p == reloader && i.Modes.Reloader || p == wave && i.Modes.Wave)
+	return !i.DryRun && (p == reloader && i.Reloader || p == wave && i.Wave)
 }
 
 // A leftover is a state that only the peer would undo.

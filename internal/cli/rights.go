@@ -88,7 +88,7 @@ func (i *installation) rights(namespaces []string) []right {
 				}
 			}
 		}
-		for _, kind := range i.Features.SourceKinds() {
+		for _, kind := range i.SourceKinds() {
 			need(namespace, kind.API().GroupResource(), "", "get", "list", "watch")
 			if i.Pinning.Allows(kind) {
 				need(namespace, kind.API().GroupResource(), "", "create")
@@ -102,7 +102,7 @@ func (i *installation) rights(namespaces []string) []right {
 		need(namespace, schema.GroupResource{Resource: "events"}, "", "create")
 		need(namespace, api.Namespaces().GroupResource(), namespace, "get")
 	}
-	if i.Modes.Namespace || !i.Scope.NamespaceSelector.Empty() {
+	if i.NamespaceLabel || !i.Scope.NamespaceSelector.Empty() {
 		need("", api.Namespaces().GroupResource(), "", "list", "watch")
 	}
 

@@ -41,7 +41,7 @@ func (in *inspector) addSource(ctx context.Context, d *description, use source.U
 		d.lacking = append(d.lacking, use.From(d.Namespace))
 	case a.Written:
 		d.written = append(d.written, use.From(d.Namespace))
-	case a.Skipped, a.Unfollowed && a.Presence == decide.Missing && d.settings.Features.IgnoreDeleted:
+	case a.Skipped, a.Unfollowed && a.Presence == decide.Missing && d.settings.IgnoreDeleted:
 		d.skipped = append(d.skipped, use.From(d.Namespace))
 	case a.Unfollowed:
 		d.unfollowed = append(d.unfollowed, use.From(d.Namespace))

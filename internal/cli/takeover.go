@@ -194,7 +194,7 @@ func selectorOf(terms []string) string {
 func (t *takeover) terms(extensions workload.Extensions) workload.Terms {
 	return workload.Terms{
 		Extensions: extensions,
-		Modes:      workload.Modes{Reloader: t.peer == reloader, Wave: t.peer == wave, Namespace: t.autoReloadAll},
+		Modes:      workload.Modes{Reloader: t.peer == reloader, Wave: t.peer == wave, NamespaceLabel: t.autoReloadAll},
 		Features: workload.Features{
 			CSI: t.values.CSI != nil, Jobs: true, ReloaderJobs: true,
 			IgnoreConfigMaps: t.values.IgnoreConfigMaps, IgnoreSecrets: t.values.IgnoreSecrets,

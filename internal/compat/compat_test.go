@@ -14,7 +14,7 @@ const (
 	reloadSecrets  = "secret.reloader.stakater.com/reload"
 	excludeSecrets = "secrets.exclude.reloader.stakater.com/reload"
 	waveUpdate     = "wave.pusher.com/update-on-config-change"
-	waveSecrets    = "wave.pusher.com/extra-secrets"
+	waveExtras     = "wave.pusher.com/extra-secrets"
 )
 
 func parse(t *testing.T, text string) *workload.Object {

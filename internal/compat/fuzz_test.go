@@ -12,7 +12,7 @@ import (
 
 // FuzzAnnotations covers restamp's annotations and the peers', in every mode.
 func FuzzAnnotations(f *testing.F) {
-	for _, key := range append(api.OnWorkload.Annotations(), reloadSecrets, excludeSecrets, "deployment.reloader.stakater.com/pause-period", waveSecrets) {
+	for _, key := range append(api.OnWorkload.Annotations(), reloadSecrets, excludeSecrets, "deployment.reloader.stakater.com/pause-period", waveExtras) {
 		f.Add(key, "db, app-.*, other/ca, secret/x", "reloader.stakater.com/auto", "true")
 	}
 	f.Fuzz(func(t *testing.T, key, value, podKey, podValue string) {

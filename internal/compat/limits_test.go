@@ -29,7 +29,7 @@ func TestEachLimitIsNamed(t *testing.T) {
 	}{
 		"sources":               {api.IncludeAnnotation, numbered("secret/s%d", 600), held{uses: 500, complaints: 1}, "500 sources"},
 		"namespaces":            {api.IncludeAnnotation, numbered("n%d/secret/s", 30), held{uses: 10, complaints: 1}, "10 other namespaces"},
-		"Wave's namespaces":     {waveSecrets, numbered("n%d/s", 30), held{uses: 10, complaints: 1}, "10 other namespaces"},
+		"Wave's namespaces":     {waveExtras, numbered("n%d/s", 30), held{uses: 10, complaints: 1}, "10 other namespaces"},
 		"exclusions":            {api.ExcludeAnnotation, numbered("cm/s%d", 20_000), held{exclusions: 1000, complaints: 1}, "1000 items"},
 		"wildcards":             {api.ExcludeAnnotation, numbered("cm/*%d", 17), held{exclusions: 16, complaints: 1}, "16 patterns"},
 		"unreadable items":      {api.IncludeAnnotation, numbered("%d", 40_000), held{complaints: 10}, "1000 items"},

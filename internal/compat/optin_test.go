@@ -22,8 +22,8 @@ func choices(v *workload.View) string {
 
 func TestOptIn(t *testing.T) {
 	annotation, reloader, wave := workload.Terms{Modes: workload.Modes{Annotation: true}}, workload.Terms{Modes: workload.Modes{Reloader: true}}, workload.Terms{Modes: workload.Modes{Wave: true}}
-	namespace := workload.Terms{Modes: workload.Modes{Namespace: true}, NamespaceEnrolled: true}
-	reloadAll := workload.Terms{Modes: workload.Modes{Namespace: true, Reloader: true}, NamespaceEnrolled: true}
+	namespace := workload.Terms{Modes: workload.Modes{NamespaceLabel: true}, NamespaceEnrolled: true}
+	reloadAll := workload.Terms{Modes: workload.Modes{NamespaceLabel: true, Reloader: true}, NamespaceEnrolled: true}
 	const both = "in configmap/flags secret/db"
 	for name, test := range map[string]struct {
 		terms                       workload.Terms

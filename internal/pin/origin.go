@@ -140,7 +140,7 @@ func (p *Pinner) checkOptIn(ctx context.Context, holder *workload.Object) error 
 		return errOtherShard
 	}
 	terms := p.Terms
-	if holder.Enrolment(terms) != workload.In && p.Modes.Namespace {
+	if holder.Enrolment(terms) != workload.In && p.NamespaceLabel {
 		namespace, err := p.Metadata.Resource(api.Namespaces()).Get(ctx, holder.Metadata.Namespace, metav1.GetOptions{})
 		if err != nil {
 			return fmt.Errorf("reading its namespace: %w", err)

@@ -19,7 +19,8 @@ import (
 
 // needsToken is false for the entries that only put back a dropped hash. Their path is the chart's.
 func needsToken(entry admissionv1.MutatingWebhook) bool {
-	return !slices.ContainsFunc(entry.MatchConditions, func(c admissionv1.MatchCondition) bool { return c.Name == "lost-its-hash" })
+	forLostHash := func(c admissionv1.MatchCondition) bool { return c.Name == "lost-its-hash" }
+	return !slices.ContainsFunc(entry.MatchConditions, forLostHash)
 }
 
 // spreadTime is how long the other replicas may take to learn of a new token.

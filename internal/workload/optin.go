@@ -9,7 +9,7 @@ import (
 )
 
 // Modes are the ways of opting in that are switched on. The label always is.
-type Modes struct{ Annotation, Namespace, Reloader, Wave bool }
+type Modes struct{ Annotation, NamespaceLabel, Reloader, Wave bool }
 
 // With adds the modes in a list.
 func (m Modes) With(list string) (Modes, error) {
@@ -19,7 +19,7 @@ func (m Modes) With(list string) (Modes, error) {
 		case "annotation":
 			m.Annotation = true
 		case "namespace":
-			m.Namespace = true
+			m.NamespaceLabel = true
 		case "reloader":
 			m.Reloader = true
 		case "wave":
@@ -34,7 +34,12 @@ func (m Modes) With(list string) (Modes, error) {
 // String lists the modes besides the label.
 func (m Modes) String() string {
 	var names []string
-	modes := map[string]bool{"annotation": m.Annotation, "namespace": m.Namespace, "reloader": m.Reloader, "wave": m.Wave}
+	modes := map[string]bool{
+		"annotation": m.Annotation,
+		"namespace":  m.NamespaceLabel,
+		"reloader":   m.Reloader,
+		"wave":       m.Wave,
+	}
 	for name, on := range modes {
 		if on {
 			names = append(names, name)

@@ -55,7 +55,7 @@ func (c *Cache) watchSources(ctx context.Context, namespace string) *sourceWatch
 	w := &sourceWatch{stop: stop}
 	// The namespace may be one that only a workload elsewhere includes from.
 	dependency := c.config.Scope.Omits(namespace) && namespace != metav1.NamespaceAll
-	for _, kind := range c.config.Features.SourceKinds() {
+	for _, kind := range c.config.SourceKinds() {
 		if kind == api.SecretProviderClass && dependency {
 			continue
 		}

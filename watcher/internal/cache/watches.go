@@ -33,7 +33,7 @@ func (c *Cache) Start(ctx context.Context) {
 	defer done()
 	c.running.Go(func() {
 		defer done()
-		if c.config.Modes.Namespace {
+		if c.config.NamespaceLabel {
 			<-c.watchEnrolled(ctx)
 		}
 		namespaces := scope.Namespaces
@@ -65,7 +65,7 @@ func (c *Cache) mayWatchEverywhere(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	resources := []schema.GroupVersionResource{c.config.Kinds[0].Resource()}
-	for _, kind := range c.config.Features.SourceKinds() {
+	for _, kind := range c.config.SourceKinds() {
 		resources = append(resources, kind.API())
 	}
 	for _, resource := range resources {

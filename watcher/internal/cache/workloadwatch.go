@@ -54,7 +54,7 @@ func (c *Cache) watchWorkloads(ctx context.Context, namespace string, kind *work
 	if kind.IsArgoRollout() {
 		// One that takes a Deployment's template matters whatever its own labels are.
 		selector = ""
-	} else if c.config.Modes.LabelOnly() {
+	} else if c.config.LabelOnly() {
 		selector = strings.TrimSuffix(api.EnabledLabel+","+selector, ",")
 	}
 	return c.follow(func(tried func()) {

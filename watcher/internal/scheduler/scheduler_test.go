@@ -263,6 +263,21 @@ func TestSlotsGoRoundTheNamespaces(t *testing.T) {
 	c.try("a/4", api.WaitSlot)
 }
 
+func TestNamespacesThatHaveHadNoSlotGoInTheOrderInWhichTheyAsked(t *testing.T) {
+	c := newCluster(t, 1, 0)
+	holder := "a/web"
+	c.try(holder, "")
+	waiting := names("h/web", "c/web", "f/web", "b/web", "g/web", "e/web", "d/web")
+	for _, name := range waiting {
+		c.try(name, api.WaitSlot)
+	}
+	for _, next := range waiting {
+		c.set(holder, workload.Complete)
+		c.retry(next, "")
+		holder = next
+	}
+}
+
 func TestDeadlineCountsFromTheLastProgress(t *testing.T) {
 	const deadline, perPod = 10 * time.Minute, 4 * time.Minute
 	type pods struct{ old, ready int32 }

@@ -14,7 +14,7 @@ import (
 const longestHold = time.Hour
 
 // slots bounds the rollouts in flight. A slot that frees goes to the namespace
-// that holds the fewest, and among equals to the one served longest ago.
+// that holds the fewest, among equals to the one served longest ago, and then to the one that asked first.
 //
 // So that stuck rollouts in one namespace do not block another, a namespace that holds no slot may take one
 // beyond the limit for each rollout that is stuck. That ends once more than limit namespaces hold any.
@@ -28,8 +28,9 @@ type slots struct {
 
 	// stuck counts those of the held slots whose rollouts are stuck.
 	held, stuck, holders int
-	turn                 int
-	shares               map[string]*share
+	// turn counts the claims, and so puts them in order.
+	turn   int
+	shares map[string]*share
 }
 
 // A share is one namespace's part of the slots.
@@ -39,10 +40,16 @@ type share struct {
 	queue  []*ticket
 }
 
+// goesBefore compares two shares that both have a queue.
+func (s *share) goesBefore(other *share) bool {
+	return cmp.Or(s.held-other.held, s.served-other.served, s.queue[0].turn-other.queue[0].turn) < 0
+}
+
 // A ticket is one workload's claim to a slot.
 type ticket struct {
 	id        workload.ID
 	claim     claim
+	turn      int
 	heldSince time.Time
 	// stuck is set only while it is holding.
 	stuck bool
@@ -113,8 +120,7 @@ func (s *slots) grant(now time.Time) {
 	for s.limit > 0 {
 		var best *share
 		for namespace, share := range s.shares {
-			if len(share.queue) > 0 && s.free(namespace) &&
-				(best == nil || cmp.Or(share.held-best.held, share.served-best.served) < 0) {
+			if len(share.queue) > 0 && s.free(namespace) && (best == nil || share.goesBefore(best)) {
 				best = share
 			}
 		}
@@ -129,7 +135,8 @@ func (s *slots) grant(now time.Time) {
 func (s *slots) move(t *ticket, next claim, now time.Time) {
 	s.setStuck(t, false, now)
 	own := cmp.Or(s.shares[t.id.Namespace], &share{})
-	s.held, s.holders = s.held-own.held, s.holders-min(own.held, 1)
+	s.held -= own.held
+	s.holders -= min(own.held, 1)
 	switch t.claim {
 	case holding:
 		own.held--
@@ -137,16 +144,20 @@ func (s *slots) move(t *ticket, next claim, now time.Time) {
 		own.queue = slices.DeleteFunc(own.queue, func(other *ticket) bool { return other == t })
 	case unclaimed:
 	}
+	s.turn++
 	t.claim = next
+	t.turn = s.turn
 	switch next {
 	case holding:
-		s.turn++
-		own.held, own.served, t.heldSince = own.held+1, s.turn, now
+		own.held++
+		own.served = s.turn
+		t.heldSince = now
 	case queued:
 		own.queue = append(own.queue, t)
 	case unclaimed:
 	}
-	s.held, s.holders = s.held+own.held, s.holders+min(own.held, 1)
+	s.held += own.held
+	s.holders += min(own.held, 1)
 	s.shares[t.id.Namespace] = own
 	if own.held == 0 && len(own.queue) == 0 {
 		delete(s.shares, t.id.Namespace)

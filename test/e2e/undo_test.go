@@ -98,15 +98,22 @@ func TestUndoKeepsTheGoodPods(t *testing.T) {
 	})
 }
 
+// rolledFromNoHash opts a running workload in and rolls it once, so that its previous revision has no hash.
+func (ns *namespace) rolledFromNoHash(kind workloadKind) *workload {
+	ns.t.Helper()
+	db := ns.secret("db").save()
+	web := ns.workload(kind, "web", envFrom(db))
+	ns.kubectlWith(web.manifest(optedOut()), "apply")
+	ns.kubectlWith(web.manifest(), "apply")
+	web.wantRollouts(0)
+	web.wantRolledBy(db)
+	return web
+}
+
 func TestUndoReturnsToARevisionWithoutAHash(t *testing.T) {
 	defaultProfileOnly(t)
 	forEachKind(t, func(t *testing.T, ns *namespace, kind workloadKind) {
-		db, admin := ns.secret("db").save(), ns.administrator()
-		web := ns.workload(kind, "web", envFrom(db))
-		ns.kubectlWith(web.manifest(optedOut()), "apply")
-		ns.kubectlWith(web.manifest(), "apply")
-		web.wantRollouts(0)
-		web.wantRolledBy(db)
+		web, admin := ns.rolledFromNoHash(kind), ns.administrator()
 
 		web.undo()
 		admin.awaitState(web, "rolled-back", "RolledBack")
@@ -188,12 +195,7 @@ func (w *workload) put(options ...option) {
 func TestManifestThatIsPutWithNoFieldManagerIsNoUndo(t *testing.T) {
 	defaultProfileOnly(t)
 	forEachKind(t, func(_ *testing.T, ns *namespace, kind workloadKind) {
-		db, admin := ns.secret("db").save(), ns.administrator()
-		web := ns.workload(kind, "web", envFrom(db))
-		ns.kubectlWith(web.manifest(optedOut()), "apply")
-		ns.kubectlWith(web.manifest(), "apply")
-		web.wantRollouts(0)
-		web.wantRolledBy(db)
+		web, admin := ns.rolledFromNoHash(kind), ns.administrator()
 
 		// Its template is that of the first revision.
 		web.put()

@@ -20,13 +20,16 @@ type runner struct {
 	jobs map[string]*batchv1.Job
 	// rollouts are the starts of those that its record has had.
 	rollouts map[int64]bool
+	// statusFails keeps its first Job from starting, so that only the record tells of that run.
+	statusFails bool
 }
 
-func (w *world) createRunner(source int) {
+func (w *world) createRunner(source int, statusFails bool) {
 	r := &runner{app: app{name: "runner", kind: cronJob}, jobs: map[string]*batchv1.Job{}, rollouts: map[int64]bool{}}
-	r.uses[source] = optional
+	r.uses[source], r.statusFails = optional, statusFails
 	r.committed = func() {
-		if last := recordOf(r.stored).LastRollout(); !last.At.IsZero() {
+		if last := recordOf(r.stored).LastRollout(); !last.At.IsZero() && !r.rollouts[last.At.UnixNano()] {
+			w.checkJobsHaveEnded()
 			r.rollouts[last.At.UnixNano()] = true
 		}
 	}
@@ -39,12 +42,28 @@ func (w *world) createRunner(source int) {
 	w.update(&r.app, nil, next, author)
 }
 
-func isRunning(job *batchv1.Job) bool { return !*job.Spec.Suspend && len(job.Status.Conditions) == 0 }
+// checkJobsHaveEnded judges the start of a rollout. The record follows one Job, so it would lose track of an earlier one.
+func (w *world) checkJobsHaveEnded() {
+	r := w.runner
+	if len(r.jobs) < len(r.rollouts) {
+		w.failf("%s rolls before its last rollout has a Job", r.name)
+	}
+	for name, job := range r.jobs {
+		if !hasEnded(job) {
+			w.failf("%s rolls before the Job %s has ended", r.name, name)
+		}
+	}
+}
+
+func hasEnded(job *batchv1.Job) bool  { return len(job.Status.Conditions) > 0 }
+func isRunning(job *batchv1.Job) bool { return !*job.Spec.Suspend && !hasEnded(job) }
 
 // serveJobs answers the requests for Jobs, and for the CronJob's status.
 func (w *world) serveJobs(request *http.Request, body []byte) *http.Response {
 	r, name := w.runner, path.Base(request.URL.Path)
 	switch {
+	case name == "status" && r.statusFails:
+		return failure(http.StatusInternalServerError, metav1.StatusReasonInternalError)
 	case name == "status":
 		next := fromJSON[object](must(jsonpatch.MergePatch(toJSON(r.stored), body)))
 		if next.ResourceVersion != r.stored.ResourceVersion {
@@ -87,11 +106,13 @@ func isForJobs(request *http.Request) bool {
 	return strings.Contains(request.URL.Path, "/jobs") || path.Base(request.URL.Path) == "status"
 }
 
+// finishJobs has the running Job succeed, or lets the first one start.
 func (w *world) finishJobs() {
 	r := w.runner
 	if r == nil {
 		return
 	}
+	r.statusFails = false
 	for _, job := range r.jobs {
 		if isRunning(job) {
 			job.Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobComplete, Status: corev1.ConditionTrue}}
@@ -111,7 +132,7 @@ func (w *world) checkRunnerAtRest() {
 		w.failf("%s has had %d Jobs for %d rollouts", r.name, len(r.jobs), len(r.rollouts))
 	}
 	for name, job := range r.jobs {
-		if len(job.Status.Conditions) == 0 {
+		if !hasEnded(job) {
 			w.failf("the Job %s has not run", name)
 		}
 	}

@@ -178,7 +178,9 @@ func drawHistory(seed int) []step {
 		history = append(history, stepf(func(w *world) { w.createEvicting(s) }, "create a StatefulSet that evicts for s%d", s))
 	}
 	if s := r.IntN(2 * sourceCount); s < sourceCount {
-		history = append(history, stepf(func(w *world) { w.createRunner(s) }, "create a CronJob that runs for s%d", s))
+		fails := r.IntN(2) == 0
+		create := func(w *world) { w.createRunner(s, fails) }
+		history = append(history, stepf(create, "create a CronJob that runs for s%d; writing its status fails: %t", s, fails))
 	}
 	for range 5 + r.IntN(25) {
 		history = append(history, pick(r, drawActionStep, drawSourceStep, drawSourceStep, drawSourceStep, drawAppStep, drawAppStep, drawFault, drawFault, drawPause, drawPause)(r))

@@ -12,11 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/digest"
@@ -57,24 +55,17 @@ type Reader struct {
 
 // pods leaves out those that a rollout is about to replace.
 func (r Reader) pods(ctx context.Context, w *workload.View) (presentPods, error) {
-	const pageSize = 100
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return r.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(w.Namespace).List(ctx, options)
+	pods := presentPods{}
+	restartAt := w.Record.LastRollout().RestartAt()
+	list := r.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(w.Namespace).List
+	options := metav1.ListOptions{LabelSelector: w.PodLabels.String(), Limit: 100}
+	err := feed.Each(ctx, list, options, func(pod *metav1.PartialObjectMetadata) error {
+		hasTemplate := api.Hash(pod.Annotations[api.HashAnnotation]) == w.Hash
+		if hasTemplate && pod.DeletionTimestamp == nil && !pod.CreationTimestamp.Time.Before(restartAt) {
+			pods[pod.Name] = pod.UID
+		}
+		return nil
 	})
-	pages.PageSize, pages.PageBufferSize = pageSize, 0
-	pods, restartAt := presentPods{}, w.Record.LastRollout().RestartAt()
-	err := pages.EachListItem(
-		ctx,
-		metav1.ListOptions{LabelSelector: w.PodLabels.String()},
-		func(item runtime.Object) error {
-			pod, _ := item.(*metav1.PartialObjectMetadata)
-			if api.Hash(pod.Annotations[api.HashAnnotation]) == w.Hash && pod.DeletionTimestamp == nil &&
-				!pod.CreationTimestamp.Time.Before(restartAt) {
-				pods[pod.Name] = pod.UID
-			}
-			return nil
-		},
-	)
 	if err != nil {
 		return nil, fmt.Errorf("listing the pods of %s: %w", w.ID, err)
 	}

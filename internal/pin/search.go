@@ -6,23 +6,18 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/workload"
 )
 
 // copiesOf names every revision's copy of the pin. A copy's name follows from its owner and its pin.
 func copiesOf(ctx context.Context, client metadata.Interface, of api.Ref, pin api.Pin) (names []string, err error) {
-	const pageSize = 100
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return client.Resource(of.Kind.API()).Namespace(of.Namespace).List(ctx, options)
-	})
-	pages.PageSize, pages.PageBufferSize = pageSize, 0
-	err = pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: api.CopyLabel}, func(item runtime.Object) error {
-		object, _ := item.(*metav1.PartialObjectMetadata)
+	list := client.Resource(of.Kind.API()).Namespace(of.Namespace).List
+	options := metav1.ListOptions{LabelSelector: api.CopyLabel, Limit: 100}
+	err = feed.Each(ctx, list, options, func(object *metav1.PartialObjectMetadata) error {
 		for _, owner := range object.OwnerReferences {
 			if object.Name == copyName(of.Name, owner.UID, pin) {
 				names = append(names, object.Name)

@@ -14,12 +14,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/pager"
 	"k8s.io/utils/ptr"
 
+	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -39,11 +38,8 @@ type Revision struct {
 
 // OfReplicaSet is for a Deployment or an Argo Rollout.
 func OfReplicaSet(set *appsv1.ReplicaSet) *Revision {
-	number, _ := strconv.ParseInt(
-		cmp.Or(set.Annotations["rollout.argoproj.io/revision"], set.Annotations[NumberAnnotation]),
-		10,
-		64,
-	)
+	text := cmp.Or(set.Annotations["rollout.argoproj.io/revision"], set.Annotations[NumberAnnotation])
+	number, _ := strconv.ParseInt(text, 10, 64)
 	return &Revision{
 		ObjectMeta: set.ObjectMeta,
 		Kind:       "ReplicaSet",
@@ -93,31 +89,30 @@ type Owner struct {
 
 // Each visits the owner's revisions, a page at a time.
 func Each(ctx context.Context, client kubernetes.Interface, owner Owner, visit func(*Revision)) error {
-	const pageSize = 50
-	apps := client.AppsV1()
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		if owner.Kind.IsDeployment() || owner.Kind.IsArgoRollout() {
-			return apps.ReplicaSets(owner.Namespace).List(ctx, options)
-		}
-		return apps.ControllerRevisions(owner.Namespace).List(ctx, options)
-	})
-	pages.PageSize, pages.PageBufferSize = pageSize, 0
-
-	owns := func(object metav1.Object) bool {
-		controller := metav1.GetControllerOfNoCopy(object)
-		return controller != nil && (owner.UID == "" || controller.UID == owner.UID)
-	}
-	return pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: owner.Selector}, func(item runtime.Object) error {
-		if set, ok := item.(*appsv1.ReplicaSet); ok && owns(set) {
-			visit(OfReplicaSet(set))
-		}
-		if stored, ok := item.(*appsv1.ControllerRevision); ok && owns(stored) {
-			revision, err := OfControllerRevision(stored)
-			if err != nil {
-				return err
+	options := metav1.ListOptions{LabelSelector: owner.Selector, Limit: 50}
+	if owner.Kind.IsDeployment() || owner.Kind.IsArgoRollout() {
+		list := client.AppsV1().ReplicaSets(owner.Namespace).List
+		return feed.Each(ctx, list, options, func(set *appsv1.ReplicaSet) error {
+			if owner.controls(set) {
+				visit(OfReplicaSet(set))
 			}
+			return nil
+		})
+	}
+	list := client.AppsV1().ControllerRevisions(owner.Namespace).List
+	return feed.Each(ctx, list, options, func(stored *appsv1.ControllerRevision) error {
+		if !owner.controls(stored) {
+			return nil
+		}
+		revision, err := OfControllerRevision(stored)
+		if err == nil {
 			visit(revision)
 		}
-		return nil
+		return err
 	})
+}
+
+func (o Owner) controls(object metav1.Object) bool {
+	controller := metav1.GetControllerOfNoCopy(object)
+	return controller != nil && (o.UID == "" || controller.UID == o.UID)
 }

@@ -5,10 +5,9 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/feed"
 )
 
 // MaxUses bounds the reads for one workload, and the size of its record.
@@ -37,22 +36,15 @@ func (r *Reader) Matching(ctx context.Context, namespace string, matcher Matcher
 
 	var refs []api.Ref
 	for _, kind := range kinds {
-		pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return r.metadata.Resource(kind.API()).Namespace(namespace).List(ctx, options)
+		list := r.metadata.Resource(kind.API()).Namespace(namespace).List
+		options := metav1.ListOptions{LabelSelector: r.selector.String(), Limit: pageSize}
+		err := feed.Each(ctx, list, options, func(object *metav1.PartialObjectMetadata) error {
+			ref := api.Ref{Namespace: namespace, Kind: kind, Name: object.Name}
+			if len(refs) <= MaxUses && matcher.Matches(ref) && !metav1.HasLabel(object.ObjectMeta, api.CopyLabel) {
+				refs = append(refs, ref)
+			}
+			return nil
 		})
-		pages.PageSize, pages.PageBufferSize = pageSize, 0
-		err := pages.EachListItem(
-			ctx,
-			metav1.ListOptions{LabelSelector: r.selector.String()},
-			func(item runtime.Object) error {
-				object, _ := item.(*metav1.PartialObjectMetadata)
-				ref := (api.Ref{Namespace: namespace, Kind: kind, Name: object.Name})
-				if len(refs) <= MaxUses && matcher.Matches(ref) && !metav1.HasLabel(object.ObjectMeta, api.CopyLabel) {
-					refs = append(refs, ref)
-				}
-				return nil
-			},
-		)
 		if err != nil {
 			return nil, fmt.Errorf("listing %s in %s: %w", kind.Resource(), namespace, err)
 		}

@@ -11,13 +11,12 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -50,14 +49,9 @@ func Readiness(pod *corev1.Pod) (ready bool, since time.Time) {
 // podsOf lists the workload's pods among those that match the selector.
 // The list is live, so it shows every earlier eviction.
 func podsOf(ctx context.Context, client kubernetes.Interface, w *workload.View, selector string) ([]Pod, error) {
-	const pageSize = 50
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return client.CoreV1().Pods(w.Namespace).List(ctx, options)
-	})
-	pages.PageSize, pages.PageBufferSize = pageSize, 0
 	var pods []Pod
-	err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: selector}, func(item runtime.Object) error {
-		pod, _ := item.(*corev1.Pod)
+	options := metav1.ListOptions{LabelSelector: selector, Limit: 50}
+	err := feed.Each(ctx, client.CoreV1().Pods(w.Namespace).List, options, func(pod *corev1.Pod) error {
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.UID == w.UID {
 			pods = append(pods, podOf(pod, w.Hash))
 		}

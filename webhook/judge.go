@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
@@ -171,36 +169,27 @@ func (s *stamper) readAll(
 	r *request,
 	view *workload.View,
 ) ([]source.State, error) {
-	// One request's share of the reader, so that a large workload starves no other.
-	const parallelReads = 8
-
-	usesOf := map[api.Ref][]int{}
-	for i, use := range view.Uses {
-		usesOf[use.Ref] = append(usesOf[use.Ref], i)
+	wanted := source.Wanted{}
+	for _, use := range view.Uses {
+		if use.Kind != api.SecretProviderClass {
+			wanted[use.Ref] = append(wanted[use.Ref], use.Selection)
+		}
 	}
+	snapshots, err := s.Reader.ReadAll(ctx, key, wanted)
+	if err != nil {
+		return nil, err
+	}
+
 	states := make([]source.State, len(view.Uses))
-	read := func(ctx context.Context, ref api.Ref) (err error) {
-		if i := usesOf[ref][0]; ref.Kind == api.SecretProviderClass {
-			states[i], err = s.readClass(ctx, key, r, view, view.Uses[i])
-			return err
+	for i, use := range view.Uses {
+		if use.Kind == api.SecretProviderClass {
+			states[i], err = s.readClass(ctx, key, r, view, use)
+		} else {
+			states[i], err = snapshots[use.Ref].State(use, view.Namespace)
 		}
-		var selections []source.Selection
-		for _, i := range usesOf[ref] {
-			selections = append(selections, view.Uses[i].Selection)
+		if err != nil {
+			return nil, err
 		}
-		snapshot, err := s.Reader.Read(ctx, key, ref, selections)
-		for _, i := range usesOf[ref] {
-			if err == nil {
-				states[i], err = snapshot.State(view.Uses[i], view.Namespace)
-			}
-		}
-		return err
 	}
-
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for ref := range usesOf {
-		group.Go(func() error { return guard(s.Log, func() error { return read(ctx, ref) }) })
-	}
-	return states, group.Wait()
+	return states, nil
 }

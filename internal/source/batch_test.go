@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -65,5 +67,60 @@ func TestOnlyAReadThatHasYetToBeginIsShared(t *testing.T) {
 		synctest.Wait()
 		close(secrets.answer)
 		asking.Wait()
+	})
+}
+
+// countedSecrets answers once it is told to, and notes what was asked for.
+type countedSecrets struct {
+	answer chan struct{}
+	names  []string
+}
+
+func (s *countedSecrets) RoundTrip(request *http.Request) (*http.Response, error) {
+	s.names = append(s.names, path.Base(request.URL.Path))
+	<-s.answer
+	header := http.Header{"Content-Type": {"application/json"}}
+	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(strings.NewReader("{}"))}, nil
+}
+
+func TestLargeWorkloadsShareTheirReadsAndStarveNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		secrets := &countedSecrets{answer: make(chan struct{})}
+		config := &rest.Config{Host: "http://in-memory.invalid", Transport: secrets, QPS: -1}
+		client, err := kubernetes.NewForConfig(config)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := NewReader(client, nil, labels.Everything(), 1, metrics.New(prometheus.NewRegistry()).SourceReads)
+		key, _ := digest.NewKey(bytes.Repeat([]byte{1}, digest.KeySize))
+		var asking sync.WaitGroup
+		ask := func(stem string, sources int) {
+			wanted := Wanted{}
+			for i := range sources {
+				wanted[api.Ref{Namespace: "ns", Kind: api.Secret, Name: fmt.Sprint(stem, i)}] = []Selection{{}}
+			}
+			asking.Go(func() {
+				if got, err := r.ReadAll(t.Context(), key, wanted); err != nil || len(got) != sources {
+					t.Errorf("got %d of %d sources, and %v", len(got), sources, err)
+				}
+			})
+			synctest.Wait()
+		}
+
+		const many = 100
+		ask("busy", 1)
+		for range 5 {
+			ask("large", many)
+		}
+		ask("small", 1)
+		close(secrets.answer)
+		asking.Wait()
+
+		if got, want := len(secrets.names), 1+many+1; got != want {
+			t.Errorf("made %d reads, want %d", got, want)
+		}
+		if got, want := slices.Index(secrets.names, "small0"), 1+maxQueued; got != want {
+			t.Errorf("the small workload waited for %d reads, want %d", got, want)
+		}
 	})
 }

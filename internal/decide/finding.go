@@ -55,8 +55,7 @@ func (f *Facts) examine(s source.State, stored *api.Record) finding {
 	entry, recorded = f.asPinned(entry, blank, recorded, stored)
 	switch {
 	case s.Depth == source.Read && recorded:
-		now := f.entryOf(s, blank)
-		return f.compare(s, narrowed(entry, now, s.Content.Former), now)
+		return f.compare(s, s.Use.Migrated(entry, s.Content), f.entryOf(s, blank))
 	case s.Depth == source.Read:
 		return f.adopt(s, f.entryOf(s, blank))
 	case !recorded,
@@ -70,16 +69,6 @@ func (f *Facts) examine(s source.State, stored *api.Record) finding {
 	default:
 		return compareMetadata(s, entry)
 	}
-}
-
-// narrowed turns an entry that an earlier release has written for more keys into one for today's.
-// If those keys have changed, it keeps their digest, so that the rollout stays owed.
-func narrowed(then, now api.Entry, former api.Digest) api.Entry {
-	if then.Keys != now.Keys && then.Digest == former {
-		then.Digest = now.Digest
-	}
-	then.Keys = now.Keys
-	return then
 }
 
 func (f *Facts) entryOf(s source.State, entry api.Entry) api.Entry {

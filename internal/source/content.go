@@ -11,13 +11,13 @@ import (
 // Content is what a selection finds in a source.
 type Content struct {
 	Digest api.Digest
-	// Former is the digest of the selection's Former keys.
-	Former api.Digest
 	// Lacks are the needed keys that the source does not have.
 	Lacks KeySet
 	// Tags has one for each of Names. Both are empty for a selection of one key, and for too many.
 	Names KeySet
 	Tags  api.Tags
+	// FormerDigest is that of the selection's FormerKeys.
+	FormerDigest api.Digest
 }
 
 // Lacks returns the needed keys that the data does not supply.
@@ -28,11 +28,7 @@ func (s Selection) Lacks(d Data) KeySet {
 
 // Content digests the selection.
 func (s Selection) Content(key *digest.Key, ref api.Ref, d Data) Content {
-	content := Content{Lacks: s.Lacks(d)}
-	if s.Former != "" {
-		content.Former = s.former().Content(key, ref, d).Digest
-	}
-
+	content := Content{Lacks: s.Lacks(d), FormerDigest: s.formerDigest(key, ref, d)}
 	keys := slices.DeleteFunc(s.Keys.List(), func(key string) bool { return !d.has(key) })
 	switch {
 	case s.Keys == "":
@@ -43,7 +39,8 @@ func (s Selection) Content(key *digest.Key, ref api.Ref, d Data) Content {
 	}
 	content.Digest = key.Content(ref, keys, d.Values)
 	if len(s.Keys.List()) != 1 && len(keys) <= api.MaxTags {
-		content.Names, content.Tags = KeysOf(keys...), key.Tags(ref, keys, d.Values)
+		content.Names = KeysOf(keys...)
+		content.Tags = key.Tags(ref, keys, d.Values)
 	}
 	return content
 }

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -13,19 +12,13 @@ import (
 
 // UsesOf lists what a pod in the namespace consumes.
 func UsesOf(namespace string, pod *corev1.PodSpec) []Use {
-	// A record from an earlier release covers every volume whole, whatever is mounted of it.
-	byClass, former := classes{}, classes{}
-	add := func(use Use) {
-		byClass.add(namespace, use)
-		former.add(namespace, use)
-	}
-
+	byClass := classes{}
 	containers := containersOf(pod)
 	startsWithout := map[api.Ref]bool{}
 	for _, container := range containers {
 		required := map[api.Ref]bool{}
 		for _, r := range envReferences(container) {
-			add(r.Use)
+			byClass.add(namespace, r.Use)
 			required[r.Ref] = required[r.Ref] || r.Required
 		}
 		for ref, is := range required {
@@ -35,21 +28,16 @@ func UsesOf(namespace string, pod *corev1.PodSpec) []Use {
 	blocksPod := map[api.Ref]bool{}
 	for i := range pod.Volumes {
 		mounts := mountsOf(pod.Volumes[i].Name, containers)
+		if len(mounts) == 0 {
+			// The kubelet does not set up a volume that no container mounts.
+			continue
+		}
 		for _, part := range volumeParts(&pod.Volumes[i], mounts.via()) {
-			former.add(namespace, part.Use)
-			if len(mounts) > 0 {
-				// The kubelet does not set up a volume that no container mounts.
-				byClass.add(namespace, mounts.narrow(part))
-				blocksPod[part.Ref] = blocksPod[part.Ref] || part.Required
-			}
+			byClass.add(namespace, mounts.narrow(part))
+			blocksPod[part.Ref] = blocksPod[part.Ref] || part.Required
 		}
 	}
-	for c, use := range byClass {
-		if keys := former[c].Keys; keys != use.Keys {
-			use.Former = cmp.Or(keys, allKeys)
-			byClass[c] = use
-		}
-	}
+	byClass.noteFormerKeys(namespace, pod)
 
 	uses := Merge(slices.Collect(maps.Values(byClass)))
 	for i, use := range uses {

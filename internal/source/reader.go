@@ -113,10 +113,8 @@ func (r *Snapshot) State(use Use, home string) (State, error) {
 // Differs reports whether the source is known to have other content than a record's entry for the selection.
 func (r *Snapshot) Differs(selection Selection, entry api.Entry) bool {
 	content, covered := r.content(selection)
-	if entry.Keys != selection.Keys.Fingerprint() {
-		content.Digest = content.Former
-	}
-	return covered && !entry.SameContent(api.Entry{Digest: content.Digest, Version: r.Meta.Version})
+	now := api.Entry{Digest: content.Digest, Version: r.Meta.Version}
+	return covered && !selection.Migrated(entry, content).SameContent(now)
 }
 
 // SameContent reports whether both snapshots have found the same content for the selection.

@@ -52,12 +52,12 @@ func TestUsesOf(t *testing.T) {
 		},
 		"a subPath is read once": {
 			pod:  `{containers: [{volumeMounts: [{name: v, subPath: f}]}], volumes: [{name: v, configMap: {name: flags}}]}`,
-			want: []Use{{Ref: flags, Selection: Selection{Keys: "f", Former: allKeys}, Via: SubPath, Required: true, Gates: true}},
+			want: []Use{{Ref: flags, Selection: Selection{Keys: "f", FormerKeys: allKeys}, Via: SubPath, Required: true, Gates: true}},
 		},
 		"a subPath shows the items below it, and the volume needs all": {
 			pod: `{containers: [{volumeMounts: [{name: v, subPath: ./dir/}]}],
        volumes: [{name: v, configMap: {name: flags, items: [{key: a, path: dir/a}, {key: b, path: dirt}]}}]}`,
-			want: []Use{{Ref: flags, Selection: Selection{Keys: "a", Needs: "a,b", Former: "a,b"}, Via: SubPath, Required: true, Gates: true}},
+			want: []Use{{Ref: flags, Selection: Selection{Keys: "a", Needs: "a,b", FormerKeys: "a,b"}, Via: SubPath, Required: true, Gates: true}},
 		},
 		"a projected source that no subPath shows is needed, and rolls nothing": {
 			pod: `{containers: [{volumeMounts: [{name: v, subPath: f}]}],

@@ -48,19 +48,8 @@ type Selection struct {
 	Needs KeySet
 	// NeedsText are those of them that a variable takes from a ConfigMap, which binaryData cannot supply.
 	NeedsText KeySet
-	// Former are the keys that an earlier release has recorded in place of Keys, or allKeys.
-	// It is empty if they are the same.
-	Former KeySet
-}
-
-// allKeys is no valid key.
-const allKeys KeySet = "*"
-
-func (s Selection) former() Selection {
-	if s.Former == allKeys {
-		return Selection{}
-	}
-	return Selection{Keys: s.Former}
+	// FormerKeys are those that the first release recorded, if it recorded others. See migration.go.
+	FormerKeys KeySet
 }
 
 // Compare orders selections.
@@ -69,7 +58,7 @@ func (s Selection) Compare(other Selection) int {
 		cmp.Compare(s.Keys, other.Keys),
 		cmp.Compare(s.Needs, other.Needs),
 		cmp.Compare(s.NeedsText, other.NeedsText),
-		cmp.Compare(s.Former, other.Former),
+		cmp.Compare(s.FormerKeys, other.FormerKeys),
 	)
 }
 
@@ -143,14 +132,9 @@ func (u *Use) absorb(other Use) {
 	} else {
 		u.Keys = u.Keys.union(other.Keys)
 	}
-	u.Needs, u.NeedsText, u.Former = u.Needs.union(
-		other.Needs,
-	), u.NeedsText.union(
-		other.NeedsText,
-	), cmp.Or(
-		u.Former,
-		other.Former,
-	)
+	u.Needs = u.Needs.union(other.Needs)
+	u.NeedsText = u.NeedsText.union(other.NeedsText)
+	u.FormerKeys = cmp.Or(u.FormerKeys, other.FormerKeys)
 	u.Via |= other.Via
 	u.Required = u.Required || other.Required
 	u.Gates = u.Gates || other.Gates
@@ -162,14 +146,4 @@ func (u *Use) absorb(other Use) {
 // Entry is the use's place in the record of a workload in home, with no content yet.
 func (u Use) Entry(home string) api.Entry {
 	return api.Entry{Ref: u.From(home), Keys: u.Keys.Fingerprint(), Watch: api.Unwatched}
-}
-
-// Find returns the use's entry in a record. One that an earlier release has written may be for the Former keys.
-func (u Use) Find(record *api.Record, home string) (api.Entry, bool) {
-	entry, found := record.Find(u.Entry(home))
-	if !found && u.Former != "" {
-		u.Selection = u.former()
-		return record.Find(u.Entry(home))
-	}
-	return entry, found
 }

@@ -89,7 +89,6 @@ func (r *reconciler) observe(progress action.Progress) scheduler.Observation {
 	r.workload.View = r.workload.WithResult(progress.Result)
 	observed, wake := r.scheduler.Observe(r.workload.View, time.Now())
 	r.Enqueue(wake...)
-	r.requeueAt(observed.NextLook)
 	return observed
 }
 

@@ -118,7 +118,7 @@ func (r *reconciler) reportError(err error) {
 // measure keeps up what depends on the time, or on every workload.
 func (w *watcher) measure(context.Context) {
 	now := time.Now()
-	held, wake := w.scheduler.ExpireSlots(now)
+	held, wake := w.scheduler.Tick(now)
 	w.Enqueue(wake...)
 	w.wakeAwaiting()
 	w.setGauges(now, held)

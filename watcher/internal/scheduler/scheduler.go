@@ -40,6 +40,8 @@ type entry struct {
 	ticket
 	view    *workload.View
 	rollout rollout.State
+	// nextLook is when to observe the rollout again if nothing else happens, or zero.
+	nextLook time.Time
 	// waitsFor is its key in waiters, or zero.
 	waitsFor api.Ref
 	// declined are the versions of sources that it has not rolled for since it failed.
@@ -80,8 +82,6 @@ type Observation struct {
 	Ended api.Result
 	// Causes are the sources whose content the rollout brings to the pods.
 	Causes []string
-	// NextLook is when to observe it again if nothing else happens, or zero.
-	NextLook time.Time
 }
 
 // Observe follows the workload's rollout. The view must be no older than the last
@@ -98,7 +98,7 @@ func (s *Scheduler) Observe(view *workload.View, now time.Time) (o Observation, 
 		}
 		e.unreported = false
 		o.Rollout, o.Causes = e.rollout.Rollout, api.Without(r.For, view.Record.LastRollout().PinnedToOld)
-		o.NextLook = e.rollout.NextLook(view, s.stuckAfter, now)
+		e.nextLook = e.rollout.NextLook(view, s.stuckAfter, now)
 	})
 	return o, wake
 }
@@ -199,8 +199,9 @@ func (s *Scheduler) SetListed(namespace string, listed bool, now time.Time) (wak
 	return append(wake, s.takeGranted()...)
 }
 
-// ExpireSlots takes back the slots that have been held too long, and returns how many are held then.
-func (s *Scheduler) ExpireSlots(now time.Time) (held int, wake []workload.ID) {
+// Tick takes back the slots that have been held too long, and returns how many are held then.
+// It also wakes the workloads whose rollout is due for a look, which saves a timer for each.
+func (s *Scheduler) Tick(now time.Time) (held int, wake []workload.ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for e := range s.entries.Values() {
@@ -208,8 +209,12 @@ func (s *Scheduler) ExpireSlots(now time.Time) (held int, wake []workload.ID) {
 		if e.claim == holding && overdue {
 			s.slots.set(&e.ticket, unclaimed, now)
 		}
+		if !e.nextLook.IsZero() && !now.Before(e.nextLook) {
+			e.nextLook = time.Time{}
+			wake = append(wake, e.id)
+		}
 	}
-	return s.slots.held, s.takeGranted()
+	return s.slots.held, append(wake, s.takeGranted()...)
 }
 
 // update changes a workload's entry, and then brings the slots and the waiters in line with it.

@@ -120,7 +120,7 @@ func (c *cluster) restart() {
 
 func (c *cluster) pass(d time.Duration) {
 	c.now = c.now.Add(d)
-	_, wake := c.ExpireSlots(c.now)
+	_, wake := c.Tick(c.now)
 	c.woken.Insert(wake...)
 }
 

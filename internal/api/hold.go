@@ -89,11 +89,12 @@ func HoldKeys(set map[string]string) []string {
 }
 
 func looksLikeHold(key string) bool {
-	if slices.Contains(userKeys(), key) {
-		return key == HoldAnnotation
+	if key == HoldAnnotation {
+		return true
 	}
-	return hasWord(key, "hold", "holds", "held", "holding", "onhold", "holduntil", "holdreason",
+	hasHoldWord := hasWord(key, "hold", "holds", "held", "holding", "onhold", "holduntil", "holdreason",
 		"freeze", "frozen", "pause", "paused", "suspend", "suspended")
+	return hasHoldWord && !slices.Contains(userKeys(), key)
 }
 
 // FluxManager is the field manager whose edits Flux leaves in place.

@@ -14,12 +14,6 @@ func (p Place) StrayKeys(labels, annotations map[string]string) (complaints []st
 	for _, key := range Union(ownKeys(labels), ownKeys(annotations)) {
 		_, isLabel := labels[key]
 		_, isAnnotation := annotations[key]
-		var homes []string
-		for _, place := range places() {
-			if slices.Contains(place.Annotations(), key) {
-				homes = append(homes, string(place))
-			}
-		}
 		switch {
 		case len(complaints) == MaxComplaints, looksLikeHold(key):
 		case key == HashAnnotation, key == PinsAnnotation, key == RecordAnnotation, key == EnabledByAnnotation:
@@ -27,15 +21,27 @@ func (p Place) StrayKeys(labels, annotations map[string]string) (complaints []st
 			// On a workload, the mode of opting in decides.
 			complaints = append(complaints, Ineffective(key, "make it a label"))
 		case key == EnabledLabel, key == WatchLabel:
-		case len(homes) == 0:
-			complaints = append(complaints, fmt.Sprintf("unknown key %.80q: %s", key, p.suggest(key)))
-		case !slices.Contains(homes, string(p)):
-			complaints = append(complaints, Ineffective(key, "it belongs on "+strings.Join(homes, " or ")))
+		case !slices.Contains(p.Annotations(), key):
+			complaints = append(complaints, p.misplaced(key))
 		case !isAnnotation:
 			complaints = append(complaints, fmt.Sprintf("%q is a label: move it to metadata.annotations", key))
 		}
 	}
 	return complaints
+}
+
+// misplaced words the complaint about a key that the place does not take.
+func (p Place) misplaced(key string) string {
+	var homes []string
+	for _, place := range places() {
+		if slices.Contains(place.Annotations(), key) {
+			homes = append(homes, string(place))
+		}
+	}
+	if len(homes) == 0 {
+		return fmt.Sprintf("unknown key %.80q: %s", key, p.suggest(key))
+	}
+	return Ineffective(key, "it belongs on "+strings.Join(homes, " or "))
 }
 
 func ownKeys(set map[string]string) (keys []string) {
@@ -50,7 +56,11 @@ func ownKeys(set map[string]string) (keys []string) {
 // nameOf drops the prefix of a key that is meant for restamp, even if that is mistyped.
 func nameOf(key string) (name string, own bool) {
 	prefix, name, qualified := strings.Cut(key, "/")
-	if !qualified || !strings.Contains(prefix, "stamp") || prefix != "restamp" && distance(prefix+"/", Prefix) > nearMiss {
+	switch {
+	case !qualified, !strings.Contains(prefix, "stamp"):
+		return "", false
+	case strings.HasPrefix(key, Prefix), prefix == "restamp":
+	case distance(prefix+"/", Prefix) > nearMiss:
 		return "", false
 	}
 	return strings.ToLower(name), true

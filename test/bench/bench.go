@@ -26,7 +26,7 @@ type Options struct {
 	Wave, Reloader Program
 	// Scale multiplies every count of objects, and the wait of the job keys. Only 1 judges the product.
 	Scale float64
-	// Runs is how often the comparison with Wave is made.
+	// Runs is how often the subjects take turns, in the jobs that compare times.
 	Runs int
 	// Out is the folder for the results, which join those already there.
 	Out string

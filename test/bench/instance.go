@@ -33,7 +33,9 @@ type subject struct {
 	optIn func(*metav1.ObjectMeta)
 	// stamp is the annotation that its webhook puts on a pod template, if it has one.
 	stamp string
-	// install is nil for the floor.
+	// prepare is nil unless the subject needs something on the plane, but no process.
+	prepare func(context.Context, *plane) error
+	// install is nil for a subject without a process.
 	install func(context.Context, *plane) (installation, error)
 }
 
@@ -68,6 +70,9 @@ type instance struct {
 
 func (p *plane) install(ctx context.Context, sub subject) (*instance, error) {
 	in := &instance{plane: p, subject: sub}
+	if sub.prepare != nil {
+		return in, sub.prepare(ctx, p)
+	}
 	if sub.install == nil {
 		return in, nil
 	}

@@ -22,30 +22,35 @@ func admissionJob(ctx context.Context, s *session, job *report.Job) error {
 	for i := range all {
 		all[i].sources = sources
 	}
-	job.Work = fmt.Sprintf("%d workloads are created, %d at a time, on the same %d sources: two small Secrets, and ConfigMaps of 20 KB.",
-		len(all), concurrentAdmissions, len(sources))
+	job.Work = fmt.Sprintf("%d workloads are created, %d at a time, on the same %d sources: two small Secrets, and ConfigMaps of 20 KB. "+
+		"The subjects take turns. Runs: %d.", len(all), concurrentAdmissions, len(sources), s.Runs)
 
 	stamped := job.Row("Stamped", report.Count)
 	p50, p99 := job.Row("Creating one, p50", report.Milliseconds), job.Row("Creating one, p99", report.Milliseconds)
-	for _, sub := range []subject{floor(), restamp(restampConfig{})} {
-		if err := s.with(ctx, sub, func(ctx context.Context, in *instance) error {
-			if err := in.createSources(ctx, sources); err != nil {
-				return err
-			}
-			times, unstamped, err := in.admitTogether(ctx, all)
-			if err != nil {
-				return err
-			}
-			p50.Add(in.name, report.Percentile(times, 50))
-			p99.Add(in.name, report.Percentile(times, 99))
-			if in.stamp != "" {
-				stamped.Add(in.name, float64(len(all)-unstamped)).Exactly(float64(len(all)))
-			}
-			return nil
-		}); err != nil {
+	admit := func(ctx context.Context, in *instance) error {
+		if err := in.createSources(ctx, sources); err != nil {
 			return err
 		}
+		times, unstamped, err := in.admitTogether(ctx, all)
+		if err != nil {
+			return err
+		}
+		p50.Add(in.name, report.Percentile(times, 50))
+		p99.Add(in.name, report.Percentile(times, 99))
+		if in.stamp != "" {
+			stamped.Add(in.name, float64(len(all)-unstamped))
+		}
+		if unstamped > 0 {
+			return fmt.Errorf("%d workloads were left unstamped", unstamped)
+		}
+		return nil
 	}
+	err := s.inTurn(ctx, turn{floor(), admit}, turn{bareWebhook("deployments"), admit}, turn{restamp(restampConfig{}), admit})
+	if err != nil {
+		return err
+	}
+	stamped.Exactly(float64(len(all)))
+	p50.AtMostTimes(2, p50.Median(report.Floor), "nothing installed")
 	return nil
 }
 

@@ -39,30 +39,24 @@ func compareJob(ctx context.Context, s *session, job *report.Job) error {
 		"With nothing installed, the benchmark makes the reads and the patch itself, as a ServiceAccount over HTTP/1.1.",
 		len(c.apps), s.Runs, len(c.singles()))
 
-	var turns []subject
-	for run := range s.Runs {
-		round := []subject{floor(), restamp(restampConfig{})}
-		if s.Wave.Path != "" {
-			round = append(round, wave(s.Wave))
-		}
-		// Each goes first in turn, in case the machine's speed drifts.
-		for i := range round {
-			turns = append(turns, round[(run+i)%len(round)])
-		}
+	turns := []turn{{floor(), c.run}, {restamp(restampConfig{}), c.run}}
+	if s.Wave.Path != "" {
+		turns = append(turns, turn{wave(s.Wave), c.run})
+	}
+	if err := s.inTurn(ctx, turns...); err != nil {
+		return err
 	}
 	if s.Reloader.Path != "" {
-		turns = append(turns, reloader(s.Reloader, report.Reloader))
-	}
-	for _, sub := range turns {
-		if err := s.with(ctx, sub, c.run); err != nil {
+		if err := s.with(ctx, reloader(s.Reloader, report.Reloader), c.run); err != nil {
 			return err
 		}
 	}
 
 	c.memory.resident.AtMostTimesWave(0.7)
-	for _, row := range []*report.Row{c.create, c.single, c.mass, c.cpu} {
-		row.AtMostTimesWave(1)
-	}
+	c.create.AtMostWavePlus(c.twoReads.Median(report.Floor), "two reads")
+	c.single.AtMostWavePlus(c.read.Median(report.Floor), "one read")
+	c.mass.AtMostTimesWave(1)
+	c.cpu.AtMostTimesWave(1)
 	return nil
 }
 

@@ -44,7 +44,7 @@ func growthJob(ctx context.Context, s *session, job *report.Job) error {
 		job.Row("Live heap, with none", report.MB).Add(in.name, empty/1e6)
 		both("Live heap for each", report.KB, (small.heap-empty)/1e3/float64(few), (large.heap-empty)/1e3/float64(many)).AtMost(4)
 		peakRows(job, fmt.Sprint(", at ", few)).add(in.name, small.peak)
-		peakRows(job, fmt.Sprint(", at ", many)).add(in.name, large.peak)
+		peakRows(job, fmt.Sprint(", at ", many)).add(in.name, large.peak).resident.AtMost(120)
 		both("Time for each to be created", report.Milliseconds, small.create, large.create).AtMostTimes(1.5, small.create, base)
 		both("Time for each to roll", report.Milliseconds, small.roll, large.roll).AtMostTimes(1.5, small.roll, base)
 		both("CPU for each to roll", report.Milliseconds, small.cpu, large.cpu)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,79 +18,117 @@ const (
 	pinningRatio    = 1.2
 )
 
-// podTimes are milliseconds: for the first pod of a revision, which makes the copies, and for the others.
-type podTimes struct{ first, later []float64 }
+const pinningOn = "pinning: {enabled: true, secrets: true}"
 
 func pinningJob(ctx context.Context, s *session, job *report.Job) error {
-	all := apps("app", s.count(1000))
+	all, timed := apps("app", s.count(1000)), apps("timed", s.count(100))
 	job.Work = fmt.Sprintf("%d workloads with a ConfigMap and a Secret each get a ReplicaSet and %d pods, are all rolled, and get those again: "+
-		"once with pinning off, and once with both sources pinned. Then 100 more get theirs one pod at a time, for the times.", len(all), podsPerWorkload)
-	var unpinned memory
-	for _, pin := range []bool{false, true} {
-		config, variant := restampConfig{}, ", unpinned"
-		if pin {
-			config.values, variant = "pinning: {enabled: true, secrets: true}", ", pinned"
-		}
-		if err := s.with(ctx, restamp(config), func(ctx context.Context, in *instance) error {
-			peak, times, err := in.runPods(ctx, all, apps("timed", s.count(100)), pin)
-			if err != nil {
-				return err
-			}
-			if cells := peakRows(job, variant).add(in.name, peak); pin {
-				cells.resident.AtMostTimes(pinningRatio, unpinned.resident, "unpinned")
-			}
-			unpinned = peak
-			job.Row("Creating a revision's first pod"+variant, report.Milliseconds).Add(in.name, report.Percentile(times.first, 50))
-			job.Row("Creating a later pod"+variant, report.Milliseconds).Add(in.name, report.Percentile(times.later, 50))
-			return nil
-		}); err != nil {
+		"once with pinning off, and once with both sources pinned. For the times, %d get theirs one pod at a time, "+
+		"and the subjects take turns. Runs: %d.", len(all), podsPerWorkload, len(timed), s.Runs)
+	return errors.Join(s.measurePinnedMemory(ctx, job, all), s.timePinnedPods(ctx, job, timed))
+}
+
+func (s *session) measurePinnedMemory(ctx context.Context, job *report.Job, all []app) error {
+	var unpinned, pinned memory
+	measure := func(pin bool, peak *memory) func(context.Context, *instance) error {
+		return func(ctx context.Context, in *instance) (err error) {
+			*peak, err = in.rollPods(ctx, all, pin)
 			return err
 		}
 	}
+	if err := s.with(ctx, restamp(restampConfig{}), measure(false, &unpinned)); err != nil {
+		return err
+	}
+	if err := s.with(ctx, restamp(restampConfig{values: pinningOn}), measure(true, &pinned)); err != nil {
+		return err
+	}
+	peakRows(job, ", unpinned").add(report.Restamp, unpinned)
+	peakRows(job, ", pinned").add(report.Restamp, pinned).resident.AtMostTimes(pinningRatio, unpinned.resident, "unpinned")
 	return nil
 }
 
-func (in *instance) runPods(ctx context.Context, all, timed []app, pin bool) (peak memory, times podTimes, err error) {
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
-	if _, err := in.client.CoreV1().ServiceAccounts(namespace).Create(ctx, account, metav1.CreateOptions{}); err != nil {
-		return peak, times, err
+// podRows are the times for the first pod of a revision, which makes the copies, and for the others.
+type podRows struct{ first, later *report.Row }
+
+func (s *session) timePinnedPods(ctx context.Context, job *report.Job, all []app) error {
+	rows := func(variant string) podRows {
+		return podRows{
+			first: job.Row("Creating a revision's first pod, "+variant, report.Milliseconds),
+			later: job.Row("Creating a later pod, "+variant, report.Milliseconds),
+		}
 	}
-	deploy := func(apps []app) error {
-		return errors.Join(in.createSources(ctx, sourcesOf(apps)), inParallel(ctx, writers, apps, func(ctx context.Context, a app) error {
-			d := a.deployment()
-			if pin {
-				metav1.SetMetaDataAnnotation(&d.ObjectMeta, "restamp.io/pin", "configmap/*, secret/"+only(secret, []app{a})[0].sources[0].name)
-			}
-			return in.admit(ctx, d)
-		}))
+	unpinned, pinned := rows("unpinned"), rows("pinned")
+	measure := func(pin bool, rows podRows) func(context.Context, *instance) error {
+		return func(ctx context.Context, in *instance) error { return in.timePods(ctx, all, pin, rows) }
 	}
-	var mu sync.Mutex
-	start := func(apps []app, workers int) error {
-		times = podTimes{}
-		return inParallel(ctx, workers, apps, func(ctx context.Context, a app) error {
-			took, err := in.startPods(ctx, a, pin)
-			if err == nil {
-				mu.Lock()
-				defer mu.Unlock()
-				times.first, times.later = append(times.first, took[0]), append(times.later, took[1:]...)
-			}
+	err := s.inTurn(ctx,
+		turn{restamp(restampConfig{}), measure(false, unpinned)},
+		turn{bareWebhook("pods"), measure(false, unpinned)},
+		turn{restamp(restampConfig{values: pinningOn}), measure(true, pinned)},
+	)
+	if err != nil {
+		return err
+	}
+	pinned.later.AtMostTimes(2, unpinned.later.Median(report.Restamp), "unpinned")
+	return nil
+}
+
+func (in *instance) timePods(ctx context.Context, all []app, pin bool, rows podRows) error {
+	if err := errors.Join(in.deployForPods(ctx, all, pin), in.awaitIdle(ctx)); err != nil {
+		return err
+	}
+	var first, later []float64
+	for _, a := range all {
+		took, err := in.startPods(ctx, a, pin)
+		if err != nil {
+			return err
+		}
+		first = append(first, took[0])
+		later = append(later, took[1:]...)
+	}
+	rows.first.Add(in.name, report.Percentile(first, 50))
+	rows.later.Add(in.name, report.Percentile(later, 50))
+	return nil
+}
+
+// rollPods returns the peak after two revisions of each app have had their pods.
+func (in *instance) rollPods(ctx context.Context, all []app, pin bool) (memory, error) {
+	startAll := func() error {
+		return inParallel(ctx, writers, all, func(ctx context.Context, a app) error {
+			_, err := in.startPods(ctx, a, pin)
 			return err
 		})
 	}
-	for _, step := range []func() error{
-		func() error { return deploy(all) },
-		func() error { return start(all, writers) },
-		func() error { _, err := in.roll(ctx, all); return err },
-		func() error { return start(all, writers) },
-		func() (err error) { peak, err = in.peak(ctx); return err },
-		func() error { return errors.Join(deploy(timed), in.awaitIdle(ctx)) },
-		func() error { return start(timed, 1) },
-	} {
-		if err = step(); err != nil {
-			break
-		}
+	if err := in.deployForPods(ctx, all, pin); err != nil {
+		return memory{}, err
 	}
-	return peak, times, err
+	if err := startAll(); err != nil {
+		return memory{}, err
+	}
+	if _, err := in.roll(ctx, all); err != nil {
+		return memory{}, err
+	}
+	if err := startAll(); err != nil {
+		return memory{}, err
+	}
+	return in.peak(ctx)
+}
+
+func (in *instance) deployForPods(ctx context.Context, all []app, pin bool) error {
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
+	if _, err := in.client.CoreV1().ServiceAccounts(namespace).Create(ctx, account, metav1.CreateOptions{}); err != nil {
+		return err
+	}
+	if err := in.createSources(ctx, sourcesOf(all)); err != nil {
+		return err
+	}
+	return inParallel(ctx, writers, all, func(ctx context.Context, a app) error {
+		d := a.deployment()
+		if pin {
+			metav1.SetMetaDataAnnotation(&d.ObjectMeta, "restamp.io/pin", "configmap/*, secret/"+only(secret, []app{a})[0].sources[0].name)
+		}
+		return in.admit(ctx, d)
+	})
 }
 
 // startPods stands in for the controllers. A pod that misses its pins would look fast, so that fails.

@@ -84,6 +84,25 @@ func (s *session) with(ctx context.Context, sub subject, steps func(context.Cont
 	})
 }
 
+// A turn is one subject's part of a run.
+type turn struct {
+	subject
+	steps func(context.Context, *instance) error
+}
+
+// inTurn makes every run of a job. Each subject goes first in turn, since the machine's speed drifts.
+func (s *session) inTurn(ctx context.Context, turns ...turn) error {
+	for run := range s.Runs {
+		for i := range turns {
+			next := turns[(run+i)%len(turns)]
+			if err := s.with(ctx, next.subject, next.steps); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (p *plane) createNamespace(ctx context.Context, name string) error {
 	meta := metav1.ObjectMeta{Name: name, Labels: map[string]string{scopeLabel: "true"}}
 	_, err := p.client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: meta}, metav1.CreateOptions{})

@@ -25,10 +25,13 @@ const (
 	Wave              = "Wave"
 	Reloader          = "Reloader"
 	ReloaderSelecting = "Reloader with selector"
+	BareWebhook       = "A webhook that reads nothing"
 	Floor             = "Nothing installed"
 )
 
-func subjects() []string { return []string{Restamp, Wave, Reloader, ReloaderSelecting, Floor} }
+func subjects() []string {
+	return []string{Restamp, Wave, Reloader, ReloaderSelecting, BareWebhook, Floor}
+}
 
 // A Report is the latest result of each job.
 type Report struct {

@@ -81,21 +81,21 @@ func (r *Row) Charted() *Row {
 
 // Exactly sets a target.
 func (r *Row) Exactly(want float64) *Row {
-	return r.judge(Target{Claim: "exactly " + r.Unit.after(fmt.Sprint(want))}, r.median(Restamp) == want)
+	return r.judge(Target{Claim: "exactly " + r.Unit.after(fmt.Sprint(want))}, r.Median(Restamp) == want)
 }
 
 // AtMost sets a target.
 func (r *Row) AtMost(limit float64) *Row {
-	return r.judge(Target{Claim: "≤ " + r.Unit.after(fmt.Sprint(limit))}, r.median(Restamp) <= limit)
+	return r.judge(Target{Claim: "≤ " + r.Unit.after(fmt.Sprint(limit))}, r.Median(Restamp) <= limit)
 }
 
 // AtMostTimes sets a target relative to a base figure, which it names.
 func (r *Row) AtMostTimes(factor, base float64, name string) *Row {
 	target := Target{Claim: fmt.Sprintf("≤ %.1f × %s (%s)", factor, name, r.Unit.after(r.Unit.number(base)))}
 	if base > 0 {
-		target.Ratio = r.median(Restamp) / base
+		target.Ratio = r.Median(Restamp) / base
 	}
-	return r.judge(target, r.median(Restamp) <= factor*base)
+	return r.judge(target, r.Median(Restamp) <= factor*base)
 }
 
 // AtMostTimesWave sets a target that is judged only if Wave was measured.
@@ -104,7 +104,17 @@ func (r *Row) AtMostTimesWave(factor float64) *Row {
 		r.Targets = append(r.Targets, Target{Claim: fmt.Sprintf("≤ %.1f × %s", factor, Wave), Verdict: Unjudged})
 		return r
 	}
-	return r.AtMostTimes(factor, r.median(Wave), Wave)
+	return r.AtMostTimes(factor, r.Median(Wave), Wave)
+}
+
+// AtMostWavePlus allows restamp that much more than Wave. It is judged only if Wave was measured.
+func (r *Row) AtMostWavePlus(allowance float64, name string) *Row {
+	name = Wave + " plus " + name
+	if len(r.Samples[Wave]) == 0 {
+		r.Targets = append(r.Targets, Target{Claim: "≤ " + name, Verdict: Unjudged})
+		return r
+	}
+	return r.AtMostTimes(1, r.Median(Wave)+allowance, name)
 }
 
 func (r *Row) judge(target Target, met bool) *Row {
@@ -126,7 +136,8 @@ func (r *Row) verdict() Verdict {
 	return ""
 }
 
-func (r *Row) median(subject string) float64 { return Percentile(r.Samples[subject], 50) }
+// Median is that of the subject's runs, of which there must be one.
+func (r *Row) Median(subject string) float64 { return Percentile(r.Samples[subject], 50) }
 
 // figure is a subject's median, with the lowest and highest of several runs.
 func (r *Row) figure(subject string) string {
@@ -134,7 +145,7 @@ func (r *Row) figure(subject string) string {
 	if len(samples) == 0 {
 		return ""
 	}
-	figure := r.Unit.after(r.Unit.number(r.median(subject)))
+	figure := r.Unit.after(r.Unit.number(r.Median(subject)))
 	if len(samples) > 1 {
 		figure += fmt.Sprintf(" (%s–%s)", r.Unit.number(slices.Min(samples)), r.Unit.number(slices.Max(samples)))
 	}

@@ -36,7 +36,7 @@ func (r *Report) SVG() string {
 					continue
 				}
 				y += lineHeight
-				width, color := barsWidth*row.median(subject)/longest, "#9aa4ae"
+				width, color := barsWidth*row.Median(subject)/longest, "#9aa4ae"
 				if subject == Restamp {
 					color = "#1f6feb"
 				}
@@ -55,7 +55,7 @@ func (r *Report) SVG() string {
 
 func (r *Row) highestMedian() (highest float64) {
 	for subject := range r.Samples {
-		highest = max(highest, r.median(subject))
+		highest = max(highest, r.Median(subject))
 	}
 	return highest
 }

@@ -29,7 +29,7 @@ func run() error {
 	flag.StringVar(&opts.Reloader.Path, "reloader", "", "the `path` of a Reloader binary; it listens on port 9090 of every interface")
 	flag.StringVar(&opts.Reloader.Version, "reloader-version", "", "Reloader's version, for the report")
 	flag.Float64Var(&opts.Scale, "scale", 1, "multiplies every count of objects and the ten-minute wait of keys, for trying the benchmark out")
-	flag.IntVar(&opts.Runs, "runs", 3, "how often to make the comparison with Wave")
+	flag.IntVar(&opts.Runs, "runs", 3, "how often the subjects of compare, admission and pinning take turns")
 	flag.StringVar(&opts.Out, "out", ".cache/bench", "the `folder` for the results; those of other jobs are kept")
 	flag.BoolVar(&opts.Profile, "profile", false, "save restamp's CPU and heap profiles, and this run's results, in profiles under that folder")
 	flag.Parse()

@@ -156,7 +156,7 @@ func (r *reconciler) admit(s situation, d decide.Decision, in gate.Input, source
 			return plan{Decision: d}
 		}
 	}
-	if wait := gate.Check(in, s.Gates...); wait.Reason != "" {
+	if wait := gate.First(in, s.Gates); wait.Reason != "" {
 		return postponed(d, wait, in.Now)
 	}
 	return r.acquire(d, start, in, sources)

@@ -95,7 +95,7 @@ func (r *reconciler) nextWrite(p *plan) time.Time {
 	h, now := r.state.records, time.Now()
 	next := h.streak.Next(writeInterval)
 	if until := h.repeats.Next(repeatInterval); now.Before(until) && h.last == workload.RecordSum(p.Record.String()) {
-		next = later(next, until)
+		next = api.Latest(next, until)
 		if !h.contested {
 			h.contested = true
 			r.warn(advice.RecordContested())
@@ -109,13 +109,11 @@ func (r *reconciler) nextWrite(p *plan) time.Time {
 			// The jitter spreads the writes of all those dependents.
 			h.shared, h.nextRefresh = true, now.Add(wait.Jitter(sharedRefresh, 1))
 		}
-		return later(next, h.nextRefresh)
+		return api.Latest(next, h.nextRefresh)
 	default:
 		return next
 	}
 }
-
-func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
 
 // onlySharedMoved reports whether every source with a new version has many dependents.
 func (r *reconciler) onlySharedMoved(p *plan) bool {

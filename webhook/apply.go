@@ -38,10 +38,13 @@ func (s *stamper) reconcile(
 		v.stamp.Record = d.Checked().String()
 		return nil
 	}
+	if d.Outcome != decide.Roll {
+		return nil
+	}
 	stored := standing(r, terms)
 	// Only the watcher knows more of the last rollout than the record says.
 	start, busy := s.Actions.For(stored).Prepare(stored, action.Progress{})
-	if d.Outcome != decide.Roll || busy.Reason != "" {
+	if busy.Reason != "" {
 		return nil
 	}
 	in := gate.Input{

@@ -1,6 +1,9 @@
 package api
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Strategy is how a workload gets new pods.
 type Strategy string
@@ -71,6 +74,9 @@ type Fallback struct {
 
 // Instant is a time as the record keeps it.
 func Instant(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
+
+// Latest is the last of some times.
+func Latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 // RestartAt is the time before which no pod may have been created, or zero unless
 // the rollout is in place. Argo takes it in whole seconds.

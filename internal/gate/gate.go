@@ -27,9 +27,12 @@ type Input struct {
 	DryRun      bool
 }
 
-// Check asks the gates that apply to every workload, and then the others, and returns the first wait.
-func Check(in Input, others ...Gate) Wait {
-	for _, gate := range append([]Gate{hold, window, flapping, dryRun}, others...) {
+// Check asks the gates that apply to every workload.
+func Check(in Input) Wait { return First(in, []Gate{hold, window, flapping, dryRun}) }
+
+// First asks the gates in order, and returns the first wait.
+func First(in Input, gates []Gate) Wait {
+	for _, gate := range gates {
 		if wait := gate(in); wait.Reason != "" {
 			return wait
 		}

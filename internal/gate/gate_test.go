@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 	"time"
@@ -79,7 +80,7 @@ func TestOrderOfTheGates(t *testing.T) {
 		api.WaitDryRun: {DryRun: true},
 		api.WaitOrder:  {},
 	} {
-		if got := Check(in, ordered).Reason; got != want {
+		if got := cmp.Or(Check(in), First(in, []Gate{ordered})).Reason; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

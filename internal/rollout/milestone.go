@@ -3,6 +3,7 @@ package rollout
 import (
 	"time"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -27,7 +28,7 @@ func (m milestone) advance(counts workload.Counts, now time.Time) milestone {
 		return m
 	}
 	if !counts.Written.IsZero() && counts.Written.Before(now) {
-		next.reached = latest(counts.Written, m.reached)
+		next.reached = api.Latest(counts.Written, m.reached)
 	}
 	return next
 }

@@ -17,7 +17,7 @@ func Phase(view *workload.View, now time.Time) workload.Phase {
 		progress.Phase, progress.SelfTimed = workload.Rolling, false
 	}
 	// One look cannot tell progress from other changes of the status. The watcher can, and records the failure.
-	phase := progress.Since(latest(view.SpecWritten, last.At, view.Counts.Written), now)
+	phase := progress.Since(api.Latest(view.SpecWritten, last.At, view.Counts.Written), now)
 	switch {
 	case last.Result == api.ResultFailed && phase != workload.Complete:
 		return workload.Failed

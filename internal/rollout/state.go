@@ -166,7 +166,7 @@ func (s State) finish(view *workload.View, progress workload.Progress) State {
 func (s State) ReplacesPods() bool { return s.Stage == Rolling || s.Stage == Pending && !s.idle }
 
 // Progressed is when it last made progress, of which its start is the first.
-func (s State) Progressed() time.Time { return latest(s.At, s.milestone.reached) }
+func (s State) Progressed() time.Time { return api.Latest(s.At, s.milestone.reached) }
 
 // NextLook is when to observe it again, or zero. A status that only counts other pods causes no reconcile,
 // so it takes these looks to see progress, and to see that the deadline has passed or the rollout is stuck.
@@ -183,5 +183,3 @@ func (s State) NextLook(view *workload.View, stuckAfter time.Duration, now time.
 	}
 	return slices.MinFunc(looks, time.Time.Compare)
 }
-
-func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

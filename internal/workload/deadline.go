@@ -35,17 +35,8 @@ func (c Counts) plus(other Counts) Counts {
 		Observed: c.Observed && other.Observed,
 		Old:      c.Old + other.Old,
 		Ready:    c.Ready + other.Ready,
-		Written:  latest(c.Written, other.Written),
+		Written:  api.Latest(c.Written, other.Written),
 	}
-}
-
-func latest(times ...time.Time) (last time.Time) {
-	for _, t := range times {
-		if t.After(last) {
-			last = t
-		}
-	}
-	return last
 }
 
 // addDeadline reads restamp.io/progress-deadline.

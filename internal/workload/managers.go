@@ -28,7 +28,7 @@ func (o *Object) StatusWritten() (written time.Time) {
 	for _, write := range o.Metadata.ManagedFields {
 		// A custom kind need not have the subresource.
 		if write.Time != nil && (write.Subresource == "status" || !o.Kind.BuiltIn() && api.Owns(write, "status")) {
-			written = latest(written, write.Time.Add(time.Second))
+			written = api.Latest(written, write.Time.Add(time.Second))
 		}
 	}
 	return written

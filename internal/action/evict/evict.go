@@ -88,7 +88,7 @@ func (a Action) setOf(ctx context.Context, w *workload.View, current live.Worklo
 		Desired:    int(current.Desired()),
 		MinReady:   time.Duration(object.Spec.MinReadySeconds) * time.Second,
 		Deadline:   w.Progress.Deadline,
-		Progressed: slices.MaxFunc(progressed, time.Time.Compare),
+		Progressed: api.Latest(progressed...),
 	}, err
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -44,18 +43,30 @@ type extra struct {
 
 // An account is the ledger's view of one workload.
 type account struct {
+	app      string
+	delivery delivery
+	replicas int
 	template corev1.PodTemplateSpec
 	uses     map[sourceName]consumedKey
-	// started has the version of each source when the template was written.
+	// started has the version of each source when the last rollout began.
 	started map[sourceName]version
 	// owed counts the changes that have not had a rollout each.
 	owed int
 	// unstamped is whether the template's author wrote it without the record following.
 	unstamped bool
 
+	// delivered is the latest revision of the store whose content has reached all its pods, or a Job that succeeded.
+	delivered int64
+	// rolledAt and rolledTo are the start and the hash of the last rollout that evicts or runs a Job.
+	rolledAt, rolledTo string
+	// jobsOwed counts those rollouts that have yet to get their Job.
+	jobsOwed int
+
 	// record is zero if there is none, and lastKey is that of the last that there was.
 	record  record
 	lastKey string
+	// dueSinceLostKey is whether a rollout has had to wait for a Job or another workload since the key changed.
+	dueSinceLostKey bool
 }
 
 // A consumedKey is empty for all keys.
@@ -71,8 +82,28 @@ func (key consumedKey) of(data map[string]string) string {
 // A record is restamp's. It tells when restamp is done, and why it made an extra rollout, but never whether one was missed.
 type record struct {
 	Key, Due string
+	Waits    string
+	Rollout  rollout
 	Sources  []entry
 }
+
+// versionOf is zero for a source that the record lacks.
+func (r record) versionOf(name sourceName) version {
+	for _, e := range r.Sources {
+		if e.Ref == name {
+			return e.version
+		}
+	}
+	return version{}
+}
+
+type rollout struct {
+	At, Result, Job string
+	Evicts          bool
+}
+
+// isUnfinished reports whether restamp has yet to see its own evictions or Job succeed.
+func (r rollout) isUnfinished() bool { return (r.Evicts || r.Job != "") && r.Result != "complete" }
 
 type entry struct {
 	Ref sourceName
@@ -92,45 +123,103 @@ func usesOf(pod corev1.PodSpec) map[sourceName]consumedKey {
 	return uses
 }
 
-func (l *ledger) enterWorkload(meta metav1.ObjectMeta, template corev1.PodTemplateSpec) {
-	before := l.workloads[meta.Name]
-	w := *cmp.Or(before, &account{})
-	l.workloads[meta.Name] = &w
-	w.record = record{}
-	_ = json.Unmarshal([]byte(meta.Annotations[recordKey]), &w.record) // Without one, it stays zero.
-	w.lastKey = cmp.Or(w.record.Key, w.lastKey)
-	if equality.Semantic.DeepEqual(w.template, template) {
-		return
+func deliveryOf(meta metav1.ObjectMeta) delivery {
+	if meta.Annotations[strategyKey] == "evict" {
+		return byEviction
 	}
+	return byTemplate
+}
 
-	w.template, w.uses, w.started, w.owed = template, usesOf(template.Spec), map[sourceName]version{}, max(w.owed-1, 0)
-	for name := range w.uses {
-		w.started[name] = l.sources[name].now
-	}
-	// The apps have nothing but restamp's stamp in their template's annotations.
-	hashOnly := before != nil && equality.Semantic.DeepEqual(before.template.Spec, template.Spec)
-	w.unstamped = l.isBehind(&w) && (!hashOnly || template.Annotations[hashKey] == "")
-	if before != nil {
-		l.page.rollouts++
-	}
-	if hashOnly {
-		if excuse, isExtra := l.classify(before, &w, meta.Annotations[holdKey] == "true"); isExtra {
-			detail := fmt.Sprintf("at revision %d, from %+v to %+v", l.revision, before.record, w.record)
-			l.page.extras = append(l.page.extras, extra{meta.Labels[appKey], meta.Name, excuse, detail})
-		}
+func (l *ledger) enterWorkload(meta metav1.ObjectMeta, template corev1.PodTemplateSpec, d delivery, replicas int) {
+	before := l.workloads[meta.Name]
+	w := *cmp.Or(before, &account{app: meta.Labels[appKey], delivery: d, replicas: replicas})
+	l.workloads[meta.Name] = &w
+	w.template, w.uses = template, usesOf(template.Spec)
+	w.enterRecord(meta.Annotations[recordKey])
+
+	switch {
+	case before == nil:
+		l.begin(&w)
+		w.unstamped = l.isBehind(&w)
+	case d != byTemplate:
+		l.enterStart(meta, before, &w)
+	case !equality.Semantic.DeepEqual(before.template, template):
+		l.enterTemplate(meta, before, &w)
 	}
 }
 
-// classify judges a rollout that changed nothing but the hash.
+func (w *account) enterRecord(text string) {
+	w.record = record{}
+	_ = json.Unmarshal([]byte(text), &w.record) // Without one, it stays zero.
+	rekeyed := w.lastKey != "" && w.record.Key != "" && w.record.Key != w.lastKey
+	waits := w.record.Waits == "order" || w.record.Waits == "job"
+	w.dueSinceLostKey = waits && (rekeyed || w.dueSinceLostKey)
+	w.lastKey = cmp.Or(w.record.Key, w.lastKey)
+}
+
+// begin notes that pods are about to start on the present content.
+func (l *ledger) begin(w *account) {
+	w.started, w.owed = map[sourceName]version{}, max(w.owed-1, 0)
+	for name := range w.uses {
+		w.started[name] = l.sources[name].now
+	}
+	w.rolledAt, w.rolledTo = w.record.Rollout.At, w.template.Annotations[hashKey]
+}
+
+// enterTemplate takes a new template that starts pods, whoever wrote it.
+func (l *ledger) enterTemplate(meta metav1.ObjectMeta, before, w *account) {
+	l.begin(w)
+	l.page.rollouts++
+	// The apps have nothing but restamp's stamp in their template's annotations.
+	hashOnly := equality.Semantic.DeepEqual(before.template.Spec, w.template.Spec)
+	byRestamp := hashOnly && w.template.Annotations[hashKey] != ""
+	w.unstamped = l.isBehind(w) && !byRestamp
+	if hashOnly {
+		l.judgeRollout(meta, before, w)
+	}
+	if byRestamp {
+		l.judgeOrder(meta, before, w)
+	}
+}
+
+// enterStart takes a write to a workload whose template starts no pod. The record says when a rollout begins, and
+// each eviction and Job must then belong to one.
+func (l *ledger) enterStart(meta metav1.ObjectMeta, before, w *account) {
+	if at := w.record.Rollout.At; at == "" || at == w.rolledAt {
+		w.unstamped = w.unstamped || w.record.Key == ""
+		return
+	}
+	l.begin(w)
+	l.page.rollouts++
+	w.unstamped = false
+	if w.delivery == byJob {
+		w.jobsOwed++
+	}
+	l.judgeRollout(meta, before, w)
+}
+
+func (l *ledger) judgeRollout(meta metav1.ObjectMeta, before, after *account) {
+	if excuse, isExtra := l.classify(before, after, meta.Annotations[holdKey] == "true"); isExtra {
+		l.noteExtra(meta.Name, excuse, fmt.Sprintf("from %+v to %+v", before.record, after.record))
+	}
+}
+
+func (l *ledger) noteExtra(name string, x excuse, detail string) {
+	detail = fmt.Sprintf("at revision %d, %s", l.revision, detail)
+	l.page.extras = append(l.page.extras, extra{l.workloads[name].app, name, x, detail})
+}
+
+// classify judges a rollout that brings nothing but config.
 func (l *ledger) classify(before, after *account, held bool) (x excuse, isExtra bool) {
 	switch stale := l.isStale(before); {
-	case after.template.Annotations[hashKey] == "":
+	case after.delivery == byTemplate && after.template.Annotations[hashKey] == "":
 		return droppedHash, !stale
 	case held:
 		return noExcuse, true
 	case stale:
-		return lateWorkload, l.awaitsImage(before)
-	case before.lastKey != "" && before.lastKey != after.lastKey:
+		// An image that starts no pod brings no second rollout.
+		return lateWorkload, after.delivery == byTemplate && l.awaitsImage(before)
+	case before.lastKey != "" && before.lastKey != after.lastKey, before.dueSinceLostKey:
 		return lostKey, true
 	case before.unstamped, before.record.Key == "":
 		return missedAdmission, true
@@ -159,8 +248,7 @@ func (l *ledger) isStale(w *account) bool {
 // isBehind reports whether the record lacks the present content of some source.
 func (l *ledger) isBehind(w *account) bool {
 	for name := range w.uses {
-		i := slices.IndexFunc(w.record.Sources, func(e entry) bool { return e.Ref == name })
-		if i < 0 || l.differs(w, name, w.record.Sources[i].version) {
+		if l.differs(w, name, w.record.versionOf(name)) {
 			return true
 		}
 	}

@@ -13,7 +13,7 @@ type action func(context.Context, *site, *app) error
 
 // everyday is the mix of a wave.
 func everyday() []action {
-	return []action{change, change, change, changeBoth, changeUnderHold, releaseBy((*site).patch), releaseBy((*site).replace), replaceUnchanged, touch}
+	return []action{change, change, change, changeBoth, changeUnderHold, releaseBy((*site).patch), releaseByReplace, replaceUnchanged, touch}
 }
 
 // A verb is a way to write a manifest.
@@ -69,10 +69,22 @@ func releaseBy(write verb) action {
 	}
 }
 
+// releaseByReplace keeps clear of a stated limit. A replace that no replica sees drops the record, and with it the
+// only trace of the change. That leaves old config wherever the new template starts no pod.
+func releaseByReplace(ctx context.Context, s *site, a *app) error {
+	if s.mayBeUnattended.Load() && (a.has(byEviction) || a.has(byJob)) {
+		return releaseBy((*site).patch)(ctx, s, a)
+	}
+	return releaseBy((*site).replace)(ctx, s, a)
+}
+
 func (a *app) apply(ctx context.Context, s *site, write verb, annotations map[string]string) error {
 	var errs []error
 	for _, workload := range a.workloads {
-		errs = append(errs, write(s, ctx, a.manifest(workload, annotations)))
+		// A Job's template cannot be written again.
+		if workload.kind != jobKind {
+			errs = append(errs, write(s, ctx, a.manifest(workload, annotations)))
+		}
 	}
 	return errors.Join(errs...)
 }

@@ -3,30 +3,41 @@ package faults
 import (
 	"context"
 	"fmt"
-	"maps"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 const (
-	hashKey   = "restamp.io/hash"
-	recordKey = "restamp.io/sources"
-	holdKey   = "restamp.io/hold"
+	hashKey     = "restamp.io/hash"
+	recordKey   = "restamp.io/sources"
+	holdKey     = "restamp.io/hold"
+	strategyKey = "restamp.io/strategy"
+	afterKey    = "restamp.io/after"
 
 	appKey      = "example.com/app"
 	forImageKey = "example.com/for-image"
 	sidecarKey  = "example.com/sidecar"
 	syncedKey   = "example.com/synced"
 
-	author          = "author"
-	appCount        = 16
+	author = "author"
+	// plainApps counts those that come first, and have no eviction, Job or order.
+	plainApps       = 16
 	workloadsPerApp = 2
+)
+
+var (
+	configMapKind   = corev1.SchemeGroupVersion.WithKind("ConfigMap")
+	secretKind      = corev1.SchemeGroupVersion.WithKind("Secret")
+	deploymentKind  = appsv1.SchemeGroupVersion.WithKind("Deployment")
+	statefulSetKind = appsv1.SchemeGroupVersion.WithKind("StatefulSet")
+	daemonSetKind   = appsv1.SchemeGroupVersion.WithKind("DaemonSet")
+	cronJobKind     = batchv1.SchemeGroupVersion.WithKind("CronJob")
+	jobKind         = batchv1.SchemeGroupVersion.WithKind("Job")
 )
 
 // An app is two workloads that consume all of one ConfigMap and one key of one Secret. One goroutine at a time writes it.
@@ -41,7 +52,7 @@ type app struct {
 	slowRelease bool
 
 	configMap, secret, sidecarSecret object
-	workloads                        [workloadsPerApp]object
+	workloads                        [workloadsPerApp]workload
 }
 
 // An object is something in the apps' namespace.
@@ -54,74 +65,61 @@ func resourceOf(kind schema.GroupVersionKind) schema.GroupVersionResource {
 	return kind.GroupVersion().WithResource(strings.ToLower(kind.Kind) + "s")
 }
 
-func newApps() []*app {
-	configMap, secret := corev1.SchemeGroupVersion.WithKind("ConfigMap"), corev1.SchemeGroupVersion.WithKind("Secret")
-	apps := make([]*app, appCount)
-	for i := range apps {
-		name, other := fmt.Sprint("app-", i), []string{"Deployment", "StatefulSet", "DaemonSet"}[i%3]
-		apps[i] = &app{
-			name: name, image: "app:first", pinned: i%2 == 0,
-			configMap: object{configMap, name}, secret: object{secret, name}, sidecarSecret: object{secret, name + "-sidecar"},
-			workloads: [...]object{{appsv1.SchemeGroupVersion.WithKind("Deployment"), name + "-web"}, {appsv1.SchemeGroupVersion.WithKind(other), name + "-worker"}},
+// A delivery is how changed config gets to a workload's pods.
+type delivery uint8
+
+const (
+	byTemplate delivery = iota
+	byEviction
+	byJob
+)
+
+// A workload is one of an app's two.
+type workload struct {
+	object
+	delivery delivery
+	// after is the workload that comes first, or zero.
+	after object
+}
+
+func newApps() (apps []*app) {
+	add := func(web, worker workload) *app {
+		name := fmt.Sprint("app-", len(apps))
+		web.name, worker.name = name+"-web", name+"-worker"
+		a := &app{
+			name:          name,
+			image:         "app:first",
+			configMap:     object{configMapKind, name},
+			secret:        object{secretKind, name},
+			sidecarSecret: object{secretKind, name + "-sidecar"},
+			workloads:     [...]workload{web, worker},
 		}
+		apps = append(apps, a)
+		return a
 	}
+	of := func(kind schema.GroupVersionKind, d delivery) workload {
+		return workload{object: object{kind: kind}, delivery: d}
+	}
+
+	web := of(deploymentKind, byTemplate)
+	workers := []schema.GroupVersionKind{deploymentKind, statefulSetKind, daemonSetKind}
+	for i := range plainApps {
+		add(web, of(workers[i%len(workers)], byTemplate)).pinned = i%2 == 0
+	}
+	// The follower is written first, so its hold is lifted while the other's still stands.
+	for _, first := range []workload{web, of(statefulSetKind, byEviction), of(cronJobKind, byJob), of(jobKind, byJob)} {
+		a := add(web, first)
+		a.workloads[0].after = a.workloads[1].object
+	}
+	add(of(daemonSetKind, byEviction), of(cronJobKind, byJob))
 	return apps
 }
 
 func (a *app) sources() []object { return []object{a.configMap, a.secret, a.sidecarSecret} }
 
-// A document is a manifest or a merge patch, of a source or a workload.
-type document struct {
-	metav1.TypeMeta `json:",inline"`
-	Metadata        metav1.ObjectMeta `json:"metadata"`
-	Data            map[string]string `json:"data,omitempty"`
-	StringData      map[string]string `json:"stringData,omitempty"`
-	Spec            workloadSpec      `json:"spec,omitzero"`
-}
-
-type workloadSpec struct {
-	Selector *metav1.LabelSelector  `json:"selector,omitempty"`
-	Template corev1.PodTemplateSpec `json:"template"`
-}
-
-func (o object) document(labels, annotations map[string]string) document {
-	return document{
-		TypeMeta: metav1.TypeMeta{APIVersion: o.kind.GroupVersion().String(), Kind: o.kind.Kind},
-		Metadata: metav1.ObjectMeta{Name: o.name, Labels: labels, Annotations: annotations},
-	}
-}
-
-func (d document) withData(data map[string]string) document {
-	if d.Kind == "Secret" {
-		d.StringData = data
-	} else {
-		d.Data = data
-	}
-	return d
-}
-
-// manifest is the workload as its author keeps it, with nothing of restamp's in it.
-func (a *app) manifest(workload object, annotations map[string]string) document {
-	d := workload.document(map[string]string{"restamp.io/enabled": "true", appKey: a.name}, annotations)
-	if a.pinned {
-		d.Metadata.Annotations = maps.Clone(annotations)
-		metav1.SetMetaDataAnnotation(&d.Metadata, "restamp.io/pin", "configmap/*, secret/"+a.secret.name)
-	}
-	if a.sidecar != "" {
-		d.Metadata.Labels[sidecarKey] = a.sidecar
-	}
-	pods := map[string]string{"app": workload.name}
-	d.Spec.Selector, d.Spec.Template.Labels = &metav1.LabelSelector{MatchLabels: pods}, pods
-	d.Spec.Template.Spec.Containers = []corev1.Container{{
-		Name: "app", Image: a.image, Env: envFrom(a.secret.name),
-		EnvFrom: []corev1.EnvFromSource{{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: a.configMap.name}}}},
-	}}
-	return d
-}
-
-func envFrom(secret string) []corev1.EnvVar {
-	key := &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: "value"}
-	return []corev1.EnvVar{{Name: "VALUE", ValueFrom: &corev1.EnvVarSource{SecretKeyRef: key}}}
+// has reports whether one of its workloads gets its config in that way.
+func (a *app) has(d delivery) bool {
+	return slices.ContainsFunc(a.workloads[:], func(w workload) bool { return w.delivery == d })
 }
 
 func (a *app) create(ctx context.Context, s *site) error {
@@ -142,9 +140,4 @@ func (a *app) create(ctx context.Context, s *site) error {
 		}
 	}
 	return nil
-}
-
-func (d document) unstructured() (*unstructured.Unstructured, error) {
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&d)
-	return &unstructured.Unstructured{Object: content}, err
 }

@@ -82,7 +82,7 @@ type campaign struct {
 	apps   []*app
 }
 
-// Run injects the faults and writes the table. It fails on a missed rollout, a
+// Run injects the faults and writes the table. It fails on a missed rollout, one out of order, a
 // rejected write, or an extra rollout that the manual does not name.
 func Run(ctx context.Context, opts Options) (err error) {
 	for _, name := range opts.Faults {
@@ -121,8 +121,13 @@ func Run(ctx context.Context, opts Options) (err error) {
 			}
 		}
 	}
-	if results.total().pinned == 0 {
+	total := results.total()
+	if total.pinned == 0 {
 		return errors.New("no pod was pinned, so pinning went untested")
+	}
+	// Few apps have these, so a few faults may deal them no change.
+	if len(opts.Faults) == 0 && min(total.evictions, total.jobs, total.followed) == 0 {
+		return errors.New("eviction, Jobs or order went untested")
 	}
 	return nil
 }

@@ -74,7 +74,8 @@ func (e *episode) judge(restless error) error {
 	}
 	errs := append(e.takeRejections(), restless)
 	e.counted.rejected += len(errs) - 1
-	e.counted.pinned, e.counted.unpinned, errs = e.counted.pinned+page.pinned, e.counted.unpinned+page.unpinned, append(errs, page.wrong...)
+	e.counted.add(page.coverage)
+	errs = append(errs, page.wrong...)
 
 	for _, x := range page.extras {
 		slow := slices.ContainsFunc(e.apps, func(a *app) bool { return a.name == x.app && a.slowRelease })

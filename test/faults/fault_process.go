@@ -11,6 +11,7 @@ import (
 
 // kill takes both replicas in the first round, then the leader, then the other.
 func kill(ctx context.Context, e *episode) error {
+	defer e.unattended()()
 	leader, err := awaitLeader(ctx, e.replicas...)
 	if err != nil {
 		return err
@@ -30,6 +31,7 @@ func kill(ctx context.Context, e *episode) error {
 // freeze stops the leader while its patches are on their way. They arrive once
 // another leader has rolled the same workloads twice, and then it wakes up, still believing that it leads.
 func freeze(ctx context.Context, e *episode) error {
+	defer e.unattended()()
 	leader, err := awaitLeader(ctx, e.replicas...)
 	if err != nil {
 		return err
@@ -39,7 +41,7 @@ func freeze(ctx context.Context, e *episode) error {
 	deliver := e.saboteur.parkPatches()
 	defer deliver()
 	wait := e.wave(ctx, e.apps, everyday())
-	if err := e.saboteur.awaitHits(ctx, appCount/2); err != nil {
+	if err := e.saboteur.awaitHits(ctx, plainApps/2); err != nil {
 		return errors.Join(err, wait())
 	}
 	thaw := leader.Freeze()
@@ -60,6 +62,7 @@ func freeze(ctx context.Context, e *episode) error {
 }
 
 func restartAPIServer(ctx context.Context, e *episode) error {
+	defer e.unattended()()
 	wait := e.wave(ctx, e.apps, everyday())
 	time.Sleep(e.within(waveTime))
 	e.apiServerDown.Store(true)

@@ -3,7 +3,9 @@ package faults
 import (
 	"context"
 	"errors"
+	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,7 +18,9 @@ func restore(ctx context.Context, e *episode) error {
 	if !withKey {
 		e.excuses = append(e.excuses, lostKey)
 	}
-	if err := e.wave(ctx, e.apps, everyday())(); err != nil {
+	// The backup has none of restamp's Jobs, so a run that it caught halfway would count as failed.
+	jobless := slices.DeleteFunc(slices.Clone(e.apps), func(a *app) bool { return a.has(byJob) })
+	if err := e.wave(ctx, jobless, everyday())(); err != nil {
 		return err
 	}
 	key, err := e.key(ctx)
@@ -31,6 +35,7 @@ func restore(ctx context.Context, e *episode) error {
 	if err := e.openSite(ctx); err != nil {
 		return err
 	}
+	defer e.unattended()()
 	if withKey {
 		restored := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: key.Name, Labels: key.Labels, Annotations: key.Annotations}, Data: key.Data}
 		if _, err := e.cluster.Client.CoreV1().Secrets(ownNamespace).Create(ctx, restored, metav1.CreateOptions{}); err != nil {
@@ -47,7 +52,7 @@ func restore(ctx context.Context, e *episode) error {
 func (e *episode) backUp(ctx context.Context) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
 	for _, a := range e.apps {
-		for _, o := range append(a.sources(), a.workloads[:]...) {
+		for _, o := range append(a.sources(), a.workloads[0].object, a.workloads[1].object) {
 			object, err := e.client(o.kind).Get(ctx, o.name, metav1.GetOptions{})
 			if err != nil {
 				return nil, err
@@ -56,6 +61,12 @@ func (e *episode) backUp(ctx context.Context) ([]*unstructured.Unstructured, err
 				unstructured.RemoveNestedField(object.Object, "metadata", field)
 			}
 			unstructured.RemoveNestedField(object.Object, "status")
+			if o.kind == jobKind {
+				unstructured.RemoveNestedField(object.Object, "spec", "selector")
+				for _, label := range []string{"controller-uid", batchv1.ControllerUidLabel} {
+					unstructured.RemoveNestedField(object.Object, "spec", "template", "metadata", "labels", label)
+				}
+			}
 			objects = append(objects, object)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -24,8 +25,10 @@ type ledger struct {
 	workloads map[string]*account
 	// retiredKeys are those that no record may go on naming.
 	retiredKeys map[string]bool
-	// pods are those that have been judged, and revisions has the content of each pinned revision's first pod with copies.
-	pods      map[types.UID]bool
+	// pods are by their workload, and then by name. jobs are all that some workload has owned.
+	pods map[string]map[string]pod
+	jobs map[types.UID]bool
+	// revisions has the content of each pinned revision's first pod with copies.
 	revisions map[revision]string
 	page      page
 }
@@ -35,9 +38,9 @@ type page struct {
 	// changes counts writes to sources that changed what some workload consumes.
 	changes, rollouts int
 	extras            []extra
-	// pinned and unpinned are as in a tally, and wrong are the faults of pinning.
-	pinned, unpinned int
-	wrong            []error
+	coverage
+	// wrong are the faults of pinning, eviction and order.
+	wrong []error
 	// stale counts the workloads that are on old content at its end.
 	stale int
 }
@@ -53,12 +56,24 @@ type sourceHistory struct {
 	// forImage is the image that its last change was released with, if any.
 	forImage string
 	data     map[version]map[string]string
+	// written has the revision of the store at which each version came.
+	written map[version]int64
+}
+
+// at is the version that the source had at a revision of the store, or zero.
+func (s *sourceHistory) at(revision int64) (then version) {
+	for v, written := range s.written {
+		if written <= revision && written > s.written[then] {
+			then = v
+		}
+	}
+	return then
 }
 
 func newLedger() *ledger {
 	return &ledger{
 		sources: map[sourceName]*sourceHistory{}, workloads: map[string]*account{}, retiredKeys: map[string]bool{},
-		pods: map[types.UID]bool{}, revisions: map[revision]string{},
+		pods: map[string]map[string]pod{}, jobs: map[types.UID]bool{}, revisions: map[revision]string{},
 	}
 }
 
@@ -77,11 +92,15 @@ func (l *ledger) enter(revision int64, object runtime.Object) {
 		}
 		l.enterSource(secretNamed(o.Name), o.ObjectMeta, data)
 	case *appsv1.Deployment:
-		l.enterWorkload(o.ObjectMeta, o.Spec.Template)
+		l.enterWorkload(o.ObjectMeta, o.Spec.Template, byTemplate, 1)
 	case *appsv1.StatefulSet:
-		l.enterWorkload(o.ObjectMeta, o.Spec.Template)
+		l.enterWorkload(o.ObjectMeta, o.Spec.Template, deliveryOf(o.ObjectMeta), int(*o.Spec.Replicas))
 	case *appsv1.DaemonSet:
-		l.enterWorkload(o.ObjectMeta, o.Spec.Template)
+		l.enterWorkload(o.ObjectMeta, o.Spec.Template, deliveryOf(o.ObjectMeta), 1)
+	case *batchv1.CronJob:
+		l.enterCronJob(o)
+	case *batchv1.Job:
+		l.enterJob(o)
 	case *corev1.Pod:
 		l.enterPod(o)
 	}
@@ -92,7 +111,11 @@ func (l *ledger) remove(key string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	resource, name, _ := strings.Cut(strings.TrimPrefix(key, "/registry/"), "s/"+appNamespace+"/")
-	delete(l.sources, sourceName(resource+"/"+name))
+	if resource == "pod" {
+		l.removePod(name)
+	} else {
+		delete(l.sources, sourceName(resource+"/"+name))
+	}
 }
 
 func configMapNamed(name string) sourceName { return sourceName("configmap/" + name) }
@@ -101,12 +124,12 @@ func secretNamed(name string) sourceName    { return sourceName("secret/" + name
 func (l *ledger) enterSource(name sourceName, meta metav1.ObjectMeta, data map[string]string) {
 	s := l.sources[name]
 	if s == nil {
-		s = &sourceHistory{data: map[version]map[string]string{}}
+		s = &sourceHistory{data: map[version]map[string]string{}, written: map[version]int64{}}
 		l.sources[name] = s
 	}
 	before := s.data[s.now]
 	s.now, s.forImage = version{string(meta.UID), strconv.FormatInt(l.revision, 10)}, meta.Annotations[forImageKey]
-	s.data[s.now] = data
+	s.data[s.now], s.written[s.now] = data, l.revision
 
 	consumed := false
 	for _, w := range l.workloads {
@@ -158,7 +181,9 @@ func (l *ledger) stale() error {
 
 // unsettled also names those whose record would make restamp act.
 func (l *ledger) unsettled() error {
-	return l.check(func(w *account) bool { return l.isBehind(w) || w.record.Due != "" || l.retiredKeys[w.record.Key] })
+	return l.check(func(w *account) bool {
+		return l.isBehind(w) || w.record.Due != "" || w.record.Rollout.isUnfinished() || l.retiredKeys[w.record.Key]
+	})
 }
 
 func (l *ledger) check(recordWanting func(*account) bool) error {
@@ -166,7 +191,7 @@ func (l *ledger) check(recordWanting func(*account) bool) error {
 	defer l.mu.Unlock()
 	var errs []error
 	for name, w := range l.workloads {
-		if l.isStale(w) || l.pinsOldContent(name, w) {
+		if l.hasMissed(name, w) {
 			errs = append(errs, fmt.Errorf("%s has missed a rollout", name))
 		} else if recordWanting(w) {
 			errs = append(errs, fmt.Errorf("%s is left with the record %+v", name, w.record))
@@ -175,13 +200,22 @@ func (l *ledger) check(recordWanting func(*account) bool) error {
 	return errors.Join(errs...)
 }
 
+// hasMissed goes by the template where that starts pods, and else by the pods themselves.
+func (l *ledger) hasMissed(name string, w *account) bool {
+	if w.delivery != byTemplate {
+		return l.hasOldPods(w)
+	}
+	return l.isStale(w) || l.pinsOldContent(name, w)
+}
+
 func (l *ledger) turnPage() page {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	turned := l.page
 	l.page = page{}
 	for name, w := range l.workloads {
-		if w.owed = 0; l.isStale(w) || l.pinsOldContent(name, w) {
+		w.owed, w.jobsOwed = 0, 0
+		if l.hasMissed(name, w) {
 			turned.stale++
 		}
 	}

@@ -15,18 +15,18 @@ type revision struct {
 	source         sourceName
 }
 
-// enterPod judges a new pod of a pinned revision. Each copy that it names must exist, and have the content that its revision's other pods got.
-func (l *ledger) enterPod(pod *corev1.Pod) {
-	if l.pods[pod.UID] || pod.Annotations["restamp.io/pins"] == "" {
+// judgePins takes a new pod. Each copy that it names must exist, and have the content that its revision's other pods got.
+func (l *ledger) judgePins(pod *corev1.Pod) {
+	if pod.Annotations["restamp.io/pins"] == "" {
 		return
 	}
-	if l.pods[pod.UID] = true; pod.Labels["restamp.io/pinned"] == "true" {
+	if pod.Labels["restamp.io/pinned"] == "true" {
 		l.page.pinned++
 	} else {
 		l.page.unpinned++
 	}
 	for name, key := range usesOf(pod.Spec) {
-		r := revision{pod.Labels["app"], pod.Annotations[hashKey], sourceName(copySuffix.ReplaceAllString(string(name), ""))}
+		r := revision{pod.Labels[podLabel], pod.Annotations[hashKey], sourceName(copySuffix.ReplaceAllString(string(name), ""))}
 		switch s := l.sources[name]; {
 		case s == nil:
 			l.page.wrong = append(l.page.wrong, fmt.Errorf("the pod %s cannot start, since there is no %s", pod.Name, name))

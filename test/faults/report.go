@@ -9,8 +9,24 @@ import (
 type tally struct {
 	faults, changes, rollouts, missed, rejected int
 	extra                                       [excuseCount]int
+	coverage
+}
+
+// coverage counts what the features gave the ledger to judge.
+type coverage struct {
 	// pinned and unpinned count the pods of pinned revisions that got their copies, and those that did not.
 	pinned, unpinned int
+	evictions, jobs  int
+	// followed counts the rollouts for a change that had to reach another workload first.
+	followed int
+}
+
+func (c *coverage) add(other coverage) {
+	c.pinned += other.pinned
+	c.unpinned += other.unpinned
+	c.evictions += other.evictions
+	c.jobs += other.jobs
+	c.followed += other.followed
 }
 
 func (t tally) plus(other tally) tally {
@@ -19,8 +35,7 @@ func (t tally) plus(other tally) tally {
 	t.rollouts += other.rollouts
 	t.missed += other.missed
 	t.rejected += other.rejected
-	t.pinned += other.pinned
-	t.unpinned += other.unpinned
+	t.add(other.coverage)
 	for x, n := range other.extra {
 		t.extra[x] += n
 	}
@@ -68,4 +83,5 @@ func (r report) write(w io.Writer) {
 		fmt.Fprintf(w, "| %d | %s |\n", total.extra[x], x)
 	}
 	fmt.Fprintf(w, "\nOf the pods of pinned revisions, %d got their copies, and %d started on live config.\n", total.pinned, total.unpinned)
+	fmt.Fprintf(w, "restamp evicted %d pods, created %d Jobs, and started %d rollouts after another's.\n", total.evictions, total.jobs, total.followed)
 }

@@ -78,7 +78,8 @@ func (s *saboteur) parkPatches() (deliver func()) {
 	released := make(chan struct{})
 	var parked sync.WaitGroup
 	s.start(func(r *http.Request) bool {
-		isPatch := r.Method == http.MethodPatch && strings.HasPrefix(r.URL.Path, "/apis/apps/")
+		ofWorkload := strings.HasPrefix(r.URL.Path, "/apis/apps/") || strings.HasPrefix(r.URL.Path, "/apis/batch/")
+		isPatch := r.Method == http.MethodPatch && ofWorkload
 		if isPatch {
 			parked.Add(1)
 		}

@@ -44,6 +44,8 @@ type site struct {
 	replicas []*release.Replica
 	closers  []func() error
 
+	// mayBeUnattended is whether a write may now pass both the webhook and the watcher unseen.
+	mayBeUnattended atomic.Bool
 	// apiServerDown excuses the writes that fail meanwhile, unless a webhook fails them.
 	apiServerDown atomic.Bool
 	mu            sync.Mutex
@@ -98,9 +100,12 @@ func (s *site) close() error {
 	return errors.Join(errs...)
 }
 
-// install keeps the chart's defaults, but for the deliberate delays.
+// install keeps the chart's defaults, but for the deliberate delays and the features that the apps use.
 func (s *site) install(ctx context.Context) (err error) {
-	set := []string{"settle=" + settle.String(), "minInterval=0", "logLevel=debug", "pinning.enabled=true", "pinning.secrets=true"}
+	set := []string{
+		"settle=" + settle.String(), "minInterval=0", "logLevel=debug",
+		"pinning.enabled=true", "pinning.secrets=true", "eviction.enabled=true", "jobs.enabled=true", "ordering.enabled=true",
+	}
 	if s.release, err = release.Install(ctx, s.cluster, release.Options{Namespace: ownNamespace, Binary: s.binary, Proxy: s.proxy, Set: set}); err != nil {
 		return err
 	}
@@ -132,7 +137,7 @@ func await(ctx context.Context, what string, condition func(context.Context) err
 // awaitLeader looks among the given replicas.
 func awaitLeader(ctx context.Context, replicas ...*release.Replica) (leader *release.Replica, err error) {
 	err = await(ctx, "a leader with all its watches", func(ctx context.Context) error {
-		const watches = 6
+		const watches = 8
 		for _, leader = range replicas {
 			if metrics, err := leader.Metrics(ctx); err == nil && metrics.Sum("restamp_leader") == 1 && metrics.Sum("restamp_watches") == watches {
 				return nil
@@ -141,6 +146,12 @@ func awaitLeader(ctx context.Context, replicas ...*release.Replica) (leader *rel
 		return errors.New("there is none")
 	})
 	return leader, err
+}
+
+// unattended is for a fault that can take the leader and the webhook away at once. Call the result when it is over.
+func (s *site) unattended() (over func()) {
+	s.mayBeUnattended.Store(true)
+	return func() { s.mayBeUnattended.Store(false) }
 }
 
 // awaitHealth keeps one fault from reaching into the next. A replica that has ended by itself fails it.

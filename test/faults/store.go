@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
-var followed = regexp.MustCompile(`^/registry/(secrets|configmaps|deployments|statefulsets|daemonsets|pods)/` + appNamespace + `/`)
+var followed = regexp.MustCompile(`^/registry/(secrets|configmaps|deployments|statefulsets|daemonsets|cronjobs|jobs|pods)/` + appNamespace + `/`)
 
 // follow feeds the ledger from etcd until stop is called. A watch through the API
 // server would lose events when that restarts, and has no order across resources.

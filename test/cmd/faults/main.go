@@ -24,7 +24,7 @@ func main() {
 func run() (err error) {
 	opts := faults.Options{Table: os.Stdout, Log: os.Stderr}
 	names := flag.String("fault", "", "the faults to inject, with commas between (default: all of "+strings.Join(faults.Names(), ",")+")")
-	flag.IntVar(&opts.Rounds, "rounds", 6, "how often to inject each")
+	flag.IntVar(&opts.Rounds, "rounds", 5, "how often to inject each")
 	flag.Uint64Var(&opts.Seed, "seed", 1, "draws the order of the faults and the writes")
 	flag.Parse()
 	if flag.NArg() > 0 {

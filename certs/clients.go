@@ -14,7 +14,8 @@ func RequireClients(server *tls.Config, caFile string) error {
 	}
 	strict := server.Clone()
 	// A resumed session could outlast the trust in its CA.
-	strict.ClientAuth, strict.SessionTicketsDisabled = tls.RequireAndVerifyClientCert, true
+	strict.ClientAuth = tls.RequireAndVerifyClientCert
+	strict.SessionTicketsDisabled = true
 	server.GetConfigForClient = func(*tls.ClientHelloInfo) (config *tls.Config, err error) {
 		config = strict.Clone()
 		config.ClientCAs, err = certutil.NewPool(caFile)

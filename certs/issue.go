@@ -23,7 +23,8 @@ const (
 // issue makes a new CA and its one leaf. The CA's key is thrown away: nobody can
 // steal it, and renewal has a single path, which is taken every time.
 func issue(host string, now time.Time, trusted []*x509.Certificate) (keySet, error) {
-	notBefore, notAfter := now.Add(-backdate), now.Add(lifetime)
+	notBefore := now.Add(-backdate)
+	notAfter := now.Add(lifetime)
 	ca, caKey, err := sign(&x509.Certificate{
 		Subject:               pkix.Name{CommonName: "restamp webhook CA " + now.UTC().Format(time.RFC3339)},
 		NotBefore:             notBefore,

@@ -41,12 +41,14 @@ const forReal, asDryRun patchMode = true, false
 // The first try is guarded by the resourceVersion, which is the cheapest. If only the
 // status has changed, the second is guarded by everything else, so that a busy workload cannot starve it.
 func (r *reconciler) patch(ctx context.Context, p *plan, mode patchMode) (*workload.Object, error) {
-	w, record := r.workload, p.Record.String()
+	w := r.workload
+	record := p.Record.String()
 	if len(record) > w.RecordRoom {
 		return nil, errNoRoom
 	}
 	// The API server applies a strategic patch without encoding the workload as JSON, but only for its own kinds.
-	patchType, body := types.MergePatchType, mergePatch(w.View, p.Hash, p.Pins, record)
+	patchType := types.MergePatchType
+	body := mergePatch(w.View, p.Hash, p.Pins, record)
 	if w.Kind.BuiltIn() {
 		patchType = types.StrategicMergePatchType
 	}

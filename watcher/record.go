@@ -92,7 +92,8 @@ func (r *reconciler) record(ctx context.Context, p *plan) error {
 
 // nextWrite is the earliest time for the plan's write.
 func (r *reconciler) nextWrite(p *plan) time.Time {
-	h, now := r.state.records, time.Now()
+	h := r.state.records
+	now := time.Now()
 	next := h.streak.Next(writeInterval)
 	if until := h.repeats.Next(repeatInterval); now.Before(until) && h.last == workload.RecordSum(p.Record.String()) {
 		next = api.Latest(next, until)
@@ -107,7 +108,8 @@ func (r *reconciler) nextWrite(p *plan) time.Time {
 	case decide.VersionsMoved:
 		if !h.shared && r.onlySharedMoved(p) {
 			// The jitter spreads the writes of all those dependents.
-			h.shared, h.nextRefresh = true, now.Add(wait.Jitter(sharedRefresh, 1))
+			h.shared = true
+			h.nextRefresh = now.Add(wait.Jitter(sharedRefresh, 1))
 		}
 		return api.Latest(next, h.nextRefresh)
 	default:
@@ -144,11 +146,14 @@ func (r *reconciler) writeRecord(ctx context.Context, p *plan) (written bool, er
 	}
 
 	now := time.Now()
-	h.streak, h.shared, h.mutates = h.streak.Add(writeInterval, now), false, patched.TemplateSum() != w.Template
+	h.streak = h.streak.Add(writeInterval, now)
+	h.shared = false
+	h.mutates = patched.TemplateSum() != w.Template
 	written = r.state.lag != nil
 	if written { // Only a stored patch begins a lag.
 		if h.last != patched.RecordSum() {
-			h.last, h.repeats = patched.RecordSum(), gate.Streak{}
+			h.last = patched.RecordSum()
+			h.repeats = gate.Streak{}
 		}
 		h.repeats = h.repeats.Add(repeatInterval, now)
 		h.contested = h.contested && h.repeats.Count > 1

@@ -69,7 +69,8 @@ func (r *reconciler) status(p *plan) *status {
 	case p.Record != nil && !p.Record.Due.IsZero():
 		s.due, s.waits = p.Record.Due, p.Record.Waits
 	case p.wait.Reason == api.WaitSettling:
-		s.due, s.waits = r.state.settling.Since(), api.WaitSettling
+		s.due = r.state.settling.Since()
+		s.waits = api.WaitSettling
 	case s.missing+s.unwatched+len(s.fragile) == 0:
 		return nil
 	}
@@ -134,7 +135,9 @@ func (w *watcher) wakeAwaiting() {
 }
 
 func (w *watcher) setGauges(now time.Time, inFlight int) {
-	oldest, missing, unwatched := map[api.Wait]time.Duration{}, 0, 0
+	oldest := map[api.Wait]time.Duration{}
+	missing := 0
+	unwatched := 0
 	note := func(wait api.Wait, since time.Time) {
 		if !since.IsZero() {
 			oldest[wait] = max(oldest[wait], now.Sub(since))
@@ -143,7 +146,8 @@ func (w *watcher) setGauges(now time.Time, inFlight int) {
 	for _, s := range w.states.statuses() {
 		note(s.waits, s.due)
 		note(api.WaitError, s.failing)
-		missing, unwatched = missing+s.missing, unwatched+s.unwatched
+		missing = missing + s.missing
+		unwatched = unwatched + s.unwatched
 	}
 	for _, wait := range api.Waits() {
 		w.Metrics.OldestDue.WithLabelValues(string(wait)).Set(oldest[wait].Seconds())

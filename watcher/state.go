@@ -108,7 +108,10 @@ func (s *state) idle() bool {
 }
 
 // forgetChange follows the start of its rollout.
-func (s *state) forgetChange() { s.settling, s.records = gate.Settling{}, nil }
+func (s *state) forgetChange() {
+	s.settling = gate.Settling{}
+	s.records = nil
+}
 
 func (all *states) drop(id workload.ID) {
 	all.mu.Lock()

@@ -61,21 +61,27 @@ func (s *stamper) reconcile(
 
 	last, _ := rollout.Recorded(facts.Record.LastRollout()).Observe(stored, in.Now)
 	started := start.Mark(last.Start(stored, d.Causes, in.Now).Rollout)
-	started.Applied, started.Forced, started.Streak = true, r.rolls, in.NextStreak()
+	started.Applied = true
+	started.Forced = r.rolls
+	started.Streak = in.NextStreak()
 	d = d.Started(started)
 	v.stamp.Stamp = workload.Stamp{Hash: d.Hash, Pins: d.Pins, Record: d.Record.String()}
 	if !started.InPlace {
 		v.stamp.cause = causeOf(d.Causes)
 	}
-	v.record, v.outcome, v.reason = d.Record, d.Outcome, d.Reason
+	v.record = d.Record
+	v.outcome = d.Outcome
+	v.reason = d.Reason
 	return nil
 }
 
 // standing has the settings of the write with the stored record and status, since a client may send any of those.
 func standing(r *request, terms workload.Terms) *workload.View {
 	object := r.incoming.WithRecord(r.stored.Stamp().Record)
-	object.Status, object.Metadata.Generation = r.stored.Status, r.stored.Metadata.Generation
-	object.Metadata.ManagedFields, object.Spec.Template = r.stored.Metadata.ManagedFields, r.stored.Spec.Template
+	object.Status = r.stored.Status
+	object.Metadata.Generation = r.stored.Metadata.Generation
+	object.Metadata.ManagedFields = r.stored.Metadata.ManagedFields
+	object.Spec.Template = r.stored.Spec.Template
 	view, _ := object.View(terms) // It has the incoming template, so it is readable too.
 	if view.Record.Referrer != "" {
 		return view.AwaitingReferrers()

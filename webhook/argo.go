@@ -26,7 +26,8 @@ func keepRestart(object *workload.Object, admitted stamp) []jsonpatch.Operation 
 // keepOptIn puts back the label that the watcher has given a Deployment for an Argo Rollout, since the Deployment's
 // manifest does not have it. It edits the incoming object, and returns the operations that do the same.
 func (r *request) keepOptIn() []jsonpatch.Operation {
-	meta, by := &r.incoming.Metadata, r.stored.Metadata.Annotations[api.EnabledByAnnotation]
+	meta := &r.incoming.Metadata
+	by := r.stored.Metadata.Annotations[api.EnabledByAnnotation]
 	if by == "" || r.fromWatcher || metav1.HasLabel(*meta, api.EnabledLabel) {
 		return nil
 	}

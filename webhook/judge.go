@@ -57,7 +57,8 @@ func (s *stamper) judge(ctx context.Context, r *request) (verdict, error) {
 		}
 		return v, nil
 	case r.hasWatchersStamp():
-		v.stamp, v.reason = restamped(r), watcherPatch
+		v.stamp = restamped(r)
+		v.reason = watcherPatch
 		return v, nil
 	}
 
@@ -157,7 +158,10 @@ func (s *stamper) decide(
 	if occasion == decide.Start && r.stored != nil {
 		v.stamp.cause = causeOfRelease(api.ChangedSources(facts.Record, d.Record))
 	}
-	v.stamp.Stamp, v.record, v.outcome, v.reason = next, d.Record, d.Outcome, d.Reason
+	v.stamp.Stamp = next
+	v.record = d.Record
+	v.outcome = d.Outcome
+	v.reason = d.Reason
 	v.warn(advice.Troubles(d.Troubles, view.Namespace, s.ConfigSelector))
 	return nil
 }

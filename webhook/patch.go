@@ -53,7 +53,8 @@ func (v *verdict) fit(r *request) {
 		v.stamp.Record, v.reason = "", fault
 		if r.sameTemplate {
 			// A rollout that leaves no record would be started again and again.
-			v.stamp.Hash, v.stamp.Pins = r.base().Stamp().Hash, r.base().Stamp().Pins
+			v.stamp.Hash = r.base().Stamp().Hash
+			v.stamp.Pins = r.base().Stamp().Pins
 		}
 		v.warnings = append(
 			v.warnings,
@@ -61,7 +62,9 @@ func (v *verdict) fit(r *request) {
 		)
 	}
 	if !v.stamp.onTemplate().fitIn(object.Spec.Template.Meta().Annotations) {
-		v.stamp.Hash, v.stamp.Pins, v.reason = "", "", fault
+		v.stamp.Hash = ""
+		v.stamp.Pins = ""
+		v.reason = fault
 		v.warnings = append(v.warnings, "no room for "+api.HashAnnotation+": a pod template's annotations are limited to "+
 			"256 KiB in all")
 	}

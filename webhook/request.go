@@ -62,7 +62,8 @@ func parse(kinds []*workload.Kind, req *admissionv1.AdmissionRequest) (*request,
 	r.fromWatcher = json.Unmarshal(req.Options.Raw, &options) == nil && options.FieldManager == api.FieldManager
 	r.reapplied = r.stored.AppliedBy(options.FieldManager)
 	r.checks = options.FieldManager == api.CheckManager && ptr.Deref(req.DryRun, false)
-	r.manager, r.rolls = options.FieldManager, options.FieldManager == api.RollManager
+	r.manager = options.FieldManager
+	r.rolls = options.FieldManager == api.RollManager
 	r.restored = r.keepOptIn()
 	return r, nil
 }

@@ -24,7 +24,8 @@ type server struct {
 // kind and not by the path, which is left to the credential. isAPIServer checks that.
 func NewServer(listener httpserver.Listener, config Config, isAPIServer func(*http.Request) bool) ctrlwebhook.Server {
 	// Each has limits of its own, so that other callers cannot use up the API server's.
-	trusted, untrusted := New(config), newAnonymous(config)
+	trusted := New(config)
+	untrusted := newAnonymous(config)
 	s := &server{ctrlwebhook.NewServer(ctrlwebhook.Options{}), listener}
 	s.Register("POST /", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if isAPIServer(r) {

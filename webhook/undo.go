@@ -56,7 +56,8 @@ func (r *request) mayUndo() bool {
 	if r.stored == nil || r.manager != "" || r.incoming.LacksTemplate() {
 		return false
 	}
-	hash, record := r.incoming.Stamp().Hash, recordOf(r.stored)
+	hash := r.incoming.Stamp().Hash
+	record := recordOf(r.stored)
 	switch {
 	case record == nil, hash == r.stored.Stamp().Hash:
 		return false

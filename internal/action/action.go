@@ -45,7 +45,9 @@ type Start struct {
 
 // Mark notes in a new rollout how it is carried out.
 func (s Start) Mark(rollout api.Rollout) api.Rollout {
-	rollout.InPlace, rollout.Evicts, rollout.Job = s.InPlace, s.Evicts, s.Job
+	rollout.InPlace = s.InPlace
+	rollout.Evicts = s.Evicts
+	rollout.Job = s.Job
 	return rollout
 }
 

@@ -130,7 +130,8 @@ func Owns(write metav1.ManagedFieldsEntry, field string) bool {
 // It keeps the result within the years that JSON can spell, and apart from the zero time, which stands for none.
 func ParseTime(text string) (time.Time, error) {
 	t, err := parseTime(text)
-	earliest, latest := time.Unix(0, 0).UTC(), time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC)
+	earliest := time.Unix(0, 0).UTC()
+	latest := time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC)
 	switch {
 	case err != nil:
 		return time.Time{}, err

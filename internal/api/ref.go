@@ -90,7 +90,8 @@ func ParseRef(text, home string) (Ref, error) {
 func SplitRef(text, home string) (Ref, bool) {
 	parts := strings.Split(text, "/")
 	if len(parts) == 3 {
-		home, parts = parts[0], parts[1:]
+		home = parts[0]
+		parts = parts[1:]
 	}
 	if len(parts) != 2 {
 		return Ref{}, false

@@ -153,7 +153,8 @@ func (t *Tracker) addFound(id workload.ID, ref api.Ref, found map[string]Report)
 	}
 	for pod, report := range found {
 		if _, known := c.reports[pod]; !known {
-			c.reports[pod], c.delivered[pod] = report, t.tick()
+			c.reports[pod] = report
+			c.delivered[pod] = t.tick()
 		}
 	}
 	c.dependents[id].unsearched = 0
@@ -194,7 +195,8 @@ func (s *sink) Deliver(change feed.Change, status *Status) {
 func (t *Tracker) take(change feed.Change, status *Status) (affected []workload.ID) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	c, pod := t.classes[status.Class()], status.Status.Pod
+	c := t.classes[status.Class()]
+	pod := status.Status.Pod
 	if c == nil {
 		return nil
 	}
@@ -207,7 +209,8 @@ func (t *Tracker) take(change feed.Change, status *Status) (affected []workload.
 			continue
 		}
 		if change != feed.Removed {
-			c.reports[pod], c.delivered[pod] = report, t.tick()
+			c.reports[pod] = report
+			c.delivered[pod] = t.tick()
 		}
 		if report.now != report.first && report.now != known.now {
 			d.loop.rotated = time.Now()

@@ -69,7 +69,8 @@ func Assess(use source.Use, home string, record *api.Record) Assessment {
 	case !recorded:
 		a.Basis = FromTemplate
 	case use.Kind == api.SecretProviderClass:
-		a.Presence, a.Trigger = Present, triggerOf(entry.Watch)
+		a.Presence = Present
+		a.Trigger = triggerOf(entry.Watch)
 	case entry.IsZero() && use.Namespace != home:
 		// The record does not give away whether it is missing or withheld.
 	case entry.IsZero():
@@ -78,7 +79,8 @@ func Assess(use source.Use, home string, record *api.Record) Assessment {
 		// The version is the one that the pods have, and it may since have lost a key or gone.
 		a.Trigger = triggerOf(entry.Watch)
 	default:
-		a.Presence, a.Trigger = Present, triggerOf(entry.Watch)
+		a.Presence = Present
+		a.Trigger = triggerOf(entry.Watch)
 	}
 	if use.Excluded {
 		a.Trigger = Excluded

@@ -12,7 +12,8 @@ import (
 func (f *Facts) changes(stored *api.Record, findings []finding, causes []string) (changes []api.Change) {
 	sameKey := stored != nil && stored.Key == f.Key.ID()
 	for _, ref := range causes[:min(len(causes), api.MaxChanges)] {
-		change, differs := api.Change{Ref: ref, Pending: true}, false
+		change := api.Change{Ref: ref, Pending: true}
+		differs := false
 		for _, found := range findings {
 			if found.verdict != changed || found.Use.From(f.Namespace) != ref || found.Use.Namespace != f.Namespace {
 				continue
@@ -23,7 +24,8 @@ func (f *Facts) changes(stored *api.Record, findings []finding, causes []string)
 				change.Keys = api.Union(change.Keys, keys)
 			} else if then := found.standing.Tags; sameKey && then != "" && found.Content.Tags != "" {
 				tags, removed := found.Content.Tags.Since(then)
-				change.Tags, change.Removed = change.Tags+tags, max(change.Removed, removed)
+				change.Tags = change.Tags + tags
+				change.Removed = max(change.Removed, removed)
 			}
 		}
 		if differs {
@@ -48,7 +50,8 @@ func (f *Facts) named(changes []api.Change) []api.Change {
 		var snapshot *source.Snapshot
 		for _, s := range f.Sources {
 			if s.Use.Namespace == f.Namespace && s.Use.From(f.Namespace) == change.Ref && s.Snapshot != nil {
-				keys, snapshot = api.Union(keys, s.Content.Named(change.Tags)), s.Snapshot
+				keys = api.Union(keys, s.Content.Named(change.Tags))
+				snapshot = s.Snapshot
 			}
 		}
 		shown := min(len(keys), api.MaxChanges)
@@ -56,7 +59,8 @@ func (f *Facts) named(changes []api.Change) []api.Change {
 		// Removing a key leaves no trace of who did it.
 		if snapshot != nil && (len(keys) > 0 || change.Removed == 0) {
 			by, at := snapshot.Writer(keys)
-			changes[i].By, changes[i].At = api.Word(by), at
+			changes[i].By = api.Word(by)
+			changes[i].At = at
 		}
 	}
 	return changes

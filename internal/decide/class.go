@@ -14,7 +14,8 @@ import (
 //
 // The record has the versions that all pods last agreed on. It answers for the pods whose start restamp has not seen.
 func (f *Facts) examineClass(s source.State) finding {
-	stored, entry := cmp.Or(f.Remembered, f.Record), s.Use.Entry(f.Namespace)
+	stored := cmp.Or(f.Remembered, f.Record)
+	entry := s.Use.Entry(f.Namespace)
 	if then, recorded := stored.Find(entry); recorded && stored.Key == f.Key.ID() {
 		entry.Digest = then.Digest
 	}

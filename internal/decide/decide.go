@@ -52,7 +52,10 @@ func Decide(f Facts) Decision {
 	case Start:
 		f.start(&d, stored)
 	case Undo:
-		d.Outcome, d.Reason, d.Hash, d.Pins = Record, Undone, f.Revision.Hash, f.Revision.Pins
+		d.Outcome = Record
+		d.Reason = Undone
+		d.Hash = f.Revision.Hash
+		d.Pins = f.Revision.Pins
 		d.Record.Rollout = rollout.Undo(f.Revision, f.Hash, stored, d.Record, f.Now)
 	case OptIn:
 		d.Outcome, d.Reason = Record, OptedIn
@@ -86,7 +89,8 @@ func (f *Facts) start(d *Decision, stored *api.Record) {
 	d.Record.Rollout = rollout.Release(stored, f.Unfinished, f.Now)
 	f.pin(d, nil)
 	if (!same || d.Pins != f.Pins) && !f.DryRun {
-		d.Outcome, d.Hash = Roll, f.Key.Next(f.Hash, d.Record.Digests())
+		d.Outcome = Roll
+		d.Hash = f.Key.Next(f.Hash, d.Record.Digests())
 	}
 }
 
@@ -105,7 +109,8 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 		suspects = with(suspect)
 	}
 	if stored != nil {
-		d.recordIfNoRollout.Due, d.recordIfNoRollout.DueFor = stored.Due, stored.DueFor
+		d.recordIfNoRollout.Due = stored.Due
+		d.recordIfNoRollout.DueFor = stored.DueFor
 		d.recordIfNoRollout.Rollout = stored.Rollout
 		d.recordIfNoRollout.Changes = f.named(stored.Changes)
 	}
@@ -146,7 +151,9 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 
 // roll refreshes every entry, since new pods get the unwatched sources too.
 func (f *Facts) roll(d *Decision, reason Reason, findings []finding) {
-	d.Outcome, d.Reason, d.Record = Roll, reason, f.newRecord(len(findings))
+	d.Outcome = Roll
+	d.Reason = reason
+	d.Record = f.newRecord(len(findings))
 	d.Record.Changes = f.changes(d.Previous, findings, d.Causes)
 	for _, found := range findings {
 		if found.fresh == nil {
@@ -195,7 +202,8 @@ func (d Decision) upkeep(next *api.Record) Reason {
 }
 
 func (f *Facts) newRecord(entries int) *api.Record {
-	stored, exists := cmp.Or(f.Remembered, f.Record), !f.SpecWritten.IsZero()
+	stored := cmp.Or(f.Remembered, f.Record)
+	exists := !f.SpecWritten.IsZero()
 	unhashed := stored != nil && stored.Unhashed || exists && f.Hash == ""
 	return &api.Record{
 		Format:   api.RecordFormat,

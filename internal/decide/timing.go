@@ -27,13 +27,19 @@ func (d Decision) Started(started api.Rollout) Decision {
 // RolledBack goes back to the revision, whatever was decided.
 func (d Decision) RolledBack(to rollout.Revision) Decision {
 	d.Outcome, d.Reason = Roll, Undone
-	d.Hash, d.Pins, d.Record = to.Hash, to.Pins, to.Record
+	d.Hash = to.Hash
+	d.Pins = to.Pins
+	d.Record = to.Record
 	return d
 }
 
 // Settling leaves the record as it is while the change settles, but for the result of the last rollout.
 func (d Decision) Settling() Decision {
-	d.Outcome, d.Reason, d.Unread, d.Hash, d.Record = Keep, Reason(api.WaitSettling), nil, d.storedHash, nil
+	d.Outcome = Keep
+	d.Reason = Reason(api.WaitSettling)
+	d.Unread = nil
+	d.Hash = d.storedHash
+	d.Record = nil
 	if d.Previous != nil {
 		next := *d.Previous
 		next.Rollout, d.Record = d.recordIfNoRollout.Rollout, &next
@@ -47,7 +53,10 @@ func (d Decision) Settling() Decision {
 // Postponed marks the rollout as due, so that it outlasts a restart or a revert.
 func (d Decision) Postponed(reason api.Wait, by string, now time.Time) Decision {
 	next := *d.recordIfNoRollout
-	next.Waits, next.HaltedBy, next.DueFor, next.Changes = reason, by, d.Causes, d.Record.Changes
+	next.Waits = reason
+	next.HaltedBy = by
+	next.DueFor = d.Causes
+	next.Changes = d.Record.Changes
 	if next.Due.IsZero() {
 		next.Due = api.Instant(now)
 	}
@@ -59,9 +68,12 @@ func (d Decision) Postponed(reason api.Wait, by string, now time.Time) Decision 
 func (d Decision) DryRun(now time.Time) Decision {
 	next := *d.recordIfNoRollout
 	if d.Reason == MissedAdmission && next.Due.IsZero() {
-		next.Due, next.DueFor = api.Instant(now), d.Causes
+		next.Due = api.Instant(now)
+		next.DueFor = d.Causes
 	}
-	next.Waits, next.Reported, next.Changes = api.WaitDryRun, d.Change(), d.Record.Changes
+	next.Waits = api.WaitDryRun
+	next.Reported = d.Change()
+	next.Changes = d.Record.Changes
 	return d.instead(&next)
 }
 
@@ -83,7 +95,11 @@ func (d Decision) instead(next *api.Record) Decision {
 	if reason := d.upkeep(next); reason == Current || reason == VersionsMoved {
 		outcome = Keep
 	}
-	d.Outcome, d.Reason, d.Unread, d.Hash, d.Record = outcome, Reason(next.Waits), nil, d.storedHash, next
+	d.Outcome = outcome
+	d.Reason = Reason(next.Waits)
+	d.Unread = nil
+	d.Hash = d.storedHash
+	d.Record = next
 	return d
 }
 
@@ -93,7 +109,9 @@ func (d Decision) Checked() *api.Record {
 	next := *d.recordIfNoRollout
 	next.Checked = true
 	if d.Outcome == Roll {
-		next.DueFor, next.Waits, next.HaltedBy = d.Causes, cmp.Or(d.Previous.Waits, api.WaitSettling), d.Previous.HaltedBy
+		next.DueFor = d.Causes
+		next.Waits = cmp.Or(d.Previous.Waits, api.WaitSettling)
+		next.HaltedBy = d.Previous.HaltedBy
 	}
 	return &next
 }

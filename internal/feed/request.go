@@ -125,7 +125,8 @@ func (f *feed[T, P]) watch(ctx context.Context) error {
 		"resourceVersion":     f.version,
 	}
 	if f.version == "" {
-		query["sendInitialEvents"], query["resourceVersionMatch"] = "true", string(metav1.ResourceVersionMatchNotOlderThan)
+		query["sendInitialEvents"] = "true"
+		query["resourceVersionMatch"] = string(metav1.ResourceVersionMatchNotOlderThan)
 		f.sink.BeginList()
 	}
 	body, err := query.on(f.request("PartialObjectMetadata")).Stream(ctx)

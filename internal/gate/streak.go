@@ -41,7 +41,8 @@ func (s Streak) pause(interval time.Duration) time.Duration {
 	if s.Count < burst || interval == 0 {
 		return 0
 	}
-	longest, d := max(longestPause, interval), interval
+	longest := max(longestPause, interval)
+	d := interval
 	for n := burst; n < s.Count && d < longest; n++ {
 		d *= 2
 	}

@@ -67,7 +67,8 @@ func (w Wait) Explanation(home, name string) string {
 }
 
 func (w Wait) words(home, name string) (summary, explanation string) {
-	until, source := w.Until.UTC().Format(time.RFC3339), w.Source.From(home)
+	until := w.Until.UTC().Format(time.RFC3339)
+	source := w.Source.From(home)
 	switch w.Reason {
 	case api.WaitHold:
 		return "held" + w.elsewhere(" by ", home, name) + w.holdTerms(),

@@ -49,7 +49,8 @@ func (f *Flags) Load(userAgent string) (config *rest.Config, namespace string, e
 	}
 	// restamp bounds its requests in flight, and the server's priority and fairness does the rest.
 	config.QPS = -1
-	config.UserAgent, config.WarningHandler = userAgent, rest.NoWarnings{}
+	config.UserAgent = userAgent
+	config.WarningHandler = rest.NoWarnings{}
 	return config, namespace, nil
 }
 

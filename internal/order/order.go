@@ -50,7 +50,8 @@ func reach(first workload.Sibling, find Finder) (reached []*workload.View, err e
 			return nil, err
 		}
 		if w != nil && !has(reached, w) {
-			reached, names = append(reached, w), append(names, w.After...)
+			reached = append(reached, w)
+			names = append(names, w.After...)
 		}
 	}
 	return reached, nil

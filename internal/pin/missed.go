@@ -92,7 +92,8 @@ func (m *Misses) Run(ctx context.Context, cache feature.Cache) {
 	}
 	var running sync.WaitGroup
 	for _, target := range targets {
-		target.Resource, target.LabelSelector = Pods(), Unpinned
+		target.Resource = Pods()
+		target.LabelSelector = Unpinned
 		sink := &missSink{misses: m, cache: cache, missed: map[types.UID]revisionID{}}
 		running.Go(func() { feed.Run(ctx, m.feeds, target, sink, func() {}) })
 	}

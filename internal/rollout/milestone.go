@@ -23,7 +23,8 @@ func (m milestone) advance(counts workload.Counts, now time.Time) milestone {
 		return m
 	case m.reached.IsZero():
 	case counts.Old < m.fewestOld, counts.Ready > m.mostReady:
-		next.fewestOld, next.mostReady = min(counts.Old, m.fewestOld), max(counts.Ready, m.mostReady)
+		next.fewestOld = min(counts.Old, m.fewestOld)
+		next.mostReady = max(counts.Ready, m.mostReady)
 	default:
 		return m
 	}

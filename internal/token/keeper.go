@@ -131,7 +131,8 @@ func (k *Keeper) refresh(ctx context.Context) error {
 
 // load makes a token if restamp's own Secret is missing. Deleting that Secret therefore replaces the token.
 func (k *Keeper) load(ctx context.Context) (token, error) {
-	secrets, name := k.client.CoreV1().Secrets(k.config.Namespace), k.config.SecretName()
+	secrets := k.client.CoreV1().Secrets(k.config.Namespace)
+	name := k.config.SecretName()
 	secret, err := secrets.Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) && k.config.GivenSecret == "" {
 		secret, err = secrets.Create(ctx, &corev1.Secret{

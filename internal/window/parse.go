@@ -61,7 +61,8 @@ func Parse(text string) (Window, error) {
 
 // withDefaults fills in what the clauses leave out, given all the zones that are named.
 func (w Window) withDefaults(zones []*time.Location) (Window, error) {
-	lacksDays, lacksTimes := func(c clause) bool { return c.days == 0 }, func(c clause) bool { return len(c.spans) == 0 }
+	lacksDays := func(c clause) bool { return c.days == 0 }
+	lacksTimes := func(c clause) bool { return len(c.spans) == 0 }
 	switch {
 	case len(w) == 0:
 		return nil, errForm
@@ -71,7 +72,8 @@ func (w Window) withDefaults(zones []*time.Location) (Window, error) {
 		return nil, errZones
 	}
 	for i, c := range w {
-		w[i].days, w[i].zone = cmp.Or(c.days, everyDay), cmp.Or(c.zone, cmp.Or(zones...), time.UTC)
+		w[i].days = cmp.Or(c.days, everyDay)
+		w[i].zone = cmp.Or(c.zone, cmp.Or(zones...), time.UTC)
 		if lacksTimes(c) {
 			w[i].spans = []span{{0, minutesPerDay}}
 		}
@@ -115,7 +117,8 @@ func scan(text string) ([]timeRange, error) {
 	var open timeRange
 	words := word.FindAllString(text, -1)
 	for i, word := range words {
-		lower, next := strings.ToLower(word), group{afterComma: i > 0 && words[i-1] == ","}
+		lower := strings.ToLower(word)
+		next := group{afterComma: i > 0 && words[i-1] == ","}
 		if d, ok := parseDays(lower); ok {
 			next.days = d
 			open.add(next)
@@ -124,7 +127,8 @@ func scan(text string) ([]timeRange, error) {
 			open.add(next)
 		} else if zone, ok := parseZone(word); ok {
 			open.zone = zone
-			ranges, open = append(ranges, open), timeRange{}
+			ranges = append(ranges, open)
+			open = timeRange{}
 		} else if word != "," {
 			return nil, fmt.Errorf("%.40q is no day, clear time span or IANA zone; %w", word, errForm)
 		}
@@ -173,7 +177,8 @@ func (r timeRange) clauses() (clauses []clause, err error) {
 	for pair := range slices.Chunk(groups, 2) {
 		c := clause{zone: r.zone}
 		for _, g := range pair {
-			c.days, c.spans = c.days|g.days, append(c.spans, g.spans...)
+			c.days = c.days | g.days
+			c.spans = append(c.spans, g.spans...)
 		}
 		clauses = append(clauses, c)
 	}

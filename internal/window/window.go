@@ -60,7 +60,8 @@ func (w Window) String() string {
 func (w Window) Open(t time.Time) bool {
 	return slices.ContainsFunc(w, func(c clause) bool {
 		local := t.In(c.zone)
-		today, minute := local.Weekday(), local.Hour()*60+local.Minute()
+		today := local.Weekday()
+		minute := local.Hour()*60 + local.Minute()
 		return slices.ContainsFunc(c.spans, func(s span) bool {
 			return c.days.has(today) && s.from <= minute && minute < s.to || c.days.has(today+6) && minute+minutesPerDay < s.to
 		})

@@ -120,7 +120,8 @@ func (v *View) WithReferrers(rollouts []*View) *View {
 		return v
 	}
 	merged := *v
-	merged.Referred, merged.Restart = &Referred{v, rollouts}, v.Progress.Phase == Empty && !v.Pinned()
+	merged.Referred = &Referred{v, rollouts}
+	merged.Restart = v.Progress.Phase == Empty && !v.Pinned()
 	byUrgency := []Phase{OnDelete, Empty, Complete, Paused, Rolling, Failed}
 	for _, r := range rollouts {
 		p := r.progressOf(v)
@@ -128,16 +129,19 @@ func (v *View) WithReferrers(rollouts []*View) *View {
 		if slices.Index(byUrgency, p.Phase) >= slices.Index(byUrgency, merged.Progress.Phase) {
 			merged.Progress = p
 		}
-		merged.Progress.Unhealthy, merged.Unavailable = unhealthy, merged.Unavailable+r.Unavailable
+		merged.Progress.Unhealthy = unhealthy
+		merged.Unavailable = merged.Unavailable + r.Unavailable
 		merged.Counts = merged.Counts.plus(r.Counts)
 		merged.After = slices.Concat(merged.After, r.After)
-		merged.Settle, merged.Pause, merged.Restart = cmp.Or(
+		merged.Settle = cmp.Or(
 			merged.Settle,
 			r.Settle,
-		), max(
+		)
+		merged.Pause = max(
 			merged.Pause,
 			r.Pause,
-		), merged.Restart &&
+		)
+		merged.Restart = merged.Restart &&
 			r.Restart
 	}
 	return &merged
@@ -146,7 +150,8 @@ func (v *View) WithReferrers(rollouts []*View) *View {
 // AwaitingReferrers is for a Deployment whose record tells of a Rollout, where the Rollouts have not been listed.
 func (v *View) AwaitingReferrers() *View {
 	merged := *v
-	merged.Referred, merged.Progress = &Referred{Own: v}, Progress{Phase: Rolling, SelfTimed: true}
+	merged.Referred = &Referred{Own: v}
+	merged.Progress = Progress{Phase: Rolling, SelfTimed: true}
 	merged.Restart = v.Record != nil && v.Record.Referrer == api.StrategyRestart
 	return &merged
 }

@@ -55,7 +55,8 @@ func (t *Template) Meta() metav1.ObjectMeta {
 }
 
 func (o *Object) pod() (*corev1.PodSpec, error) {
-	pod, raw := new(corev1.PodSpec), o.Spec.Template.Spec
+	pod := new(corev1.PodSpec)
+	raw := o.Spec.Template.Spec
 	if len(raw) == 0 {
 		return pod, o.unread
 	}

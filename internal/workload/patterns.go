@@ -53,7 +53,8 @@ func (v *View) Including(found []api.Ref) *View {
 		}
 	}
 	wider := *v
-	wider.Uses, wider.Complaints = slices.Clone(v.Uses), slices.Clone(v.Complaints)
+	wider.Uses = slices.Clone(v.Uses)
+	wider.Complaints = slices.Clone(v.Complaints)
 	for _, ref := range found {
 		if v.Matches(ref) && !v.Names(ref) {
 			wider.Uses = append(wider.Uses, source.Use{Ref: ref, Via: source.Include, Condition: source.UnlessIgnored})

@@ -161,7 +161,8 @@ func deploymentProgress(o *Object) Progress {
 		p.Phase, p.Concluded = Failed, at
 	}
 	if seconds := ptr.Deref(o.Spec.ProgressDeadlineSeconds, math.MaxInt32); seconds != math.MaxInt32 {
-		p.SelfTimed, p.Deadline = true, time.Duration(seconds)*time.Second
+		p.SelfTimed = true
+		p.Deadline = time.Duration(seconds) * time.Second
 	}
 	return p
 }
@@ -188,7 +189,8 @@ func daemonSetProgress(o *Object) Progress {
 
 // customProgress goes by those status fields of the built-in kinds that the kind has, and by its Ready condition.
 func customProgress(o *Object) Progress {
-	s, ready := &o.Status, o.Status.ready()
+	s := &o.Status
+	ready := o.Status.ready()
 	if at, exceeded := s.progressing("ProgressDeadlineExceeded"); exceeded {
 		return Progress{Phase: Failed, Concluded: at}
 	}

@@ -26,7 +26,8 @@ func (v *View) addStrategy(o *Object, terms Terms) {
 		case !terms.Eviction:
 			v.complain(SwitchedOff(api.StrategyAnnotation, "evict", "eviction"))
 		default:
-			v.Evicts, v.Progress = true, evictionProgress(o)
+			v.Evicts = true
+			v.Progress = evictionProgress(o)
 		}
 	default:
 		v.readable(api.StrategyAnnotation, text, errors.New(`write "rollout", "restart" or "evict"`))

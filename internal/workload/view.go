@@ -84,9 +84,14 @@ func (v *View) SameSettings(other *View) bool {
 // withoutStatus clears what changes with no edit. A field that is forgotten here costs a reconcile, and hides nothing.
 func (v *View) withoutStatus() *View {
 	settings := *v
-	settings.ResourceVersion, settings.Generation, settings.SpecWritten = "", 0, time.Time{}
-	settings.Progress, settings.Counts = Progress{}, Counts{}
-	settings.Unavailable, settings.Busy, settings.RecordRoom = 0, false, 0
+	settings.ResourceVersion = ""
+	settings.Generation = 0
+	settings.SpecWritten = time.Time{}
+	settings.Progress = Progress{}
+	settings.Counts = Counts{}
+	settings.Unavailable = 0
+	settings.Busy = false
+	settings.RecordRoom = 0
 	// RecordSum stands for these.
 	settings.Record, settings.RecordErr = nil, nil
 	if v.Argo != nil {
@@ -137,7 +142,8 @@ func (o *Object) View(terms Terms) (*View, error) {
 	}
 	pod, err := o.pod()
 	if err != nil {
-		v.Enrolment, v.Complaints = Unclear, []string{fmt.Sprintf("restamp leaves this workload out, "+
+		v.Enrolment = Unclear
+		v.Complaints = []string{fmt.Sprintf("restamp leaves this workload out, "+
 			"since it cannot read the pod template: %.300q", err.Error())}
 		return v, fmt.Errorf("reading the pod template: %w", err)
 	}

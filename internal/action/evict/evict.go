@@ -66,7 +66,8 @@ func (a Action) Observe(ctx context.Context, w *workload.View, _ action.Bookmark
 	case phase == workload.Complete:
 		progress.Result = api.ResultComplete
 	case phase == workload.Failed:
-		progress.Result, progress.Failure = api.ResultFailed, set.failure()
+		progress.Result = api.ResultFailed
+		progress.Failure = set.failure()
 	}
 	if next != nil {
 		progress.Step = evicting(a.Client, progress, *next)

@@ -98,7 +98,8 @@ func (p Pod) evict(ctx context.Context, client kubernetes.Interface) error {
 
 // refusal names the budget, if it is one that refuses.
 func (p Pod) refusal(err error) advice.Notice {
-	reason, remedy := strings.TrimSuffix(err.Error(), "."), "restamp keeps trying"
+	reason := strings.TrimSuffix(err.Error(), ".")
+	remedy := "restamp keeps trying"
 	if budget, refuses := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); refuses {
 		reason += " (" + budget.Message + ")"
 		if !p.Ready {

@@ -80,7 +80,8 @@ func (r *run) asDeleted(ctx context.Context, bookmark action.Bookmark) *batchv1.
 	// The deletion has happened, so this only has to outlast the lag of the API server's cache.
 	const seconds = 5
 	options := r.byName()
-	options.ResourceVersion, options.TimeoutSeconds = string(bookmark), new(int64(seconds))
+	options.ResourceVersion = string(bookmark)
+	options.TimeoutSeconds = new(int64(seconds))
 	events, err := r.client.BatchV1().Jobs(r.workload.Namespace).Watch(ctx, options)
 	if err != nil {
 		return nil
@@ -98,7 +99,8 @@ func (r *run) asDeleted(ctx context.Context, bookmark action.Bookmark) *batchv1.
 func (r *run) gone(last *batchv1.Job) action.Progress {
 	spec, status := r.cronJob.Spec, r.cronJob.Status
 	sinceStart := func(t *metav1.Time) bool { return t != nil && !t.Time.Before(r.rollout.At.Truncate(time.Second)) }
-	scheduledSince, succeededSince := sinceStart(status.LastScheduleTime), sinceStart(status.LastSuccessfulTime)
+	scheduledSince := sinceStart(status.LastScheduleTime)
+	succeededSince := sinceStart(status.LastSuccessfulTime)
 
 	switch {
 	case last != nil && has(last, batchv1.JobComplete):

@@ -216,7 +216,8 @@ func (c *Cache) putWorkload(view *workload.View, listed bool) {
 }
 
 func (c *Cache) setView(e *workloadEntry, own *workload.View) {
-	previous, view := e.view, c.withReferrers(own)
+	previous := e.view
+	view := c.withReferrers(own)
 	e.view = view
 	if previous.TemplateFrom() != view.TemplateFrom() {
 		c.refer(e, previous, false)

@@ -35,7 +35,8 @@ func (c *Cache) discover(ctx context.Context, kind *workload.Kind) error {
 		if err != nil && ctx.Err() == nil && fmt.Sprint(err) != fmt.Sprint(d.err) {
 			c.config.Feeds.Log.Warn("waiting for a kind of workload", "kind", kind.String(), "error", err)
 		}
-		d.at, d.err = time.Now(), err
+		d.at = time.Now()
+		d.err = err
 	}
 	return d.err
 }

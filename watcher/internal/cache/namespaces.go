@@ -38,7 +38,8 @@ func (c *Cache) watchEnrolled(ctx context.Context) <-chan struct{} {
 // watchSelected follows the namespaces of --namespace-selector,
 // and returns once those that match at the start have been tried.
 func (c *Cache) watchSelected(ctx context.Context) {
-	stops, opened := map[string]context.CancelFunc{}, map[string]<-chan struct{}{}
+	stops := map[string]context.CancelFunc{}
+	opened := map[string]<-chan struct{}{}
 	changed := func(namespace string, member bool) {
 		switch {
 		case !member:
@@ -52,7 +53,8 @@ func (c *Cache) watchSelected(ctx context.Context) {
 			c.relist(namespace)
 		default:
 			ctx, stop := context.WithCancel(ctx) //nolint:gosec // It is called when the namespace stops matching.
-			stops[namespace], opened[namespace] = stop, c.watchNamespace(ctx, namespace)
+			stops[namespace] = stop
+			opened[namespace] = c.watchNamespace(ctx, namespace)
 		}
 	}
 	<-c.watchNamespaces(ctx, c.config.Scope.NamespaceSelector.String(), &namespaceWatch{
@@ -67,7 +69,8 @@ func (c *Cache) watchSelected(ctx context.Context) {
 func (c *Cache) watchNamespaces(ctx context.Context, selector string, w *namespaceWatch) <-chan struct{} {
 	// Until the namespaces are known, neither are the workloads that take part.
 	c.config.Handler.SetListed(metav1.NamespaceAll, false)
-	w.cache, w.firstListed = c, sync.OnceFunc(func() { c.config.Handler.SetListed(metav1.NamespaceAll, true) })
+	w.cache = c
+	w.firstListed = sync.OnceFunc(func() { c.config.Handler.SetListed(metav1.NamespaceAll, true) })
 	target := feed.Target{
 		Resource:      api.Namespaces(),
 		LabelSelector: selector,

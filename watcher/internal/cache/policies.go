@@ -75,7 +75,9 @@ func (c *Cache) NamespaceRule(ctx context.Context, namespace string, since Tick)
 	default:
 		p.rule = api.NamespaceRule(&object.ObjectMeta)
 	}
-	p.began, p.ended, p.denied = began, time.Now(), apierrors.IsForbidden(err)
+	p.began = began
+	p.ended = time.Now()
+	p.denied = apierrors.IsForbidden(err)
 	return p.rule, nil
 }
 

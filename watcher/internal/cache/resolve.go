@@ -115,7 +115,9 @@ func (c *Cache) setFirstMeta(s *sourceEntry, meta source.Meta, certain bool) (kn
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if latest, asCreated := c.recent.recall(s.ref, meta); !s.known && (certain || latest) {
-		s.known, s.meta, s.asCreated = true, meta, asCreated
+		s.known = true
+		s.meta = meta
+		s.asCreated = asCreated
 	}
 	return s.known
 }

@@ -50,7 +50,8 @@ func (c *Cache) relink(e *workloadEntry, before, after []source.Use) {
 		}
 		return set
 	}
-	had, has := refs(before), refs(after)
+	had := refs(before)
+	has := refs(after)
 	for ref := range has.Difference(had) {
 		s := c.sources.Get(ref)
 		if s == nil {
@@ -85,7 +86,9 @@ func (c *Cache) putSource(ref api.Ref, meta source.Meta, asCreated bool) {
 		return
 	}
 	same := s.known && s.meta.Version == meta.Version && s.meta.Selected == meta.Selected
-	s.delivered, s.known, s.meta = c.tick(), true, meta
+	s.delivered = c.tick()
+	s.known = true
+	s.meta = meta
 	s.asCreated = asCreated || same && s.asCreated
 	if !same || s.last != nil && s.last.Presence == source.Withheld {
 		c.enqueueDependents(s)

@@ -136,17 +136,20 @@ func (w *workloadWatch) Decode(read func(into any) error) (*workload.Object, err
 func (w *workloadWatch) BeginList() {
 	w.cache.mu.Lock()
 	defer w.cache.mu.Unlock()
-	w.since, w.seen = w.cache.tick(), big.Int{}
+	w.since = w.cache.tick()
+	w.seen = big.Int{}
 	for namespace := range w.unlisted {
 		w.unlisted[namespace] = true
 	}
 }
 
 func (w *workloadWatch) Deliver(change feed.Change, object *workload.Object) {
-	c, id := w.cache, workload.ID{Kind: w.kind, Namespace: object.Metadata.Namespace, Name: object.Metadata.Name}
+	c := w.cache
+	id := workload.ID{Kind: w.kind, Namespace: object.Metadata.Namespace, Name: object.Metadata.Name}
 	c.mu.Lock()
 	w.seen.SetBit(&w.seen, seenBit(id.Namespace), 1)
-	terms, inScope := c.terms(id.Namespace), c.inScope(id.Namespace)
+	terms := c.terms(id.Namespace)
+	inScope := c.inScope(id.Namespace)
 	c.mu.Unlock()
 
 	var view *workload.View

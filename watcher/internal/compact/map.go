@@ -32,7 +32,8 @@ func (m *Map[K, V]) Delete(key K) {
 		delete(m.items, key)
 		m.deleted++
 		if m.deleted > len(m.items) {
-			m.items, m.deleted = maps.Collect(maps.All(m.items)), 0
+			m.items = maps.Collect(maps.All(m.items))
+			m.deleted = 0
 		}
 	}
 }

@@ -75,7 +75,8 @@ func admits(src source.State, namespace string) bool {
 // hasPlace reports whether the workload's rollout counts toward the source's limit.
 // One that was unhealthy before the change counts only for other unhealthy ones, and only until it fails.
 func (e *entry) hasPlace(src source.State, forUnhealthy bool) bool {
-	r, cause := &e.rollout, src.Use.From(e.view.Namespace)
+	r := &e.rollout
+	cause := src.Use.From(e.view.Namespace)
 	if slices.Contains(r.ChangedWhileUnhealthy, cause) {
 		return forUnhealthy && r.ReplacesPods()
 	}
@@ -87,7 +88,8 @@ func (e *entry) consumes(src source.State) (uses, outdated bool) {
 	for _, use := range e.view.Uses {
 		if use.Ref == src.Use.Ref {
 			entry, recorded := use.Find(e.view.Record, e.view.Namespace)
-			uses, outdated = true, outdated || recorded && src.Snapshot != nil && src.Snapshot.Differs(use.Selection, entry)
+			uses = true
+			outdated = outdated || recorded && src.Snapshot != nil && src.Snapshot.Differs(use.Selection, entry)
 			// A class has no content to compare, but a rollout that is due for it shows a later rotation.
 			outdated = outdated ||
 				recorded && use.Kind == api.SecretProviderClass && slices.Contains(e.view.Record.DueFor, entry.Ref)

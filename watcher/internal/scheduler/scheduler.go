@@ -90,14 +90,17 @@ func (s *Scheduler) Observe(view *workload.View, now time.Time) (o Observation, 
 	wake = s.update(view, now, func(e *entry) {
 		r := e.rollout.Abort()
 		if stored := view.Record.LastRollout(); !stored.At.IsZero() && !stored.At.Equal(r.At) {
-			r, o.Began, e.unreported = rollout.Recorded(stored), stored.Applied && stored.Result == "", false
+			r = rollout.Recorded(stored)
+			o.Began = stored.Applied && stored.Result == ""
+			e.unreported = false
 		}
 		e.rollout, o.Ended = r.Observe(view, now)
 		if e.unreported && e.rollout.Stage == rollout.Failed {
 			o.Ended = api.ResultFailed
 		}
 		e.unreported = false
-		o.Rollout, o.Causes = e.rollout.Rollout, api.Without(r.For, view.Record.LastRollout().PinnedToOld)
+		o.Rollout = e.rollout.Rollout
+		o.Causes = api.Without(r.For, view.Record.LastRollout().PinnedToOld)
 		e.nextLook = e.rollout.NextLook(view, s.stuckAfter, now)
 	})
 	return o, wake
@@ -122,7 +125,9 @@ func (s *Scheduler) Acquire(req Request) (started api.Rollout, wait gate.Wait, w
 		wait = s.wait(e, next, req)
 		s.setWaiting(e, wait.Source)
 		if wait.Reason == "" {
-			e.rollout, e.declined, started = next, nil, next.Rollout
+			e.rollout = next
+			e.declined = nil
+			started = next.Rollout
 		} else {
 			e.decline(req.Sources)
 		}
@@ -231,7 +236,8 @@ func (s *Scheduler) update(view *workload.View, now time.Time, change func(*entr
 	}
 	before := *e
 	if e.view.UID != view.UID {
-		e.rollout, e.declined = rollout.State{}, nil
+		e.rollout = rollout.State{}
+		e.declined = nil
 		s.setWaiting(e, api.Ref{})
 		s.keepSlotIfNeeded(e, now)
 	}
@@ -259,7 +265,8 @@ func (s *Scheduler) update(view *workload.View, now time.Time, change func(*entr
 
 // store keeps the entry only while it says more than the workload's record and status do.
 func (s *Scheduler) store(e *entry) {
-	r, stored := e.rollout, e.view.Record.LastRollout()
+	r := e.rollout
+	stored := e.view.Record.LastRollout()
 	if r.Stage != rollout.Finished || e.claim != unclaimed || e.waitsFor != (api.Ref{}) ||
 		r.At.Equal(stored.At) && r.Result != stored.Result {
 		s.entries.Set(e.id, e)

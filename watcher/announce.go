@@ -29,7 +29,7 @@ func (r *reconciler) event(eventType, reason, message string) {
 func (r *reconciler) eventAt(id time.Time, eventType, reason, message string) {
 	for i, about := range append([]*workload.View{r.workload.View}, r.workload.Referrers()...) {
 		// A Rollout often has its Deployment's name.
-		r.events.send(about, id.UnixNano()+int64(i), eventType, reason, message)
+		r.events.Send(about, id.UnixNano()+int64(i), eventType, reason, message)
 	}
 }
 

@@ -40,14 +40,14 @@ func (w *watcher) pollPolicies(ctx context.Context) {
 		}
 	}
 	for namespace, statuses := range waiting {
-		// After an error, the next poll tries again.
 		now, err := w.cache.NamespaceRule(ctx, namespace, 0)
+		if err != nil {
+			// The next poll tries again.
+			continue
+		}
+		hasChanged := func(then api.Rule) bool { return then.Name == namespace && !then.Equal(now.Policy) }
 		for _, s := range statuses {
-			if err == nil &&
-				slices.ContainsFunc(
-					s.rules,
-					func(then api.Rule) bool { return then.Name == namespace && !then.Equal(now.Policy) },
-				) {
+			if slices.ContainsFunc(s.rules, hasChanged) {
 				w.Enqueue(s.id)
 			}
 		}

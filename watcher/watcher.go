@@ -17,6 +17,7 @@ import (
 
 	"github.com/restamp/restamp/internal/action"
 	"github.com/restamp/restamp/internal/config"
+	"github.com/restamp/restamp/internal/events"
 	"github.com/restamp/restamp/internal/feature"
 	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/keyring"
@@ -67,7 +68,7 @@ type watcher struct {
 	queue     workqueue.TypedRateLimitingInterface[workload.ID]
 	cache     *cache.Cache
 	scheduler *scheduler.Scheduler
-	events    *eventSender
+	events    *events.Sender
 	states    states
 	// leading is when it began to run.
 	leading time.Time
@@ -88,7 +89,7 @@ func Run(ctx context.Context, config Config) {
 		leading:   time.Now(),
 		queue:     queue,
 		scheduler: scheduler.New(config.MaxRollouts, config.StuckAfter),
-		events:    newEventSender(config.Client, config.Log, func() bool { return queue.Len() > 0 && ctx.Err() == nil }),
+		events:    events.NewSender(config.Client, config.Log, func() bool { return queue.Len() > 0 && ctx.Err() == nil }),
 	}
 	w.cache = cache.New(cache.Config{
 		Settings: config.Settings,
@@ -123,7 +124,7 @@ func Run(ctx context.Context, config Config) {
 	queue.ShutDown()
 	running.Wait()
 	w.cache.Wait()
-	w.events.close()
+	w.events.Close()
 	w.states.clear()
 	w.setGauges(time.Now(), 0)
 	w.Metrics.QueueDepth.Set(0)

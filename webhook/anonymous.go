@@ -9,6 +9,8 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/review"
+	"github.com/restamp/restamp/internal/selfcheck"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -23,14 +25,14 @@ type anonymous struct {
 
 func newAnonymous(config Config) http.Handler {
 	calls := config.Metrics.Admissions.WithLabelValues(string(decide.Keep), string(noToken))
-	return limited(anonymous{config.Kinds, calls, config.Log}.review, turnedAway(config.Metrics))
+	return review.Handler(anonymous{config.Kinds, calls, config.Log}.review, turnedAway(config.Metrics))
 }
 
 // review puts back what is stored, so that a write which leaves out the hash restarts no pod.
-func (a anonymous) review(_ context.Context, req *admissionv1.AdmissionRequest) (out reply) {
+func (a anonymous) review(_ context.Context, req *admissionv1.AdmissionRequest) (out review.Reply) {
 	a.calls.Inc()
-	if isCheck(req) {
-		return mark(req, anonymousMark)
+	if selfcheck.Matches(req) {
+		return selfcheck.Answer(req, selfcheck.Anonymous)
 	}
 	// What cannot be read is admitted as it is. Logging it would let any pod fill the log.
 	_ = guard(a.log, func() error {

@@ -41,7 +41,7 @@ func (s *stamper) reconcile(
 	if d.Outcome != decide.Roll {
 		return nil
 	}
-	stored := standing(r, terms)
+	stored := asStored(r, terms)
 	// Only the watcher knows more of the last rollout than the record says.
 	start, busy := s.Actions.For(stored).Prepare(stored, action.Progress{})
 	if busy.Reason != "" {
@@ -75,8 +75,9 @@ func (s *stamper) reconcile(
 	return nil
 }
 
-// standing has the settings of the write with the stored record and status, since a client may send any of those.
-func standing(r *request, terms workload.Terms) *workload.View {
+// asStored is a view that has the settings of the write with the stored record and status,
+// since a client may send any of those.
+func asStored(r *request, terms workload.Terms) *workload.View {
 	object := r.incoming.WithRecord(r.stored.Stamp().Record)
 	object.Status = r.stored.Status
 	object.Metadata.Generation = r.stored.Metadata.Generation

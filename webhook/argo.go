@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"slices"
 	"time"
 
 	"gomodules.xyz/jsonpatch/v2"
@@ -31,9 +32,10 @@ func (r *request) keepOptIn() []jsonpatch.Operation {
 	if by == "" || r.fromWatcher || metav1.HasLabel(*meta, api.EnabledLabel) {
 		return nil
 	}
-	operations := append(
+	operations := slices.Concat(
 		annotations{api.EnabledLabel: "true"}.patch("/metadata/labels", meta.Labels),
-		annotations{api.EnabledByAnnotation: by}.patch("/metadata/annotations", meta.Annotations)...)
+		annotations{api.EnabledByAnnotation: by}.patch("/metadata/annotations", meta.Annotations),
+	)
 	metav1.SetMetaDataLabel(meta, api.EnabledLabel, "true")
 	metav1.SetMetaDataAnnotation(meta, api.EnabledByAnnotation, by)
 	return operations

@@ -10,6 +10,7 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/review"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -30,15 +31,15 @@ func (s stamp) onTemplate() annotations {
 }
 
 // reply carries the verdict out. The request is nil if it could not be read.
-func (v *verdict) reply(req *admissionv1.AdmissionRequest, r *request) (out reply) {
+func (v *verdict) reply(req *admissionv1.AdmissionRequest, r *request) (out review.Reply) {
 	if r != nil {
 		v.fit(r)
-		out.patch = slices.Concat(r.restored, patch(r.incoming, v.stamp), keepRestart(r.incoming, v.stamp))
+		out.Patch = slices.Concat(r.restored, patch(r.incoming, v.stamp), keepRestart(r.incoming, v.stamp))
 	}
 	for _, warning := range v.warnings {
 		// A release of many workloads prints all their warnings together.
 		about := api.Word(strings.ToLower(req.Kind.Kind)) + "/" + api.Word(req.Name)
-		out.warnings = append(out.warnings, "restamp: "+about+": "+warning)
+		out.Warnings = append(out.Warnings, "restamp: "+about+": "+warning)
 	}
 	return out
 }
@@ -56,18 +57,18 @@ func (v *verdict) fit(r *request) {
 			v.stamp.Hash = r.base().Stamp().Hash
 			v.stamp.Pins = r.base().Stamp().Pins
 		}
-		v.warnings = append(
-			v.warnings,
-			"no room for "+api.RecordAnnotation+": a workload's annotations are limited to 256 KiB in all",
-		)
+		v.warnNoRoom(api.RecordAnnotation, "a workload's")
 	}
 	if !v.stamp.onTemplate().fitIn(object.Spec.Template.Meta().Annotations) {
 		v.stamp.Hash = ""
 		v.stamp.Pins = ""
 		v.reason = fault
-		v.warnings = append(v.warnings, "no room for "+api.HashAnnotation+": a pod template's annotations are limited to "+
-			"256 KiB in all")
+		v.warnNoRoom(api.HashAnnotation, "a pod template's")
 	}
+}
+
+func (v *verdict) warnNoRoom(key, whose string) {
+	v.warnings = append(v.warnings, "no room for "+key+": "+whose+" annotations are limited to 256 KiB in all")
 }
 
 func (a annotations) fitIn(present map[string]string) bool {

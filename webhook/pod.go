@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/review"
 )
 
 func isPod(req *admissionv1.AdmissionRequest) bool {
@@ -18,10 +19,10 @@ func isPod(req *admissionv1.AdmissionRequest) bool {
 }
 
 // reviewPod points a new pod at its revision's copies. Whatever happens, it admits the pod.
-func (s *stamper) reviewPod(ctx context.Context, req *admissionv1.AdmissionRequest) (out reply) {
+func (s *stamper) reviewPod(ctx context.Context, req *admissionv1.AdmissionRequest) (out review.Reply) {
 	if req.Operation != admissionv1.Create || req.SubResource != "" || req.Namespace == "" ||
 		s.Scope.Omits(req.Namespace) {
-		return reply{}
+		return review.Reply{}
 	}
 	err := guard(s.Log, func() error {
 		var pod corev1.Pod
@@ -32,24 +33,17 @@ func (s *stamper) reviewPod(ctx context.Context, req *admissionv1.AdmissionReque
 		// Both sides of the comparison pass through the Go types, so fields unknown here survive.
 		before, _ := json.Marshal(&pod)
 		if missed := s.Pinner.Pin(ctx, &pod, ptr.Deref(req.DryRun, false)); missed != nil {
-			s.Log.Warn(
-				"admitted a pod on live config",
-				"namespace",
-				req.Namespace,
-				"pod",
-				api.Word(cmp.Or(pod.Name, pod.GenerateName)),
-				"error",
-				missed,
-			)
+			name := api.Word(cmp.Or(pod.Name, pod.GenerateName))
+			s.Log.Warn("admitted a pod on live config", "namespace", req.Namespace, "pod", name, "error", missed)
 		}
 		after, _ := json.Marshal(&pod)
 		var err error
-		out.patch, err = jsonpatch.CreatePatch(before, after)
+		out.Patch, err = jsonpatch.CreatePatch(before, after)
 		return err
 	})
 	if err != nil {
 		s.Log.Error("admitted a pod as it was", "namespace", req.Namespace, "error", err)
-		return reply{}
+		return review.Reply{}
 	}
 	return out
 }

@@ -40,8 +40,8 @@ type request struct {
 func parse(kinds []*workload.Kind, req *admissionv1.AdmissionRequest) (*request, error) {
 	i := slices.IndexFunc(kinds, func(kind *workload.Kind) bool { return kind.Is(req.Kind.Group, req.Kind.Kind) })
 	if i < 0 || req.SubResource != "" || req.Operation != admissionv1.Create && req.Operation != admissionv1.Update {
-		return nil, fmt.Errorf("the webhook configuration sends %s of %s, "+
-			"which restamp does not handle", req.Operation, req.Resource.Resource)
+		const format = "the webhook configuration sends %s of %s, which restamp does not handle"
+		return nil, fmt.Errorf(format, req.Operation, req.Resource.Resource)
 	}
 
 	var err error

@@ -115,10 +115,8 @@ func (s *stamper) undoWarnings(ctx context.Context, r *request, view *workload.V
 	case v.record.RolledBack():
 		warnings = append(warnings, s.describeUndo(ctx, view, *v.record.Rollout))
 	case v.reason == decide.PodsStart && len(stored.Declined()) > 0:
-		warnings = append(
-			warnings,
-			"the new pods get the live content of "+advice.Names(stored.Declined())+", which an undo had gone back from",
-		)
+		declined := advice.Names(stored.Declined())
+		warnings = append(warnings, "the new pods get the live content of "+declined+", which an undo had gone back from")
 	}
 
 	if r.undo != nil || !r.sameTemplate {
@@ -145,8 +143,8 @@ func (s *stamper) describeUndo(ctx context.Context, view *workload.View, undo ap
 	}
 	withoutCopy, err := s.Pinner.WithoutCopy(ctx, view, undo)
 	if err != nil {
-		return fmt.Sprintf("an undo went back, "+
-			"and there is no telling whether its config is still pinned: %.300q", err.Error())
+		const format = "an undo went back, and there is no telling whether its config is still pinned: %.300q"
+		return fmt.Sprintf(format, err.Error())
 	}
 	return advice.RolledBack(undo, withoutCopy).String()
 }

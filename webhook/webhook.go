@@ -23,6 +23,8 @@ import (
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
+	"github.com/restamp/restamp/internal/review"
+	"github.com/restamp/restamp/internal/selfcheck"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -58,20 +60,34 @@ type Classes interface {
 
 type stamper struct{ Config }
 
+// NewForAnyCaller answers the API server's calls in full, and anyone else's without a read.
+// Each has limits of its own, so that other callers cannot use up the API server's.
+func NewForAnyCaller(config Config, isAPIServer func(*http.Request) bool) http.Handler {
+	trusted := New(config)
+	untrusted := newAnonymous(config)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if isAPIServer(r) {
+			trusted.ServeHTTP(w, r)
+		} else {
+			untrusted.ServeHTTP(w, r)
+		}
+	})
+}
+
 // New returns the handler of the API server's admission reviews.
 func New(config Config) http.Handler {
 	s := &stamper{config}
-	return limited(s.review, turnedAway(config.Metrics))
+	return review.Handler(s.review, turnedAway(config.Metrics))
 }
 
 func turnedAway(m *metrics.Metrics) prometheus.Counter {
 	return m.Admissions.WithLabelValues(string(decide.Keep), string(overLimit))
 }
 
-func (s *stamper) review(ctx context.Context, req *admissionv1.AdmissionRequest) reply {
+func (s *stamper) review(ctx context.Context, req *admissionv1.AdmissionRequest) review.Reply {
 	switch {
-	case isCheck(req):
-		return mark(req, checkMark)
+	case selfcheck.Matches(req):
+		return selfcheck.Answer(req, selfcheck.Checked)
 	case isPod(req) && s.Pinner != nil:
 		return s.reviewPod(ctx, req)
 	default:
@@ -81,7 +97,7 @@ func (s *stamper) review(ctx context.Context, req *admissionv1.AdmissionRequest)
 
 // reviewWorkload admits the request, whatever happens. failurePolicy covers only calls
 // that fail; an error in the reply would reject the user's write.
-func (s *stamper) reviewWorkload(ctx context.Context, req *admissionv1.AdmissionRequest) reply {
+func (s *stamper) reviewWorkload(ctx context.Context, req *admissionv1.AdmissionRequest) review.Reply {
 	began := time.Now()
 	var r *request
 	var v verdict
@@ -96,17 +112,8 @@ func (s *stamper) reviewWorkload(ctx context.Context, req *admissionv1.Admission
 		return err
 	})
 	if err != nil {
-		s.Log.Error(
-			"admitted a workload without a new stamp",
-			"namespace",
-			req.Namespace,
-			"kind",
-			req.Kind.Kind,
-			"name",
-			req.Name,
-			"error",
-			err,
-		)
+		s.Log.Error("admitted a workload without a new stamp",
+			"namespace", req.Namespace, "kind", req.Kind.Kind, "name", req.Name, "error", err)
 		v = verdict{
 			outcome:  decide.Keep,
 			reason:   fault,
@@ -118,20 +125,8 @@ func (s *stamper) reviewWorkload(ctx context.Context, req *admissionv1.Admission
 	}
 
 	out := v.reply(req, r)
-
-	s.Log.Debug(
-		"admitted",
-		"namespace",
-		req.Namespace,
-		"kind",
-		req.Kind.Kind,
-		"name",
-		req.Name,
-		"outcome",
-		v.outcome,
-		"reason",
-		v.reason,
-	)
+	s.Log.Debug("admitted",
+		"namespace", req.Namespace, "kind", req.Kind.Kind, "name", req.Name, "outcome", v.outcome, "reason", v.reason)
 	s.Metrics.Admissions.WithLabelValues(string(v.outcome), string(v.reason)).Inc()
 	s.Metrics.AdmissionDuration.Observe(time.Since(began).Seconds())
 	return out

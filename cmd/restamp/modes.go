@@ -40,13 +40,8 @@ func modesSince(
 		meta := metav1.ObjectMeta{Name: name, Annotations: map[string]string{modesAnnotation: note}}
 		_, err = leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: meta}, metav1.CreateOptions{})
 	default:
-		_, err = leases.Patch(
-			ctx,
-			name,
-			types.MergePatchType,
-			fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, modesAnnotation, note),
-			metav1.PatchOptions{},
-		)
+		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, modesAnnotation, note)
+		_, err = leases.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
 	}
 	return now, err
 }

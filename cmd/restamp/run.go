@@ -19,6 +19,7 @@ import (
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/notify"
+	"github.com/restamp/restamp/internal/selfcheck"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/watcher"
 	"github.com/restamp/restamp/webhook"
@@ -112,7 +113,7 @@ func (r *replica) run(ctx context.Context) error {
 	group.Go(func() error { r.certs.Run(serving); return nil })
 	group.Go(func() error { r.callers.Run(serving); return nil })
 	group.Go(func() error {
-		webhook.KeepChecking(serving, r.cluster.leases(), r.Instance, r.metrics.AdmissionCheck, r.log)
+		selfcheck.KeepChecking(serving, r.cluster.leases(), r.Instance, r.metrics.AdmissionCheck, r.log)
 		return nil
 	})
 	group.Go(func() error { r.notifier.Run(serving); return nil })

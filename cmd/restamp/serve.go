@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/restamp/restamp/internal/httpserver"
+	"github.com/restamp/restamp/internal/review"
 	"github.com/restamp/restamp/webhook"
 )
 
@@ -30,7 +31,8 @@ type endpoint struct {
 
 func (r *replica) endpoints(ctx context.Context, secure *tls.Config) []endpoint {
 	admission := func(ctx context.Context, l httpserver.Listener) error {
-		return webhook.NewServer(l.WithTLS(secure), r.webhookConfig(), r.callers.Accepts).Start(ctx)
+		handler := webhook.NewForAnyCaller(r.webhookConfig(), r.callers.Accepts)
+		return review.NewServer(l.WithTLS(secure), handler).Start(ctx)
 	}
 	plain := func(handler http.Handler) func(context.Context, httpserver.Listener) error {
 		return func(ctx context.Context, l httpserver.Listener) error { return l.Serve(ctx, handler, maxConnections) }

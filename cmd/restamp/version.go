@@ -27,14 +27,8 @@ func newVersionCommand() *cobra.Command {
 		Short: "Print the version",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(
-				cmd.OutOrStdout(),
-				"restamp %s %s %s/%s\n",
-				buildVersion(),
-				runtime.Version(),
-				runtime.GOOS,
-				runtime.GOARCH,
-			)
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "restamp", buildVersion(), runtime.Version(), platform)
 			return err
 		},
 	}

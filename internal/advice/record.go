@@ -49,11 +49,8 @@ func RolledBack(undo api.Rollout, withoutCopy []string) Notice {
 	case len(live) == 0:
 		problem += "; its pods stay pinned to the earlier content"
 	default:
-		problem += "; its pods stay pinned to the earlier " + Names(
-			pinned,
-		) + ", but any that starts gets the live " + Names(
-			live,
-		)
+		problem += "; its pods stay pinned to the earlier " + Names(pinned)
+		problem += ", but any that starts gets the live " + Names(live)
 	}
 	if len(withoutCopy) > 0 {
 		problem += ", since no copy has the earlier " + Names(withoutCopy)

@@ -102,10 +102,9 @@ const FluxManager = "flux-client-side-apply"
 
 // AppliedByFlux reports whether a Flux Kustomization applies the object, and so removes what kubectl adds to it.
 func AppliedByFlux(object *metav1.ObjectMeta) bool {
-	return slices.ContainsFunc(
-		object.ManagedFields,
-		func(write metav1.ManagedFieldsEntry) bool { return write.Manager == "kustomize-controller" },
-	)
+	return slices.ContainsFunc(object.ManagedFields, func(write metav1.ManagedFieldsEntry) bool {
+		return write.Manager == "kustomize-controller"
+	})
 }
 
 func setByKubectl(object *metav1.ObjectMeta, key string) (only bool) {

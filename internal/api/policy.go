@@ -1,8 +1,6 @@
 package api
 
 import (
-	"slices"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
@@ -52,10 +50,7 @@ func (p Policy) ParsedWindow() (w window.Window, complaint string) {
 func (p Policy) Complaints() []string {
 	hold := ptr.Deref(p.Hold, Hold{})
 	_, aboutWindow := p.ParsedWindow()
-	complaints := slices.DeleteFunc(
-		[]string{hold.Complaint, aboutWindow},
-		func(complaint string) bool { return complaint == "" },
-	)
+	complaints := Without([]string{hold.Complaint, aboutWindow}, []string{""})
 	if hold.Fragile {
 		complaints = append(complaints, "Flux will remove this hold, since kubectl has set it: "+
 			"set it with kubectl restamp hold, or in Git")

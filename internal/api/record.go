@@ -102,11 +102,8 @@ func ParseRecord(text string) (*Record, error) {
 		return nil, errors.New("the record is damaged: it lacks its key or its sources")
 	}
 	last := r.LastRollout()
-	if slices.ContainsFunc(
-		slices.Concat(r.DueFor, last.For, last.Halts, last.ChangedWhileUnhealthy, last.PinnedToOld),
-		isNoRef,
-	) ||
-		strings.Trim(r.HaltedBy, nameCharacters) != "" {
+	causes := slices.Concat(r.DueFor, last.For, last.Halts, last.ChangedWhileUnhealthy, last.PinnedToOld)
+	if slices.ContainsFunc(causes, isNoRef) || strings.Trim(r.HaltedBy, nameCharacters) != "" {
 		return nil, errors.New("the record is damaged: a cause is not the name of a source")
 	}
 	if implausible(r.Due) || implausible(r.LastRollout().At) {

@@ -16,9 +16,9 @@ import (
 
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/selfcheck"
 	"github.com/restamp/restamp/internal/token"
 	"github.com/restamp/restamp/internal/workload"
-	"github.com/restamp/restamp/webhook"
 )
 
 const (
@@ -149,7 +149,7 @@ func (in *inspector) checkAdmission(ctx context.Context, i *installation) Check 
 				mendedBy(kubectl(i.name(), "logs"))
 		}
 	}
-	switch err := webhook.Check(ctx, in.kube.CoordinationV1().Leases(i.OwnNamespace), i.Instance); {
+	switch err := selfcheck.Check(ctx, in.kube.CoordinationV1().Leases(i.OwnNamespace), i.Instance); {
 	case apierrors.IsForbidden(err):
 		return unchecked("a dry-run write of restamp's Lease: %s", why(err))
 	case err != nil:

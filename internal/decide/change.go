@@ -22,7 +22,7 @@ func (f *Facts) changes(stored *api.Record, findings []finding, causes []string)
 			if keys := found.Use.Keys.List(); len(keys) == 1 {
 				// The pod template names it anyway.
 				change.Keys = api.Union(change.Keys, keys)
-			} else if then := found.standing.Tags; sameKey && then != "" && found.Content.Tags != "" {
+			} else if then := found.ifNoRollout.Tags; sameKey && then != "" && found.Content.Tags != "" {
 				tags, removed := found.Content.Tags.Since(then)
 				change.Tags = change.Tags + tags
 				change.Removed = max(change.Removed, removed)
@@ -31,9 +31,8 @@ func (f *Facts) changes(stored *api.Record, findings []finding, causes []string)
 		if differs {
 			changes = append(changes, change)
 		} else if stored != nil && !stored.Due.IsZero() {
-			changes = append(
-				changes,
-				slices.DeleteFunc(slices.Clone(stored.Changes), func(c api.Change) bool { return c.Ref != ref })...)
+			earlier := slices.DeleteFunc(slices.Clone(stored.Changes), func(c api.Change) bool { return c.Ref != ref })
+			changes = append(changes, earlier...)
 		}
 	}
 	return f.named(changes)

@@ -32,7 +32,7 @@ func (f *Facts) examineClass(s source.State) finding {
 		}
 	}
 
-	found := finding{State: s, standing: entry, fresh: &entry}
+	found := finding{State: s, ifNoRollout: entry, ifRolled: &entry}
 	switch {
 	case len(rotated) > 0:
 		entry.Digest = slices.Min(rotated)
@@ -43,7 +43,7 @@ func (f *Facts) examineClass(s source.State) finding {
 		// While its rollout is due, the record keeps the versions from before the rotation.
 		entry.Digest = reported[0]
 		if stored == nil || !slices.Contains(stored.DueFor, entry.Ref) {
-			found.standing.Digest = entry.Digest
+			found.ifNoRollout.Digest = entry.Digest
 		}
 	}
 	return found

@@ -43,8 +43,8 @@ func Decide(f Facts) Decision {
 
 	d.recordIfNoRollout = f.newRecord(len(findings))
 	for _, found := range findings {
-		found.standing.Lacking = found.verdict == blocks
-		d.recordIfNoRollout.Add(found.standing)
+		found.ifNoRollout.Lacking = found.verdict == blocks
+		d.recordIfNoRollout.Add(found.ifNoRollout)
 	}
 	d.Record = d.recordIfNoRollout
 
@@ -156,10 +156,10 @@ func (f *Facts) roll(d *Decision, reason Reason, findings []finding) {
 	d.Record = f.newRecord(len(findings))
 	d.Record.Changes = f.changes(d.Previous, findings, d.Causes)
 	for _, found := range findings {
-		if found.fresh == nil {
+		if found.ifRolled == nil {
 			d.Unread = append(d.Unread, found.Use.Ref)
 		} else {
-			d.Record.Add(*found.fresh)
+			d.Record.Add(*found.ifRolled)
 		}
 	}
 	d.Unread = slices.Compact(d.Unread)

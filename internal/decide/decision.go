@@ -88,12 +88,12 @@ func IsRootCA(ref api.Ref) bool { return ref.Kind == api.ConfigMap && ref.Name =
 
 func (t *Troubles) note(f finding) {
 	use := f.Use
-	absent := f.Presence != source.Present || f.Depth == source.Unseen && f.standing.IsZero()
+	absent := f.Presence != source.Present || f.Depth == source.Unseen && f.ifNoRollout.IsZero()
 	switch {
-	case IsRootCA(use.Ref), absent && use.OnlyListed() && f.standing.Digest != "":
+	case IsRootCA(use.Ref), absent && use.OnlyListed() && f.ifNoRollout.Digest != "":
 	case f.Lacking(), absent && use.Via&source.Include != 0:
 		t.Missing = append(t.Missing, f.State)
-	case !absent && !use.Excluded && f.standing.Watch == api.Unwatched:
+	case !absent && !use.Excluded && f.ifNoRollout.Watch == api.Unwatched:
 		t.Unwatched = append(t.Unwatched, f.State)
 	}
 	if len(f.Meta.Complaints) > 0 {

@@ -21,11 +21,11 @@ const (
 type finding struct {
 	source.State
 	verdict verdict
-	// standing is the entry if no pod restarts. It never trades a digest for that
+	// ifNoRollout is the entry if no pod restarts. It never trades a digest for that
 	// of other content, which would erase a pending change.
-	standing api.Entry
-	// fresh is the entry if pods start now. It is nil if that takes a read.
-	fresh *api.Entry
+	ifNoRollout api.Entry
+	// ifRolled is the entry if pods start now. It is nil if that takes a read.
+	ifRolled *api.Entry
 }
 
 // asTrigger is the source as it bears on a workload in home, given its consent and the use's condition.
@@ -86,7 +86,7 @@ func (f *Facts) entryOf(s source.State, entry api.Entry) api.Entry {
 
 // compareMetadata judges by metadata alone, and asks for a read only where a rollout may follow.
 func compareMetadata(s source.State, entry api.Entry) finding {
-	found := finding{State: s, standing: entry}
+	found := finding{State: s, ifNoRollout: entry}
 	if s.Depth == source.Unseen {
 		if entry.Watch == api.Watched {
 			// Only a read tells whether it was deleted or has lost its label.
@@ -94,10 +94,11 @@ func compareMetadata(s source.State, entry api.Entry) finding {
 		}
 		return found
 	}
-	found.standing.Watch = s.Meta.Watch
+	found.ifNoRollout.Watch = s.Meta.Watch
 	if s.Meta.Version == entry.Version {
-		fresh := found.standing
-		fresh.Skipped, found.fresh = false, &fresh
+		fresh := found.ifNoRollout
+		fresh.Skipped = false
+		found.ifRolled = &fresh
 	} else if triggers(s.Use, s.Meta.Watch) {
 		found.verdict = unread
 	}
@@ -106,7 +107,7 @@ func compareMetadata(s source.State, entry api.Entry) finding {
 
 // adopt takes a use into the record, assuming that the pods have today's content.
 func (f *Facts) adopt(s source.State, now api.Entry) finding {
-	found := finding{State: s, standing: now, fresh: &now}
+	found := finding{State: s, ifNoRollout: now, ifRolled: &now}
 	switch {
 	case s.Lacking():
 		found.verdict = blocks
@@ -117,7 +118,7 @@ func (f *Facts) adopt(s source.State, now api.Entry) finding {
 }
 
 func (f *Facts) compare(s source.State, then, now api.Entry) finding {
-	found := finding{State: s, standing: then, fresh: &now}
+	found := finding{State: s, ifNoRollout: then, ifRolled: &now}
 	pinnedToOld := f.pinnedToOld(s, now)
 	created := then.IsZero() && then.Digest == "" && (s.AsCreated || s.Meta.Untouched)
 	switch {
@@ -126,19 +127,19 @@ func (f *Facts) compare(s source.State, then, now api.Entry) finding {
 	case s.Lacking():
 		found.verdict = blocks
 	case then.SameContent(now), f.firstArrival(s, then) && !pinnedToOld:
-		found.standing = now
-		found.standing.Skipped = then.Skipped
+		found.ifNoRollout = now
+		found.ifNoRollout.Skipped = then.Skipped
 	case f.IgnoreCreated && created && triggers(s.Use, now.Watch):
-		found.standing = now
-		found.standing.Skipped = !s.Use.Gates
+		found.ifNoRollout = now
+		found.ifNoRollout.Skipped = !s.Use.Gates
 	case s.Presence == source.Missing && triggers(s.Use, then.Watch) && !s.Use.OnlyListed() && !f.IgnoreDeleted:
 		found.verdict = vanished
 	case s.Presence != source.Present && s.Use.Namespace != f.Namespace:
 		// From here on, the entry looks the same whether the source exists or not.
-		found.standing = now
-		found.standing.Digest, found.standing.Seal = then.Digest, then.Seal
+		found.ifNoRollout = now
+		found.ifNoRollout.Digest, found.ifNoRollout.Seal = then.Digest, then.Seal
 	default:
-		found.standing.Watch = now.Watch
+		found.ifNoRollout.Watch = now.Watch
 		if triggers(s.Use, now.Watch) {
 			found.verdict = changed
 		}

@@ -42,7 +42,8 @@ func (d Decision) Settling() Decision {
 	d.Record = nil
 	if d.Previous != nil {
 		next := *d.Previous
-		next.Rollout, d.Record = d.recordIfNoRollout.Rollout, &next
+		next.Rollout = d.recordIfNoRollout.Rollout
+		d.Record = &next
 		if d.stored.LastRollout().Result != next.LastRollout().Result {
 			d.Outcome = Record
 		}

@@ -170,15 +170,8 @@ func (f *feed[T, P]) fail(verb string, err error) {
 	}
 	if f.MayBeDenied && apierrors.IsForbidden(err) {
 		if !f.denied {
-			f.Log.Warn(
-				"missing RBAC for a dependency; retrying",
-				"verb",
-				verb,
-				"resource",
-				f.Resource.Resource,
-				"namespace",
-				f.Namespace,
-			)
+			f.Log.Warn("missing RBAC for a dependency; retrying",
+				"verb", verb, "resource", f.Resource.Resource, "namespace", f.Namespace)
 		}
 		f.denied = true
 		return

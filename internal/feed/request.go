@@ -83,11 +83,8 @@ func (f *feed[T, P]) listPage(ctx context.Context, token string) (metav1.ListMet
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	var page metav1.ListMeta
-	body, err := params{
-		"limit":    strconv.Itoa(pageSize),
-		"continue": token,
-	}.on(f.request("PartialObjectMetadataList")).
-		Stream(ctx)
+	query := params{"limit": strconv.Itoa(pageSize), "continue": token}
+	body, err := query.on(f.request("PartialObjectMetadataList")).Stream(ctx)
 	if err != nil {
 		return page, err
 	}

@@ -23,18 +23,18 @@ type Finder func(workload.Sibling) (*workload.View, error)
 func Before(w *workload.View, find Finder) (before []*workload.View, complaints []string, err error) {
 	for _, name := range w.After {
 		reached, err := reach(name, find)
+		complain := func(problem string) {
+			complaints = append(complaints, fmt.Sprintf("%s: %s %s", api.AfterAnnotation, name, problem))
+		}
 		switch {
 		case err != nil:
 			return nil, nil, err
 		case len(reached) == 0:
-			complaints = append(complaints, fmt.Sprintf("%s: %s does not exist in this namespace, "+
-				"or restamp does not roll it, so nothing waits for it", api.AfterAnnotation, name))
+			complain("does not exist in this namespace, or restamp does not roll it, so nothing waits for it")
 		case has(reached, w):
-			complaints = append(complaints, fmt.Sprintf("%s: %s leads back to this workload, so nothing waits for it: "+
-				"break the cycle", api.AfterAnnotation, name))
+			complain("leads back to this workload, so nothing waits for it: break the cycle")
 		case len(reached) == maxWorkloads:
-			complaints = append(complaints, fmt.Sprintf("%s: %s leads to %d workloads or more, which is the limit, "+
-				"so nothing waits for it", api.AfterAnnotation, name, maxWorkloads))
+			complain(fmt.Sprintf("leads to %d workloads or more, which is the limit, so nothing waits for it", maxWorkloads))
 		default:
 			before = append(before, reached...)
 		}

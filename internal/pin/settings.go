@@ -59,10 +59,9 @@ func parseItem(d workload.Draft, item string) (source.Exclusion, bool) {
 	ref, ok := api.SplitRef(item, d.Namespace)
 	chosen, err := source.ParseExclusion(item, d.Namespace)
 	wildcard := strings.ContainsAny(ref.Name, "*?")
-	consumed := slices.ContainsFunc(
-		d.Uses,
-		func(use source.Use) bool { return use.Ref == ref && use.Via != source.Include },
-	)
+	consumed := slices.ContainsFunc(d.Uses, func(use source.Use) bool {
+		return use.Ref == ref && use.Via != source.Include
+	})
 
 	switch {
 	case !ok || err != nil || ref.Namespace != d.Namespace || ref.Kind == api.SecretProviderClass:

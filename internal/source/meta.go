@@ -73,11 +73,9 @@ func MetaOf(object *metav1.ObjectMeta, selector labels.Selector) Meta {
 		Complaints: api.OnSource.StrayKeys(object.Labels, object.Annotations),
 	}
 	m.Complaints = append(m.Complaints, api.Policy{Hold: m.Hold}.Complaints()...)
-	var complaint string
-	m.Consent, complaint = api.Limited(
-		api.AllowNamespacesAnnotation,
-		api.ParseList(strings.ToLower(object.Annotations[api.AllowNamespacesAnnotation])),
-	)
+	allowed := api.ParseList(strings.ToLower(object.Annotations[api.AllowNamespacesAnnotation]))
+	allowed, complaint := api.Limited(api.AllowNamespacesAnnotation, allowed)
+	m.Consent = allowed
 	if complaint != "" {
 		m.Complaints = append(m.Complaints, complaint)
 	}
@@ -119,10 +117,9 @@ func untouched(object *metav1.ObjectMeta) bool {
 
 func producerOf(object *metav1.ObjectMeta) Producer {
 	ownedBy := func(kind string) bool {
-		return slices.ContainsFunc(
-			object.OwnerReferences,
-			func(owner metav1.OwnerReference) bool { return owner.Kind == kind },
-		)
+		return slices.ContainsFunc(object.OwnerReferences, func(owner metav1.OwnerReference) bool {
+			return owner.Kind == kind
+		})
 	}
 	switch {
 	case object.Annotations["cert-manager.io/certificate-name"] != "":

@@ -22,10 +22,8 @@ func volumeParts(volume *corev1.Volume, via Via) (parts []volumePart) {
 		for i, item := range items {
 			keys[i] = item.Key
 		}
-		parts = append(
-			parts,
-			volumePart{Reference{newUse(kind, *name, optional, KeysOf(keys...), via), volume.Name, name}, items},
-		)
+		use := newUse(kind, *name, optional, KeysOf(keys...), via)
+		parts = append(parts, volumePart{Reference{Use: use, Holder: volume.Name, Field: name}, items})
 	}
 	if v := volume.ConfigMap; v != nil {
 		add(api.ConfigMap, &v.Name, v.Optional, v.Items)
@@ -71,10 +69,8 @@ func Unmounted(pod *corev1.PodSpec) (names []string) {
 }
 
 func (m mounts) via() Via {
-	if slices.ContainsFunc(
-		m,
-		func(mount corev1.VolumeMount) bool { return mount.SubPath != "" || mount.SubPathExpr != "" },
-	) {
+	hasSubPath := func(mount corev1.VolumeMount) bool { return mount.SubPath != "" || mount.SubPathExpr != "" }
+	if slices.ContainsFunc(m, hasSubPath) {
 		return SubPath
 	}
 	return Volume

@@ -38,10 +38,10 @@ func (o *Object) argo() *Argo {
 		return nil
 	}
 	return &Argo{
-		o.TemplateFrom(),
-		int64(o.Status.WorkloadObservedGeneration),
-		o.Spec.RestartAt.Time,
-		o.Status.RestartedAt.Time,
+		TemplateFrom: o.TemplateFrom(),
+		observed:     int64(o.Status.WorkloadObservedGeneration),
+		restartAt:    o.Spec.RestartAt.Time,
+		restartedAt:  o.Status.RestartedAt.Time,
 	}
 }
 
@@ -133,16 +133,9 @@ func (v *View) WithReferrers(rollouts []*View) *View {
 		merged.Unavailable = merged.Unavailable + r.Unavailable
 		merged.Counts = merged.Counts.plus(r.Counts)
 		merged.After = slices.Concat(merged.After, r.After)
-		merged.Settle = cmp.Or(
-			merged.Settle,
-			r.Settle,
-		)
-		merged.Pause = max(
-			merged.Pause,
-			r.Pause,
-		)
-		merged.Restart = merged.Restart &&
-			r.Restart
+		merged.Settle = cmp.Or(merged.Settle, r.Settle)
+		merged.Pause = max(merged.Pause, r.Pause)
+		merged.Restart = merged.Restart && r.Restart
 	}
 	return &merged
 }

@@ -76,10 +76,8 @@ func (o *Object) strayKeys(modes Modes) []string {
 	aboutPods := []string{api.IncludeAnnotation, api.ExcludeAnnotation, api.PinAnnotation, api.OnFailureAnnotation}
 	for _, key := range aboutPods {
 		if holder := o.TemplateFrom(); holder != "" && o.Has(key) {
-			complaints = append(
-				complaints,
-				api.Ineffective(key, fmt.Sprintf("move it to deployment/%.253s, which has the pod template", holder)),
-			)
+			remedy := fmt.Sprintf("move it to deployment/%.253s, which has the pod template", holder)
+			complaints = append(complaints, api.Ineffective(key, remedy))
 		}
 	}
 	return complaints

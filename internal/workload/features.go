@@ -34,10 +34,8 @@ func (f Features) Follows(kind api.SourceKind) bool {
 
 // SourceKinds lists the kinds that are followed.
 func (f Features) SourceKinds() []api.SourceKind {
-	return slices.DeleteFunc(
-		append(api.SourceKinds(), api.SecretProviderClass),
-		func(kind api.SourceKind) bool { return !f.Follows(kind) },
-	)
+	all := append(api.SourceKinds(), api.SecretProviderClass)
+	return slices.DeleteFunc(all, func(kind api.SourceKind) bool { return !f.Follows(kind) })
 }
 
 // Kinds lists the kinds of workload: the built-in ones, and then the others.
@@ -57,9 +55,8 @@ func SwitchedOff(key, flag, value string) string {
 func (v *View) dropIgnored(f Features) {
 	v.Uses = slices.DeleteFunc(v.Uses, func(use source.Use) bool {
 		if !f.Follows(use.Kind) && use.Via == source.Include && use.Condition == source.Always {
-			v.complain(
-				fmt.Sprintf("%s is included in vain: restamp runs with --ignore-%s", use.From(v.Namespace), use.Kind.Resource()),
-			)
+			const format = "%s is included in vain: restamp runs with --ignore-%s"
+			v.complain(fmt.Sprintf(format, use.From(v.Namespace), use.Kind.Resource()))
 		}
 		return !f.Follows(use.Kind)
 	})

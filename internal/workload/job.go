@@ -70,10 +70,9 @@ func (v *View) addJob(o *Object, modes Modes) {
 // jobProgress is that of the Job itself, until restamp has run a copy.
 func jobProgress(o *Object) Progress {
 	is := func(kind batchv1.JobConditionType) bool {
-		return slices.ContainsFunc(
-			o.Status.Conditions,
-			func(c condition) bool { return c.Type == string(kind) && c.Status == "True" },
-		)
+		return slices.ContainsFunc(o.Status.Conditions, func(c condition) bool {
+			return c.Type == string(kind) && c.Status == "True"
+		})
 	}
 	switch record, _ := o.Record(); {
 	case !record.LastRollout().At.IsZero(), is(batchv1.JobComplete):

@@ -46,10 +46,9 @@ func (s Stuck) Observe(ctx context.Context, w *workload.View, _ action.Bookmark)
 	if rollout.Starting(w) && current.Partition() == 0 {
 		cameUp = ""
 	}
-	stuck := slices.DeleteFunc(
-		pods,
-		func(p Pod) bool { return !p.Old || p.Ready || p.Terminating || p.Revision == cameUp },
-	)
+	stuck := slices.DeleteFunc(pods, func(p Pod) bool {
+		return !p.Old || p.Ready || p.Terminating || p.Revision == cameUp
+	})
 	progress := action.Progress{Polled: true}
 	if len(stuck) > 0 {
 		progress.Step = evicting(s.Client, progress, stuck...)

@@ -98,10 +98,9 @@ func (r *run) start(ctx context.Context, job *batchv1.Job) (err error) {
 }
 
 func (r *run) isActive() bool {
-	return slices.ContainsFunc(
-		r.cronJob.Status.Active,
-		func(job corev1.ObjectReference) bool { return job.Name == r.name },
-	)
+	return slices.ContainsFunc(r.cronJob.Status.Active, func(job corev1.ObjectReference) bool {
+		return job.Name == r.name
+	})
 }
 
 // activate lists the Job in the CronJob's status, by which the controller applies concurrencyPolicy to
@@ -122,12 +121,8 @@ func (r *run) activate(ctx context.Context, job *batchv1.Job) error {
 	if err != nil {
 		return err
 	}
-	patch := fmt.Appendf(
-		nil,
-		`{"metadata":{"resourceVersion":%q},"status":{"active":%s}}`,
-		r.cronJob.ResourceVersion,
-		list,
-	)
+	const format = `{"metadata":{"resourceVersion":%q},"status":{"active":%s}}`
+	patch := fmt.Appendf(nil, format, r.cronJob.ResourceVersion, list)
 	options := metav1.PatchOptions{FieldManager: api.FieldManager}
 	cronJobs := r.client.BatchV1().CronJobs(job.Namespace)
 	_, err = cronJobs.Patch(ctx, r.cronJob.Name, types.MergePatchType, patch, options, "status")

@@ -65,8 +65,8 @@ func (c *Cache) NamespaceRule(ctx context.Context, namespace string, since Tick)
 	case apierrors.IsForbidden(err):
 		// What was last read stays in force.
 		if !p.denied {
-			c.config.Feeds.Log.Warn("missing RBAC: holds and windows on this namespace "+
-				"have no effect", "verb", "get", "resource", "namespaces", "namespace", namespace)
+			c.config.Feeds.Log.Warn("missing RBAC: holds and windows on this namespace have no effect",
+				"verb", "get", "resource", "namespaces", "namespace", namespace)
 		}
 	case apierrors.IsNotFound(err):
 		p.rule = none

@@ -195,10 +195,8 @@ func (r *Resolver) Read(ctx context.Context, ref api.Ref) (err error) {
 func (r *Resolver) selections(s *sourceEntry) (reusable *read, selections []source.Selection) {
 	r.cache.mu.Lock()
 	defer r.cache.mu.Unlock()
-	if !slices.ContainsFunc(
-		r.workload.Uses,
-		func(use source.Use) bool { return use.Ref == s.ref && !r.canReuse(s, use) },
-	) {
+	needsRead := func(use source.Use) bool { return use.Ref == s.ref && !r.canReuse(s, use) }
+	if !slices.ContainsFunc(r.workload.Uses, needsRead) {
 		return s.last, nil
 	}
 	add := func(view *workload.View) {

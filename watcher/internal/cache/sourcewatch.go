@@ -107,19 +107,15 @@ func (s *sourceSink) Deliver(change feed.Change, object *feed.Metadata) {
 	}
 	s.cache.mu.Lock()
 	defer s.cache.mu.Unlock()
+	ref := api.Ref{Namespace: object.Metadata.Namespace, Kind: s.kind, Name: object.Metadata.Name}
 	// Gaining the label arrives as an addition too.
-	s.cache.putSource(
-		api.Ref{Namespace: object.Metadata.Namespace, Kind: s.kind, Name: object.Metadata.Name},
-		meta,
-		change == feed.Added && meta.Untouched,
-	)
+	asCreated := change == feed.Added && meta.Untouched
+	s.cache.putSource(ref, meta, asCreated)
 }
 
 func (s *sourceSink) EndList() {
 	s.cache.mu.Lock()
 	defer s.cache.mu.Unlock()
-	s.cache.sweepSources(
-		func(ref api.Ref) bool { return ref.Kind == s.kind && s.cache.watchOf(ref.Namespace) == s.namespace },
-		s.since,
-	)
+	covers := func(ref api.Ref) bool { return ref.Kind == s.kind && s.cache.watchOf(ref.Namespace) == s.namespace }
+	s.cache.sweepSources(covers, s.since)
 }

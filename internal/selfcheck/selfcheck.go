@@ -1,4 +1,7 @@
-package webhook
+// Package selfcheck finds out whether the API server can call the webhook, which failurePolicy: Ignore would hide.
+// A replica sends a dry-run write of its Lease with a label that the webhook configuration matches,
+// and looks for the webhook's mark on the result.
+package selfcheck
 
 import (
 	"context"
@@ -16,17 +19,22 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	coordinationv1client "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/restamp/restamp/internal/review"
 )
 
-// The self-check finds out whether the API server can call the webhook, which
-// failurePolicy: Ignore would otherwise hide. A replica sends a dry-run write of
-// its Lease with a label that the webhook configuration matches, and looks for
-// the webhook's mark on the result.
+// A Mark is the annotation that the webhook answers with.
+type Mark string
+
+// The marks.
+const (
+	Checked Mark = "restamp.io/checked"
+	// Anonymous answers a call that lacks the credential.
+	Anonymous Mark = "restamp.io/checked-without-token"
+)
+
 const (
 	checkLabel = "restamp.io/check"
-	checkMark  = "restamp.io/checked"
-	// anonymousMark answers a call that lacks the credential.
-	anonymousMark = "restamp.io/checked-without-token"
 
 	checkInterval = 10 * time.Second
 	// checkTimeout outlasts the API server's longest wait for a webhook.
@@ -78,7 +86,7 @@ func Check(ctx context.Context, leases coordinationv1client.LeaseInterface, inst
 
 	dryRun := []string{metav1.DryRunAll}
 	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q},"annotations":{%q:null,%q:null}}}`,
-		checkLabel, instance, checkMark, anonymousMark)
+		checkLabel, instance, Checked, Anonymous)
 	lease, err := leases.Patch(ctx, instance, types.MergePatchType, patch, metav1.PatchOptions{DryRun: dryRun})
 	if apierrors.IsNotFound(err) {
 		// Without an election there is no lease.
@@ -90,29 +98,27 @@ func Check(ctx context.Context, leases coordinationv1client.LeaseInterface, inst
 	if err != nil {
 		return fmt.Errorf("dry-run write of the lease: %w", err)
 	}
-	if metav1.HasAnnotation(lease.ObjectMeta, anonymousMark) {
+	if metav1.HasAnnotation(lease.ObjectMeta, string(Anonymous)) {
 		return errors.New("the API server's calls lack the webhook's token, so workloads are admitted without a stamp; " +
 			"see that restamp may write the path in its webhook configuration, and that nothing resets it")
 	}
-	if !metav1.HasAnnotation(lease.ObjectMeta, checkMark) {
+	if !metav1.HasAnnotation(lease.ObjectMeta, string(Checked)) {
 		return errors.New("the API server did not reach the webhook, so workloads are admitted without a stamp; " +
 			"look at the caBundle, the certificate, the Service's endpoints and the network path")
 	}
 	return nil
 }
 
-func isCheck(req *admissionv1.AdmissionRequest) bool {
+// Matches reports whether the request is a check.
+func Matches(req *admissionv1.AdmissionRequest) bool {
 	return req.Kind.Group == coordinationv1.GroupName
 }
 
-// mark is the webhook's side of the check. It marks dry runs only, so that it never changes a stored Lease.
-func mark(req *admissionv1.AdmissionRequest, annotation string) reply {
+// Answer is the webhook's side of the check. It marks dry runs only, so that it never changes a stored Lease.
+func Answer(req *admissionv1.AdmissionRequest, mark Mark) review.Reply {
 	if !ptr.Deref(req.DryRun, false) {
-		return reply{}
+		return review.Reply{}
 	}
-	return reply{
-		patch: []jsonpatch.Operation{
-			jsonpatch.NewOperation("add", "/metadata/annotations", map[string]string{annotation: "true"}),
-		},
-	}
+	add := jsonpatch.NewOperation("add", "/metadata/annotations", map[Mark]string{mark: "true"})
+	return review.Reply{Patch: []jsonpatch.Operation{add}}
 }

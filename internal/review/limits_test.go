@@ -1,4 +1,4 @@
-package webhook
+package review
 
 import (
 	"bufio"
@@ -36,7 +36,7 @@ func begin(t *testing.T, server *httptest.Server, timeout string, length int) fu
 }
 
 func TestEachLimitIsNamed(t *testing.T) {
-	server := httptest.NewServer(limited(nil, prometheus.NewCounter(prometheus.CounterOpts{Name: "turned_away"})))
+	server := httptest.NewServer(Handler(nil, prometheus.NewCounter(prometheus.CounterOpts{Name: "turned_away"})))
 	t.Cleanup(server.Close)
 	if got, want := begin(t, server, "5s", maxBody+1)(), "413 Request Entity Too Large: restamp: a review is limited to 4 MiB"; got != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -55,14 +55,18 @@ func TestEachLimitIsNamed(t *testing.T) {
 
 func TestWhatIsDecodedIsLimited(t *testing.T) {
 	reviewing, done := make(chan struct{}), make(chan struct{})
-	handler := limited(func(context.Context, *admissionv1.AdmissionRequest) reply {
+	handler := Handler(func(context.Context, *admissionv1.AdmissionRequest) Reply {
 		close(reviewing)
 		<-done
-		return reply{}
+		return Reply{}
 	}, prometheus.NewCounter(prometheus.CounterOpts{Name: "turned_away"}))
 	send := func(items int) string {
 		body := `{"request":{"object":[` + strings.Repeat("{},", items) + `{}]}}`
-		return strings.TrimSpace(post(t, handler, "1s", body).Body.String())
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/?timeout=1s", strings.NewReader(body))
+		request.Header.Set("Content-Type", "application/json")
+		reply := httptest.NewRecorder()
+		handler.ServeHTTP(reply, request)
+		return strings.TrimSpace(reply.Body.String())
 	}
 	if got, want := send(40_000), "restamp: in a review, the limit is 32768 list items or 262144 fields"; got != want {
 		t.Errorf("got %q, want %q", got, want)

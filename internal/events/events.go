@@ -1,4 +1,5 @@
-package watcher
+// Package events posts Kubernetes Events about workloads.
+package events
 
 import (
 	"context"
@@ -18,19 +19,19 @@ import (
 )
 
 const (
-	eventBacklog = 1024
-	eventTimeout = 5 * time.Second
-	// eventPatience is how long an Event lets queued reconciles go first.
-	eventPatience = 15 * time.Second
-	// eventLifetime is how long a post that fails is tried again.
-	eventLifetime = 10 * time.Minute
-	// eventFlush is how long a stopping watcher goes on sending its backlog.
-	eventFlush = 2 * time.Second
+	maxBacklog  = 1024
+	postTimeout = 5 * time.Second
+	// patience is how long an Event lets queued reconciles go first.
+	patience = 15 * time.Second
+	// lifetime is how long a post that fails is tried again.
+	lifetime = 10 * time.Minute
+	// flushTime is how long Close goes on sending the backlog.
+	flushTime = 2 * time.Second
 )
 
-// An eventSender posts Events in the background. client-go's recorder
+// A Sender posts Events in the background. client-go's recorder
 // would keep thousands of them in caches, and drop some in a mass change.
-type eventSender struct {
+type Sender struct {
 	client  kubernetes.Interface
 	log     *slog.Logger
 	queue   workqueue.TypedRateLimitingInterface[*event]
@@ -47,14 +48,15 @@ type event struct {
 	eventType, reason, message string
 }
 
-func newEventSender(client kubernetes.Interface, log *slog.Logger, busy func() bool) *eventSender {
+// NewSender returns one that lets other work go first, for a while, as long as busy says that there is some.
+func NewSender(client kubernetes.Interface, log *slog.Logger, busy func() bool) *Sender {
 	ctx, cancel := context.WithCancel(context.Background())
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[*event](200*time.Millisecond, time.Minute)
-	s := &eventSender{client: client, log: log, queue: workqueue.NewTypedRateLimitingQueue(backoff), cancel: cancel}
+	s := &Sender{client: client, log: log, queue: workqueue.NewTypedRateLimitingQueue(backoff), cancel: cancel}
 	s.sending.Go(func() {
 		for e, stopped := s.queue.Get(); !stopped; e, stopped = s.queue.Get() {
-			for busy() && time.Since(e.at) < eventPatience {
-				time.Sleep(eventPatience / 100)
+			for busy() && time.Since(e.at) < patience {
+				time.Sleep(patience / 100)
 			}
 			s.deliver(ctx, e)
 			s.queue.Done(e)
@@ -63,25 +65,27 @@ func newEventSender(client kubernetes.Interface, log *slog.Logger, busy func() b
 	return s
 }
 
-// send returns at once, unless the backlog is full: then the caller does the work.
-func (s *eventSender) send(about *workload.View, id int64, eventType, reason, message string) {
+// Send returns at once, unless the backlog is full: then the caller does the work.
+// A second Event about the same workload with the same id is dropped.
+func (s *Sender) Send(about *workload.View, id int64, eventType, reason, message string) {
 	e := &event{about: about.ID, uid: about.UID, at: time.Now(), eventType: eventType, reason: reason, message: message}
 	e.name = recordutil.GenerateEventName(about.Name, id)
-	if s.queue.Len() < eventBacklog {
+	if s.queue.Len() < maxBacklog {
 		s.queue.Add(e)
 	} else {
 		s.deliver(context.Background(), e)
 	}
 }
 
-func (s *eventSender) close() {
+// Close sends what it can of the backlog.
+func (s *Sender) Close() {
 	s.queue.ShutDown()
 	defer s.cancel()
-	defer time.AfterFunc(eventFlush, s.cancel).Stop()
+	defer time.AfterFunc(flushTime, s.cancel).Stop()
 	s.sending.Wait()
 }
 
-func (s *eventSender) deliver(ctx context.Context, e *event) {
+func (s *Sender) deliver(ctx context.Context, e *event) {
 	err := s.post(ctx, e)
 	refused := apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsNotFound(err)
 	switch {
@@ -89,7 +93,7 @@ func (s *eventSender) deliver(ctx context.Context, e *event) {
 		ctx.Err() != nil,
 		apierrors.IsAlreadyExists(err),
 		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-	case !refused && time.Since(e.at) < eventLifetime:
+	case !refused && time.Since(e.at) < lifetime:
 		s.queue.AddRateLimited(e)
 		return
 	default:
@@ -98,8 +102,8 @@ func (s *eventSender) deliver(ctx context.Context, e *event) {
 	s.queue.Forget(e)
 }
 
-func (s *eventSender) post(ctx context.Context, e *event) error {
-	ctx, cancel := context.WithTimeout(ctx, eventTimeout)
+func (s *Sender) post(ctx context.Context, e *event) error {
+	ctx, cancel := context.WithTimeout(ctx, postTimeout)
 	defer cancel()
 	_, err := s.client.CoreV1().Events(e.about.Namespace).Create(ctx, &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Name: e.name},

@@ -1,4 +1,4 @@
-package webhook
+package review
 
 import (
 	"context"
@@ -20,20 +20,10 @@ type server struct {
 	listener httpserver.Listener
 }
 
-// NewServer returns the server of what the API server calls. It tells a review's purpose by its
-// kind and not by the path, which is left to the credential. isAPIServer checks that.
-func NewServer(listener httpserver.Listener, config Config, isAPIServer func(*http.Request) bool) ctrlwebhook.Server {
-	// Each has limits of its own, so that other callers cannot use up the API server's.
-	trusted := New(config)
-	untrusted := newAnonymous(config)
+// NewServer has the handler answer on every path, which leaves the path to the credential.
+func NewServer(listener httpserver.Listener, handler http.Handler) ctrlwebhook.Server {
 	s := &server{ctrlwebhook.NewServer(ctrlwebhook.Options{}), listener}
-	s.Register("POST /", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if isAPIServer(r) {
-			trusted.ServeHTTP(w, r)
-		} else {
-			untrusted.ServeHTTP(w, r)
-		}
-	}))
+	s.Register("POST /", handler)
 	return s
 }
 

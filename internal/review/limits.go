@@ -1,4 +1,4 @@
-package webhook
+package review
 
 import (
 	"bytes"
@@ -50,8 +50,8 @@ type limiter struct {
 	turnedAway      prometheus.Counter
 }
 
-// limited serves the reviewer within the limits, and counts the requests that exceed them.
-func limited(review reviewer, turnedAway prometheus.Counter) http.Handler {
+// Handler serves the reviewer within the limits, and counts the requests that exceed them.
+func Handler(review Reviewer, turnedAway prometheus.Counter) http.Handler {
 	return &limiter{
 		next:       admitting(review),
 		bodies:     semaphore.NewWeighted(maxBodies),

@@ -1,4 +1,5 @@
-package webhook
+// Package review serves admission reviews within limits, and never denies a write.
+package review
 
 import (
 	"context"
@@ -10,22 +11,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
-// A reply is what a write is admitted with. It has no way to deny one.
-type reply struct {
-	patch    []jsonpatch.Operation
-	warnings []string
+// A Reply is what a write is admitted with. It has no way to deny one.
+type Reply struct {
+	Patch    []jsonpatch.Operation
+	Warnings []string
 }
 
-// A reviewer answers a request before its context ends.
-type reviewer func(context.Context, *admissionv1.AdmissionRequest) reply
+// A Reviewer answers a request before its context ends.
+type Reviewer func(context.Context, *admissionv1.AdmissionRequest) Reply
 
 // admitting serves the reviewer through controller-runtime, and keeps that from ever denying a write.
-func admitting(review reviewer) http.Handler {
+func admitting(review Reviewer) http.Handler {
 	hook := &admission.Webhook{
 		Handler: admission.HandlerFunc(func(ctx context.Context, req admission.Request) admission.Response {
 			r := review(ctx, &req.AdmissionRequest)
 			ctx.Value(replyKey{}).(*replyWriter).status = http.StatusOK
-			return admission.Patched("", r.patch...).WithWarnings(r.warnings...)
+			return admission.Patched("", r.Patch...).WithWarnings(r.Warnings...)
 		}),
 		// A recovered panic would deny the write, while a dropped connection is a failed call, which admits it.
 		RecoverPanic: new(false),

@@ -19,16 +19,16 @@ type lag struct {
 }
 
 func (r *reconciler) beginLag(unconfirmed *plan) {
-	r.state.lag = &lag{
+	r.state.lag.Store(&lag{
 		recordSeen:      r.workload.RecordSeen,
 		resourceVersion: r.workload.ResourceVersion,
 		unconfirmed:     unconfirmed,
-	}
+	})
 }
 
 // checkLag fails unless the cached workload is at least as new as the last patch.
 func (r *reconciler) checkLag(ctx context.Context) error {
-	w, last := r.workload, r.state.lag
+	w, last := r.workload, r.state.lag.Load()
 	switch {
 	case last == nil:
 	case w.RecordSeen != last.recordSeen:
@@ -47,6 +47,6 @@ func (r *reconciler) checkLag(ctx context.Context) error {
 			return live.ErrOutdated
 		}
 	}
-	r.state.lag = nil
+	r.state.lag.Store(nil)
 	return nil
 }

@@ -126,7 +126,7 @@ func (r *reconciler) stored(p *plan) {
 
 // giveUpSlot keeps it while the patch may have been stored, or is about to be tried on a newer workload.
 func (r *reconciler) giveUpSlot(err error) {
-	if r.state.lag == nil && !errors.Is(err, live.ErrOutdated) {
+	if r.state.lag.Load() == nil && !errors.Is(err, live.ErrOutdated) {
 		r.release(nil)
 	}
 }

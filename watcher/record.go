@@ -137,7 +137,7 @@ func (r *reconciler) writeRecord(ctx context.Context, p *plan) (written bool, er
 	essential := p.Reason == decide.FirstRecord || p.Reason == decide.SourcesMoved
 	mode := patchMode(essential)
 	patched, err := r.patch(ctx, p, mode)
-	if err == nil && mode == asDryRun && patched.TemplateSum() == w.Template && r.state.lag == nil {
+	if err == nil && mode == asDryRun && patched.TemplateSum() == w.Template && r.state.lag.Load() == nil {
 		mode = forReal
 		patched, err = r.patch(ctx, p, mode)
 	}
@@ -149,7 +149,7 @@ func (r *reconciler) writeRecord(ctx context.Context, p *plan) (written bool, er
 	h.streak = h.streak.Add(writeInterval, now)
 	h.shared = false
 	h.mutates = patched.TemplateSum() != w.Template
-	written = r.state.lag != nil
+	written = r.state.lag.Load() != nil
 	if written { // Only a stored patch begins a lag.
 		if h.last != patched.RecordSum() {
 			h.last = patched.RecordSum()

@@ -21,8 +21,8 @@ type state struct {
 	uid      types.UID
 	timer    *time.Timer
 	settling gate.Settling
-	// lag is set while the cache may be older than the last patch.
-	lag *lag
+	// lag is set while the cache may be older than the last patch. The queue reads it too.
+	lag atomic.Pointer[lag]
 	// records is nil until the record alone has needed a write.
 	records *recordWrites
 	// pollInterval is the present interval of looking for what no watch reports.
@@ -100,11 +100,20 @@ func (all *states) of(view *workload.View) *state {
 	return s
 }
 
+// lags reports whether the workload has been patched, and not reconciled since.
+func (all *states) lags(id workload.ID) bool {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	s := all.byID.Get(id)
+	return s != nil && s.lag.Load() != nil
+}
+
 // idle reports whether a new state would do as well.
 func (s *state) idle() bool {
-	pending := s.timer != nil || s.settling != gate.Settling{} || s.lag != nil || s.records != nil || s.pollInterval != 0
+	waiting := s.timer != nil || s.settling != gate.Settling{} || s.pollInterval != 0
+	writing := s.lag.Load() != nil || s.records != nil
 	reporting := len(s.told) > 0 || s.waiting != episode{} || s.obstructed != episode{} || s.status.Load() != nil
-	return !pending && !reporting
+	return !waiting && !writing && !reporting
 }
 
 // forgetChange follows the start of its rollout.

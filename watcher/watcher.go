@@ -82,15 +82,9 @@ func Run(ctx context.Context, config Config) {
 	case <-config.Keys.Loaded():
 	}
 
-	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[workload.ID](20*time.Millisecond, time.Minute)
-	queue := workqueue.NewTypedRateLimitingQueue(backoff)
-	w := &watcher{
-		Config:    config,
-		leading:   time.Now(),
-		queue:     queue,
-		scheduler: scheduler.New(config.MaxRollouts, config.StuckAfter),
-		events:    events.NewSender(config.Client, config.Log, func() bool { return queue.Len() > 0 && ctx.Err() == nil }),
-	}
+	w := &watcher{Config: config, leading: time.Now(), scheduler: scheduler.New(config.MaxRollouts, config.StuckAfter)}
+	w.queue = newQueue(w.states.lags)
+	w.events = events.NewSender(config.Client, config.Log, func() bool { return w.queue.Len() > 0 && ctx.Err() == nil })
 	w.cache = cache.New(cache.Config{
 		Settings: config.Settings,
 		Classes:  config.Classes,
@@ -121,7 +115,7 @@ func Run(ctx context.Context, config Config) {
 		}
 	}
 
-	queue.ShutDown()
+	w.queue.ShutDown()
 	running.Wait()
 	w.cache.Wait()
 	w.events.Close()

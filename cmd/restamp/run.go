@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -31,6 +33,9 @@ const (
 	watcherReads = 4
 )
 
+// gcPercent is the default of GOGC. The heap is mostly the index, so Go's own 100 would double that.
+const gcPercent = 75
+
 func newRunCommand() *cobra.Command {
 	var o options
 	cmd := &cobra.Command{
@@ -47,6 +52,9 @@ The Helm chart runs this with the rights and the certificate that it needs.`,
 			c, err := connect(&o)
 			if err != nil {
 				return err
+			}
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(gcPercent)
 			}
 			o.complete()
 			o.OwnNamespace = c.namespace

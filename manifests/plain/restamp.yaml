@@ -36,21 +36,21 @@ metadata:
     app.kubernetes.io/instance: "restamp"
     app.kubernetes.io/version: "0.1.0"
 rules:
-  - apiGroups: [apps]
-    resources: [deployments, statefulsets, daemonsets]
-    verbs: [list, watch, patch]
-  - apiGroups: [apps]
-    resources: [replicasets, controllerrevisions]
-    verbs: [list]
+  - apiGroups: ["apps"]
+    resources: ["deployments", "statefulsets", "daemonsets"]
+    verbs: ["list", "watch", "patch"]
+  - apiGroups: ["apps"]
+    resources: ["replicasets", "controllerrevisions"]
+    verbs: ["list"]
   - apiGroups: [""]
-    resources: [configmaps, secrets]
-    verbs: [get, list, watch]
+    resources: ["configmaps", "secrets"]
+    verbs: ["get", "list", "watch"]
   - apiGroups: [""]
-    resources: [events]
-    verbs: [create]
+    resources: ["events"]
+    verbs: ["create"]
   - apiGroups: [""]
-    resources: [namespaces]
-    verbs: [get]
+    resources: ["namespaces"]
+    verbs: ["get"]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -61,10 +61,10 @@ metadata:
     app.kubernetes.io/instance: "restamp"
     app.kubernetes.io/version: "0.1.0"
 rules:
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [mutatingwebhookconfigurations]
+  - apiGroups: ["admissionregistration.k8s.io"]
+    resources: ["mutatingwebhookconfigurations"]
     resourceNames: ["restamp"]
-    verbs: [get, patch]
+    verbs: ["get", "patch"]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -111,27 +111,27 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 rules:
   - apiGroups: [""]
-    resources: [namespaces]
+    resources: ["namespaces"]
     resourceNames: ["restamp-system"]
-    verbs: [get]
+    verbs: ["get"]
   - apiGroups: [""]
-    resources: [secrets]
-    verbs: [create]
+    resources: ["secrets"]
+    verbs: ["create"]
   - apiGroups: [""]
-    resources: [secrets]
-    resourceNames: [restamp-key]
-    verbs: [get]
+    resources: ["secrets"]
+    resourceNames: ["restamp-key"]
+    verbs: ["get"]
   - apiGroups: [""]
-    resources: [secrets]
-    resourceNames: [restamp-token]
-    verbs: [get]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [create]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
+    resources: ["secrets"]
+    resourceNames: ["restamp-token"]
+    verbs: ["get"]
+  - apiGroups: ["coordination.k8s.io"]
+    resources: ["leases"]
+    verbs: ["create"]
+  - apiGroups: ["coordination.k8s.io"]
+    resources: ["leases"]
     resourceNames: ["restamp"]
-    verbs: [get, update, patch]
+    verbs: ["get", "update", "patch"]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -181,6 +181,9 @@ metadata:
     app.kubernetes.io/name: restamp
     app.kubernetes.io/instance: "restamp"
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    chart.restamp.io/roles: |-
+      [{"inScope":true,"namespaces":[],"rules":[{"apiGroups":["apps"],"everyKind":true,"resources":["deployments","statefulsets","daemonsets"],"verbs":["list","watch","patch"]},{"apiGroups":["apps"],"resources":["replicasets","controllerrevisions"],"verbs":["list"]},{"apiGroups":[""],"resources":["configmaps","secrets"],"verbs":["get","list","watch"]},{"apiGroups":["secrets-store.csi.x-k8s.io"],"flags":["csi"],"resources":["secretproviderclasses","secretproviderclasspodstatuses"],"verbs":["get","list","watch"]},{"apiGroups":[""],"flags":["csi","evict"],"resources":["pods"],"verbs":["list"]},{"apiGroups":[""],"flags":["evict","pin"],"resources":["pods/eviction"],"verbs":["create"]},{"apiGroups":["batch"],"flags":["jobs"],"resources":["jobs"],"verbs":["get","create","delete"]},{"apiGroups":["batch"],"flags":["jobs"],"resources":["cronjobs/status"],"verbs":["patch"]},{"apiGroups":[""],"flags":["pin=configmaps"],"resources":["configmaps"],"verbs":["create"]},{"apiGroups":[""],"flags":["pin=secrets"],"resources":["secrets"],"verbs":["create"]},{"apiGroups":["apps"],"flags":["pin"],"resources":["replicasets","controllerrevisions","deployments","statefulsets","daemonsets"],"verbs":["get"]},{"apiGroups":[""],"flags":["pin"],"resources":["pods"],"verbs":["list","watch"]},{"apiGroups":[""],"resources":["events"],"verbs":["create"]},{"apiGroups":[""],"resources":["namespaces"],"verbs":["get"]}]},{"namespaces":["restamp-system"],"rules":[{"apiGroups":[""],"resourceNames":["restamp-system"],"resources":["namespaces"],"verbs":["get"]},{"apiGroups":[""],"resources":["secrets"],"verbs":["create"]},{"apiGroups":[""],"resourceNames":["restamp-key"],"resources":["secrets"],"verbs":["get"]},{"apiGroups":[""],"resourceNames":["restamp-token"],"resources":["secrets"],"verbs":["get"]},{"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["create"]},{"apiGroups":["coordination.k8s.io"],"resourceNames":["restamp"],"resources":["leases"],"verbs":["get","update","patch"]}],"suffix":"state"},{"rules":[{"apiGroups":["admissionregistration.k8s.io"],"resourceNames":["restamp"],"resources":["mutatingwebhookconfigurations"],"verbs":["get","patch"]}],"suffix":"webhook"}]
 spec:
   replicas: 2
   selector:

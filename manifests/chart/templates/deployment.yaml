@@ -3,6 +3,10 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   {{- include "restamp.metadata" (dict "root" .) | nindent 2 }}
+  annotations:
+    {{- /* For restamp doctor, whether or not the chart creates the roles. */}}
+    chart.restamp.io/roles: |-
+      {{- include "restamp.roles" . | fromYamlArray | toJson | nindent 6 }}
 spec:
   replicas: {{ .Values.replicaCount }}
   {{- with include "restamp.strategy" . }}

@@ -65,6 +65,12 @@ linters:
             - {pkg: github.com/restamp/restamp/internal/csi, desc: *wiring}
             - {pkg: github.com/restamp/restamp/internal/order, desc: *wiring}
             - {pkg: github.com/restamp/restamp/internal/pin, desc: *wiring}
+        inspect:
+          files: ["**/internal/inspect/**"]
+          deny:
+            - pkg: context
+              desc: &pure inspect takes values and returns values; internal/cli/cluster does the reading
+            - {pkg: k8s.io/client-go, desc: *pure}
     errcheck:
       exclude-functions:
         # Progress and help text have nowhere to report a failed write.

@@ -1,0 +1,167 @@
+package inspect
+
+import (
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/source"
+)
+
+// A Source is one use of a ConfigMap, Secret or SecretProviderClass.
+// One that is consumed in ways that select different keys has several.
+type Source struct {
+	Name
+	Via []Way `json:"via"`
+	// Keys is absent if all are consumed.
+	Keys     []string        `json:"keys,omitempty"`
+	Required bool            `json:"required"`
+	Presence decide.Presence `json:"presence"`
+	Trigger  decide.Trigger  `json:"trigger"`
+	// Basis says whether the source itself was seen.
+	Basis decide.Basis `json:"basis"`
+	// Pinned is whether the present revision keeps its content of it.
+	Pinned bool `json:"pinned,omitempty"`
+}
+
+// Remark is what keeps the source from starting a rollout, if anything is known to.
+func (s Source) Remark() string {
+	switch {
+	case s.Presence == decide.Missing && !s.Required:
+		return "optional, and not there"
+	case s.Presence == decide.Incomplete:
+		return "lacks a key"
+	case s.Presence == decide.Withheld:
+		return "does not allow this namespace"
+	case s.Presence == decide.PresenceUnknown:
+		return "not known to exist"
+	case s.Presence != decide.Present:
+		return string(s.Presence)
+	case s.Trigger == decide.TriggerUnknown:
+		return "not known to be watched"
+	case s.Trigger != decide.Watched:
+		return string(s.Trigger)
+	}
+	return ""
+}
+
+// A Way is how a workload consumes a source.
+type Way string
+
+// The ways.
+const (
+	ViaEnv     Way = "env"
+	ViaSubPath Way = "subPath"
+	ViaVolume  Way = "volume"
+	ViaInclude Way = "include"
+)
+
+func waysOf(via source.Via) []Way {
+	var ways []Way
+	add := func(bit source.Via, way Way) {
+		if via&bit != 0 {
+			ways = append(ways, way)
+		}
+	}
+	add(source.Env, ViaEnv)
+	add(source.SubPath, ViaSubPath)
+	add(source.Volume, ViaVolume)
+	add(source.Include, ViaInclude)
+	return ways
+}
+
+// assessments say how a workload's sources stand.
+type assessments struct {
+	list     []Source
+	troubles []Trouble
+	// states are those of the sources whose metadata has been read.
+	states []source.State
+
+	// lacking names the sources for want of which no new pod could start.
+	lacking []string
+	// written names the watched ones that are newer than the record, and unfollowed the unwatched ones.
+	written, unfollowed []string
+	// skipped names those whose creation or deletion the installation has ignored.
+	skipped []string
+}
+
+func assessSources(f Facts) assessments {
+	all := assessments{list: []Source{}}
+	home := f.View.Namespace
+	ignoresDeleted := f.Installation != nil && f.Installation.IgnoreDeleted
+	for _, use := range f.View.Uses {
+		state, a := assess(f, use)
+		if state.Depth == source.Listed {
+			all.states = append(all.states, state)
+		}
+
+		switch name := use.From(home); {
+		case a.Blocks:
+			all.lacking = append(all.lacking, name)
+		case a.Written:
+			all.written = append(all.written, name)
+		case a.Skipped, a.Unfollowed && a.Presence == decide.Missing && ignoresDeleted:
+			all.skipped = append(all.skipped, name)
+		case a.Unfollowed:
+			all.unfollowed = append(all.unfollowed, name)
+		}
+
+		_, pinned := f.View.Pins.Parse().Find(use.Entry(home))
+		all.list = append(all.list, Source{
+			Name:     SourceName(use.Ref),
+			Via:      waysOf(use.Via),
+			Keys:     use.Keys.List(),
+			Required: use.Required,
+			Presence: a.Presence,
+			Trigger:  a.Trigger,
+			Basis:    a.Basis,
+			Pinned:   pinned,
+		})
+		if use.Pinned && !pinned && a.Trigger == decide.Watched && f.Record() != nil {
+			const message = "pinning takes effect at the next rollout, and the present revision gets live config"
+			all.troubles = append(all.troubles, Trouble{Reason: reasonPinPending, Message: message})
+		}
+		all.troubles = append(all.troubles, sourceTroubles(f, state, a)...)
+	}
+	return all
+}
+
+// assess goes by the source's metadata if that has been read, and else by the record.
+func assess(f Facts, use source.Use) (source.State, decide.Assessment) {
+	home := f.View.Namespace
+	state := source.State{Use: use}
+	object, read := f.Sources[use.Ref]
+	switch {
+	case !read:
+		return state, decide.Assess(use, home, f.Record())
+	case object == nil:
+		return state, decide.AssessMetadata(state, home, f.Record())
+	}
+
+	state.Depth = source.Listed
+	if f.Installation != nil {
+		state.Meta = source.MetaOf(object, use.Kind.Selector(f.Installation.ConfigSelector))
+		return state, decide.AssessMetadata(state, home, f.Record())
+	}
+
+	// The config selector is not known, so only the record can say whether the source is watched.
+	// If it does not, any write may call for a rollout.
+	state.Meta = source.MetaOf(object, labels.Everything())
+	entry, _ := use.Find(f.Record(), home)
+	if !entry.IsZero() {
+		state.Meta.Watch = entry.Watch
+	}
+	a := decide.AssessMetadata(state, home, f.Record())
+	if entry.IsZero() && a.Trigger == decide.Watched {
+		a.Trigger = decide.TriggerUnknown
+	}
+	return state, a
+}
+
+func (all assessments) versions() []api.Version {
+	var versions []api.Version
+	for _, state := range all.states {
+		versions = append(versions, state.Meta.Version)
+	}
+	return versions
+}

@@ -32,6 +32,9 @@ import (
 // Config is what the webhook needs.
 type Config struct {
 	*config.Settings
+	// PublicArgs are the arguments of restamp run that anyone may learn who may write a workload.
+	PublicArgs []string
+
 	Actions action.Set
 	// Pinner is nil unless pinning is on, and Classes unless SecretProviderClasses are followed.
 	Pinner  Pinner
@@ -90,6 +93,8 @@ func (s *stamper) review(ctx context.Context, req *admissionv1.AdmissionRequest)
 		return selfcheck.Answer(req, selfcheck.Checked)
 	case isPod(req) && s.Pinner != nil:
 		return s.reviewPod(ctx, req)
+	case asksForSettings(req):
+		return s.tellSettings(req)
 	default:
 		return s.reviewWorkload(ctx, req)
 	}

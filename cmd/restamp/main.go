@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/restamp/restamp/internal/cli"
+	"github.com/restamp/restamp/internal/cli/printer"
+	"github.com/restamp/restamp/internal/cli/query"
 )
 
 func main() {
@@ -21,7 +23,7 @@ func main() {
 	// A second signal ends the process without draining.
 	context.AfterFunc(ctx, stop)
 	if err := newRootCommand(os.Args[0], os.Args[1:]...).ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "restamp:", cli.Plain(strings.Join(strings.Fields(err.Error()), " ")))
+		fmt.Fprintln(os.Stderr, "restamp:", printer.Plain(strings.Join(strings.Fields(err.Error()), " ")))
 		os.Exit(1)
 	}
 }
@@ -52,7 +54,8 @@ Install it with its Helm chart, then label both ends:
 	} else {
 		root.AddCommand(newRunCommand())
 	}
-	root.AddCommand(cli.Commands(cli.Program{Name: root.DisplayName(), Version: buildVersion(), ParseArgs: settingsOf})...)
+	program := query.Program{Name: root.DisplayName(), Version: buildVersion(), ParseArgs: settingsOf}
+	root.AddCommand(cli.Commands(program)...)
 	root.AddCommand(newVersionCommand())
 	return root
 }

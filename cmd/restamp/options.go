@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/cli"
 	"github.com/restamp/restamp/internal/config"
 	"github.com/restamp/restamp/internal/kubeconfig"
 	"github.com/restamp/restamp/internal/notify"
@@ -167,20 +166,4 @@ func (o *options) validate() error {
 		}
 	}
 	return o.Scope.Validate()
-}
-
-// settingsOf reads an installation's arguments with the flags of restamp run. It may be of a later version, with more.
-func settingsOf(args []string) (cli.Settings, error) {
-	var o options
-	run := &cobra.Command{FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true}}
-	o.addTo(run)
-	err := run.ParseFlags(args)
-	o.complete()
-	return cli.Settings{
-		Settings:     o.Settings,
-		LeaderElect:  o.leaderElect,
-		CertDir:      o.certDir,
-		ClientCAFile: o.clientCAFile,
-		TokenSecret:  o.tokenSecret,
-	}, err
 }

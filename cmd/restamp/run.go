@@ -145,14 +145,15 @@ func (r *replica) run(ctx context.Context) error {
 
 func (r *replica) webhookConfig() webhook.Config {
 	config := webhook.Config{
-		Settings: &r.Settings,
-		Actions:  r.actions(),
-		Key:      r.keys.Key,
-		Client:   r.cluster.kube,
-		Metadata: r.cluster.metadata,
-		Reader:   r.reader(webhookReads),
-		Metrics:  r.metrics,
-		Log:      r.log,
+		Settings:   &r.Settings,
+		PublicArgs: r.publicArgs(),
+		Actions:    r.actions(),
+		Key:        r.keys.Key,
+		Client:     r.cluster.kube,
+		Metadata:   r.cluster.metadata,
+		Reader:     r.reader(webhookReads),
+		Metrics:    r.metrics,
+		Log:        r.log,
 	}
 	r.addToWebhook(&config)
 	return config

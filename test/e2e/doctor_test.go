@@ -59,3 +59,17 @@ func TestDoctorAsksForTheRightsThatTheFeaturesBring(t *testing.T) {
 	ns.kubectl("patch", "role", ns.private.name(), "--type=json", "--patch", `[{"op":"test","path":"/rules/7/resources/0","value":"pods/eviction"},{"op":"remove","path":"/rules/7"}]`)
 	admin.awaitChecks("may not create pods/eviction", map[string]string{"rbac": "fault"})
 }
+
+func TestDoctorAsksForEveryRoleOfTheChart(t *testing.T) {
+	ns := newNamespace(t)
+	owner, restamp := ns.neighbour(), ns.privateRelease()
+	restamp.installWith(listed("namespaces", ns), listed("dependencyNamespaces", owner))
+	admin := ns.administrator()
+	admin.awaitChecks(restamp.name(), map[string]string{"rbac": "ok"})
+
+	owner.kubectl("delete", "rolebinding", restamp.name()+"-dependencies")
+	admin.awaitChecks("may not get configmaps in namespace "+owner.name, map[string]string{"rbac": "fault"})
+
+	ns.kubectl("annotate", "--namespace", restamp.name(), "deployment", restamp.name(), "chart.restamp.io/roles-")
+	admin.awaitChecks(restamp.name(), map[string]string{"rbac": "unchecked"})
+}

@@ -28,11 +28,22 @@ func (ns *namespace) administrator() *caller {
 // viewer has the built-in view role in the namespace, which is also its context's.
 func (ns *namespace) viewer() *caller {
 	ns.t.Helper()
-	ns.kubectl("create", "serviceaccount", "viewer")
-	ns.kubectl("create", "rolebinding", "viewer", "--clusterrole=view", "--serviceaccount="+ns.name+":viewer")
+	return ns.tenant("viewer", "view")
+}
+
+// editor has the built-in edit role instead.
+func (ns *namespace) editor() *caller {
+	ns.t.Helper()
+	return ns.tenant("editor", "edit")
+}
+
+func (ns *namespace) tenant(account, role string) *caller {
+	ns.t.Helper()
+	ns.kubectl("create", "serviceaccount", account)
+	ns.kubectl("create", "rolebinding", account, "--clusterrole="+role, "--serviceaccount="+ns.name+":"+account)
 	c := ns.administrator()
 	var err error
-	c.kubeconfig, err = suite.cluster.KubeconfigFor(ns.t.Context(), ns.name, "viewer")
+	c.kubeconfig, err = suite.cluster.KubeconfigFor(ns.t.Context(), ns.name, account)
 	must(ns.t, err)
 	eventually(ns.t, func() error {
 		return suite.cluster.Kubectl(ns.t.Context(), "auth", "can-i", "list", "deployments", "--kubeconfig", c.kubeconfig).Run()

@@ -1,0 +1,102 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/cli/cluster"
+	"github.com/restamp/restamp/internal/cli/query"
+	"github.com/restamp/restamp/internal/inspect"
+)
+
+// DiffOptions are those of restamp diff. It takes its workload as restamp history does.
+type DiffOptions struct {
+	Options
+	from, to string
+}
+
+// NewDiffCommand returns restamp diff.
+func NewDiffCommand(program query.Program) *cobra.Command {
+	o := &DiffOptions{Options: Options{flags: query.NewFlags(program)}}
+	cmd := &cobra.Command{
+		Use:   "diff KIND/NAME",
+		Short: "Compare the pinned config of two revisions, or of one with the live sources",
+		Long: `Compare the pinned config of two revisions, or that of one with the live sources.
+It prints a unified diff for a ConfigMap, and only the names of the keys for a
+Secret. It reads both with your rights.`,
+		Example:           program.Examples("diff deploy/web", "diff deploy/web --from 3 --to 4"),
+		ValidArgsFunction: o.flags.CompleteNames(),
+		RunE:              query.RunE(o),
+	}
+	o.flags.AddTo(cmd)
+	o.printer.AddFlagTo(cmd)
+	cmd.Flags().StringVar(&o.from, "from", currentSide, "a `revision`'s number, current or live")
+	cmd.Flags().StringVar(&o.to, "to", liveSide, "a `revision`'s number, current or live")
+	return cmd
+}
+
+// Run compares the consumed keys of each source that both sides have the content of.
+func (o *DiffOptions) Run(ctx context.Context) error {
+	target := o.selection.Targets[0]
+	from, to, err := o.sides(ctx, target)
+	if err != nil {
+		return err
+	}
+
+	diff := &inspect.Diff{
+		Format:   inspect.Format,
+		Workload: target.Name,
+		From:     from.String(),
+		To:       to.String(),
+		Keys:     []inspect.KeyChange{},
+	}
+	sources := sourcesOf(from, to)
+	compared := 0
+	for _, ref := range sources {
+		before, beforeErr := from.data(ctx, o.reader.Kube, ref)
+		after, afterErr := to.data(ctx, o.reader.Kube, ref)
+		if err := cmp.Or(beforeErr, afterErr); err != nil {
+			o.reader.Unchecked.Addf("%s: %s", ref.From(target.Namespace), cluster.Why(err))
+			continue
+		}
+		diff.Add(ref, before, after)
+		compared++
+	}
+	diff.Unchecked = o.reader.Unchecked.Notes()
+	if compared == 0 && len(sources) > 0 {
+		return fmt.Errorf("no source can be compared: %s", strings.Join(diff.Unchecked, "; "))
+	}
+	return o.printer.Diff(diff)
+}
+
+// sides resolves --from and --to. The live sources are taken as the other side's revision consumes them.
+func (o *DiffOptions) sides(ctx context.Context, target cluster.Target) (from, to side, err error) {
+	revisions, err := o.reader.Revisions(ctx, target)
+	if err != nil {
+		return side{}, side{}, err
+	}
+	from, fromErr := sideNamed(o.from, revisions)
+	to, toErr := sideNamed(o.to, revisions)
+	if from.live {
+		from.revision = to.revision
+	} else if to.live {
+		to.revision = from.revision
+	}
+	return from, to, errors.Join(fromErr, toErr)
+}
+
+func sourcesOf(from, to side) []api.Ref {
+	var refs []api.Ref
+	for _, use := range slices.Concat(from.uses(), to.uses()) {
+		refs = append(refs, use.Ref)
+	}
+	slices.SortFunc(refs, api.Ref.Compare)
+	return slices.Compact(refs)
+}

@@ -1,0 +1,76 @@
+package hold
+
+import (
+	"context"
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/cli/cluster"
+)
+
+// fieldManager owns the holds that the command sets. Flux removes what kubectl has set, and leaves others' fields.
+const fieldManager = "restamp-hold"
+
+// apply sets the annotations server-side, which makes the command an owner even of a hold that kubectl has set before.
+// The UID keeps it from creating an object that has just been deleted.
+func (o *targetOptions) apply(
+	ctx context.Context, target cluster.Target, uid types.UID, annotations map[string]string,
+) (*metav1.ObjectMeta, error) {
+	body, err := json.Marshal(metav1.PartialObjectMetadata{
+		TypeMeta:   metav1.TypeMeta{APIVersion: target.Resource.GroupVersion().String(), Kind: target.APIKind},
+		ObjectMeta: metav1.ObjectMeta{Name: target.Name.Name, UID: uid, Annotations: annotations},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return o.patch(ctx, target, types.ApplyPatchType, body)
+}
+
+// removeHoldKeys removes the labels and annotations of a hold, but for the annotations to keep.
+func (o *targetOptions) removeHoldKeys(
+	ctx context.Context, target cluster.Target, object *metav1.ObjectMeta, keep map[string]string,
+) (*metav1.ObjectMeta, error) {
+	removal := cluster.MetadataPatch{Labels: cluster.Edits{}, Annotations: cluster.Edits{}}
+	for _, key := range api.HoldKeys(object.Labels) {
+		removal.Labels[key] = nil
+	}
+	for _, key := range api.HoldKeys(object.Annotations) {
+		if _, kept := keep[key]; !kept {
+			removal.Annotations[key] = nil
+		}
+	}
+	if len(removal.Labels)+len(removal.Annotations) == 0 {
+		return object, nil
+	}
+	return o.patch(ctx, target, types.MergePatchType, removal.JSON())
+}
+
+// patch asks for metadata in return, so that no source's data reaches the caller.
+func (o *targetOptions) patch(
+	ctx context.Context, target cluster.Target, patchType types.PatchType, body []byte,
+) (*metav1.ObjectMeta, error) {
+	options := metav1.PatchOptions{FieldManager: fieldManager}
+	if patchType == types.ApplyPatchType {
+		options.Force = new(true)
+	}
+	objects := o.reader.Metadata.Resource(target.Resource).Namespace(target.Namespace)
+	patched, err := objects.Patch(ctx, target.Name.Name, patchType, body, options)
+	if err != nil {
+		return nil, err
+	}
+	return &patched.ObjectMeta, nil
+}
+
+// warnOfOtherAppliers names the tools whose manifests have the hold annotation.
+func (o *targetOptions) warnOfOtherAppliers(object *metav1.ObjectMeta, consequence string) {
+	for _, write := range object.ManagedFields {
+		byOtherApplier := write.Operation == metav1.ManagedFieldsOperationApply && write.Manager != fieldManager
+		if byOtherApplier && api.Owns(write, api.HoldAnnotation) {
+			const warning = "  %s applies %s too, and %s: change it in the manifest"
+			o.printer.Linef(warning, write.Manager, api.HoldAnnotation, consequence)
+		}
+	}
+}

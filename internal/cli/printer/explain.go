@@ -1,0 +1,138 @@
+package printer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/inspect"
+)
+
+// Explanation prints one workload's state, sources and troubles.
+func (p *Printer) Explanation(e *inspect.Explanation) error { return write(p, e, layOutExplanation) }
+
+// Preview prints who would roll for each key of a source.
+func (p *Printer) Preview(v *inspect.Preview) error { return write(p, v, layOutPreview) }
+
+func layOutExplanation(p *page, e *inspect.Explanation) {
+	w := e.Workload
+	layOutFields(p, w)
+
+	if len(w.Sources) == 0 {
+		p.heading("It consumes no ConfigMap or Secret.")
+	} else {
+		p.heading("Sources:")
+	}
+	for _, source := range w.Sources {
+		p.row(2, source.From(w.Namespace), describeUse(source))
+	}
+
+	if len(w.Troubles) > 0 {
+		p.heading("Troubles:")
+	}
+	for _, trouble := range w.Troubles {
+		p.row(2, withDetail(trouble.Reason, trouble.Message))
+		p.verbatim(4, string(trouble.Command))
+	}
+	p.list(uncheckedTitle, e.Unchecked)
+}
+
+func layOutFields(p *page, w inspect.Workload) {
+	p.field("Workload", w.Local()+" in namespace "+w.Namespace)
+	if w.TemplateFrom != nil {
+		p.field("Template", "in "+w.TemplateFrom.From(w.Namespace))
+	}
+	p.field("State", withDetail(w.State, w.Detail))
+	p.field("Installation", w.Installation)
+	if w.Due != nil && !w.Due.Since.IsZero() {
+		p.field("Due since", w.Due.Since.Format(time.RFC3339))
+	}
+	if w.Window != nil {
+		p.field("Window", describeWindow(*w.Window))
+	}
+	p.field("Rolls after", inspect.JoinNames(w.After, w.Namespace))
+	if last := w.LastRollout; last != nil {
+		causes := cmp.Or(inspect.JoinNames(last.For, w.Namespace), none)
+		p.field("Last rollout", last.At.Format(time.RFC3339)+", for "+causes)
+		p.field("Last Job", last.Job)
+	}
+	p.field("Last cause", w.ChangeCause)
+	for _, change := range w.Changes {
+		p.field("What changed", change.Text)
+	}
+}
+
+func describeWindow(window inspect.Window) string {
+	if window.Opens.IsZero() {
+		return window.Times + "; it is open"
+	}
+	return window.Times + "; it opens at " + window.Opens.Format(time.RFC3339)
+}
+
+func describeUse(s inspect.Source) string {
+	var ways []string
+	for _, way := range s.Via {
+		ways = append(ways, string(way))
+	}
+	parts := []string{
+		cmp.Or(s.Remark(), "watched"),
+		describeKeys(s.Keys) + ", by " + strings.Join(ways, " and "),
+	}
+	if !s.Required && s.Presence != decide.Missing {
+		parts = append(parts, "optional")
+	}
+	if s.Pinned {
+		parts = append(parts, "pinned")
+	}
+	if s.Basis == decide.FromRecord {
+		parts = append(parts, "as last recorded")
+	}
+	return strings.Join(parts, "; ")
+}
+
+func describeKeys(keys []string) string {
+	switch len(keys) {
+	case 0:
+		return "all keys"
+	case 1:
+		return "key " + keys[0]
+	default:
+		return "keys " + strings.Join(keys, ", ")
+	}
+}
+
+func layOutPreview(p *page, v *inspect.Preview) {
+	p.field("Source", fmt.Sprintf("%s in namespace %s (%s)", v.Source.Local(), v.Source.Namespace, v.Presence))
+	if v.MaxRollouts > 0 {
+		p.field("Limit", fmt.Sprintf("its dependents roll %d at a time, and a failure halts the rest", v.MaxRollouts))
+	}
+	if len(v.Consumers) == 0 {
+		p.heading("No workload consumes it, so an edit rolls nothing.")
+	}
+
+	layOutEffects(p, v, "If any key changes:", func(keys []string) bool { return len(keys) == 0 })
+	var named []string
+	for _, consumer := range v.Consumers {
+		named = api.Union(named, consumer.Keys)
+	}
+	for _, key := range named {
+		layOutEffects(p, v, "If the key "+key+" changes:", func(keys []string) bool { return slices.Contains(keys, key) })
+	}
+	p.list(warningsTitle, v.Warnings)
+	p.list(uncheckedTitle, v.Unchecked)
+}
+
+// layOutEffects lists the consumers whose keys match, if there are any.
+func layOutEffects(p *page, v *inspect.Preview, title string, match func(keys []string) bool) {
+	consumers := slices.DeleteFunc(slices.Clone(v.Consumers), func(c inspect.Consumer) bool { return !match(c.Keys) })
+	if len(consumers) > 0 {
+		p.heading(title)
+	}
+	for _, consumer := range consumers {
+		p.row(2, consumer.From(v.Source.Namespace), withDetail(consumer.Effect, consumer.Detail))
+	}
+}

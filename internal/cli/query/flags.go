@@ -1,0 +1,105 @@
+// Package query has the part of a command line that says which cluster and which objects are meant,
+// as kubectl spells it, and its completion in a shell.
+package query
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/restamp/restamp/internal/cli/cluster"
+	"github.com/restamp/restamp/internal/kubeconfig"
+)
+
+// requestTimeout outlasts the API server's longest wait for a webhook.
+const requestTimeout = 40 * time.Second
+
+// Flags are those that the commands share with kubectl.
+type Flags struct {
+	program       Program
+	kubeconfig    kubeconfig.Flags
+	namespace     string
+	allNamespaces bool
+	selector      string
+}
+
+// NewFlags declares nothing yet.
+func NewFlags(program Program) *Flags { return &Flags{program: program} }
+
+// AddTo declares -n and the connection flags.
+func (f *Flags) AddTo(cmd *cobra.Command) {
+	f.kubeconfig.AddTo(cmd.Flags())
+	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", "the `name` of the namespace to look at")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("namespace", f.completeNamespaces))
+}
+
+// AddSelectorTo declares -l.
+func (f *Flags) AddSelectorTo(cmd *cobra.Command) {
+	const usage = "take the opted-in workloads that match this label `selector`"
+	cmd.Flags().StringVarP(&f.selector, "selector", "l", "", usage)
+}
+
+// AddAllNamespacesTo declares -A.
+func (f *Flags) AddAllNamespacesTo(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "look at every namespace")
+}
+
+// GivenNamespace is that of -n. It is empty without that flag, and under -A.
+func (f *Flags) GivenNamespace() string {
+	if f.allNamespaces {
+		return metav1.NamespaceAll
+	}
+	return f.namespace
+}
+
+// Connect connects as kubectl would.
+func (f *Flags) Connect(ctx context.Context) (*cluster.Reader, error) {
+	config, contextNamespace, err := f.kubeconfig.Load("kubectl-restamp/" + f.program.Version)
+	if err != nil {
+		return nil, err
+	}
+	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
+	home := cmp.Or(f.namespace, contextNamespace)
+	if len(validation.IsDNS1123Label(home)) > 0 {
+		return nil, fmt.Errorf("%q is not the name of a namespace", home)
+	}
+	reader, err := cluster.Connect(ctx, config, home, f.program.ParseArgs)
+	if err != nil {
+		return nil, err
+	}
+	if f.GivenNamespace() != "" {
+		// A list in a namespace that does not exist succeeds, so a typo would pass for "nothing to report".
+		if _, err := reader.Meta(ctx, cluster.NamespaceTarget(home)); apierrors.IsNotFound(err) {
+			return nil, err
+		}
+	}
+	return reader, nil
+}
+
+// Select connects, and resolves the arguments, -l and -A.
+func (f *Flags) Select(ctx context.Context, args []string) (*cluster.Reader, cluster.Selection, error) {
+	selector, err := labels.Parse(f.selector)
+	if err != nil {
+		return nil, cluster.Selection{}, fmt.Errorf("-l: %w", err)
+	}
+	reader, err := f.Connect(ctx)
+	if err != nil {
+		return nil, cluster.Selection{}, err
+	}
+	targets, err := reader.Targets(ctx, args)
+	if err != nil {
+		return nil, cluster.Selection{}, err
+	}
+	selection := cluster.Selection{Namespace: reader.Home, Targets: targets, Labels: selector}
+	if f.allNamespaces {
+		selection.Namespace = metav1.NamespaceAll
+	}
+	return reader, selection, nil
+}

@@ -60,6 +60,8 @@ func TestTenantGoesByTheRecordWhereItCannotLearnTheSettings(t *testing.T) {
 		annotation(settingsPrefix+"stored", `["--instance=stored"]`)).create()
 	viewer.awaitState(web, "current")
 	viewer.awaitLines([]string{"explain", web.String()}, flags.ref()+" watched", settingsUnknown)
+	// Pinning is off, so it would be wrong to say that the pin takes effect at the next rollout.
+	viewer.awaitState(ns.deployment("pinned", envFrom(ns.configMap("theme").save()), pinned()).create(), "current")
 
 	restamp.whileDown(func() {
 		flags.change()

@@ -56,7 +56,7 @@ linters:
           files:
             - "**/watcher/**"
             - "**/webhook/**"
-            - "**/internal/{api,config,decide,gate,rollout,source,workload}/**"
+            - "**/internal/{api,config,decide,gate,rollout,setting,source,workload}/**"
             - "!$test"
           deny:
             - pkg: github.com/restamp/restamp/internal/action/

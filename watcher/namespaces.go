@@ -6,20 +6,21 @@ import (
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // policyPoll is how often a namespace is read while it keeps a rollout waiting.
 const policyPoll = 3 * time.Second
 
 // rulesToPoll returns those of the namespaces' rules whose change could end the plan's wait.
-func (p *plan) rulesToPoll() (rules []api.Rule) {
+func (p *plan) rulesToPoll() (rules []setting.Rule) {
 	if p.wait.Rule == nil {
 		return nil
 	}
 	for _, rule := range p.rules {
 		// Only lifting the hold ends a hold, while any nearer window replaces a window.
 		delays := rule.From("") == p.wait.Rule.From("")
-		if rule.Kind == api.NamespaceKind && (delays || p.wait.Reason == api.WaitWindow) {
+		if rule.Kind == setting.NamespaceKind && (delays || p.wait.Reason == api.WaitWindow) {
 			rules = append(rules, rule)
 		}
 		if delays {
@@ -45,7 +46,7 @@ func (w *watcher) pollPolicies(ctx context.Context) {
 			// The next poll tries again.
 			continue
 		}
-		hasChanged := func(then api.Rule) bool { return then.Name == namespace && !then.Equal(now.Policy) }
+		hasChanged := func(then setting.Rule) bool { return then.Name == namespace && !then.Equal(now.Policy) }
 		for _, s := range statuses {
 			if slices.ContainsFunc(s.rules, hasChanged) {
 				w.Enqueue(s.id)

@@ -16,6 +16,7 @@ import (
 	"github.com/restamp/restamp/internal/gate"
 	"github.com/restamp/restamp/internal/keyring"
 	"github.com/restamp/restamp/internal/rollout"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 	"github.com/restamp/restamp/watcher/internal/cache"
@@ -27,7 +28,7 @@ type plan struct {
 	decide.Decision
 	wait gate.Wait
 	// rules are those that the gates went by, if they were asked.
-	rules []api.Rule
+	rules []setting.Rule
 	// scheduled is whether the scheduler has answered, and so has a place or a wait noted for the workload.
 	scheduled bool
 	// notices are about writing the plan.

@@ -13,6 +13,7 @@ import (
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/live"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -46,7 +47,7 @@ func (r *reconciler) notices(s situation, p *plan) []advice.Notice {
 		notices = append(notices, advice.RolledBack(*w.Record.Rollout, s.WithoutCopy))
 	}
 	for _, rule := range p.rules {
-		if rule.Kind == api.NamespaceKind {
+		if rule.Kind == setting.NamespaceKind {
 			for _, complaint := range append(rule.Complaints(), rule.Stray...) {
 				notices = append(notices, advice.Notice{Topic: advice.InvalidSetting, Problem: rule.From("") + ": " + complaint})
 			}
@@ -146,8 +147,8 @@ func (w *watcher) setGauges(now time.Time, inFlight int) {
 	for _, s := range w.states.statuses() {
 		note(s.waits, s.due)
 		note(api.WaitError, s.failing)
-		missing = missing + s.missing
-		unwatched = unwatched + s.unwatched
+		missing += s.missing
+		unwatched += s.unwatched
 	}
 	for _, wait := range api.Waits() {
 		w.Metrics.OldestDue.WithLabelValues(string(wait)).Set(oldest[wait].Seconds())

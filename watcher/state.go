@@ -11,6 +11,7 @@ import (
 	"github.com/restamp/restamp/internal/action"
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/gate"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
 	"github.com/restamp/restamp/watcher/internal/compact"
 )
@@ -46,7 +47,7 @@ type status struct {
 	due, failing time.Time
 	waits        api.Wait
 	// rules are the namespaces' whose change could end the wait.
-	rules []api.Rule
+	rules []setting.Rule
 	// awaited is the workload that it waits for, as that was then, or nil.
 	awaited *workload.View
 	// fragile names the objects whose hold Flux is likely to remove.

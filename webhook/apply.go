@@ -13,6 +13,7 @@ import (
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/gate"
 	"github.com/restamp/restamp/internal/rollout"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -142,7 +143,7 @@ func (s *stamper) mustWait(ctx context.Context, d decide.Decision, view *workloa
 		} else if err != nil {
 			return true, fmt.Errorf("reading the hold and window of namespace %s: %w", name, err)
 		}
-		in.Rules = append(in.Rules, api.NamespaceRule(&namespace.ObjectMeta))
+		in.Rules = append(in.Rules, setting.NamespaceRule(&namespace.ObjectMeta))
 	}
 	return gate.Check(in).Reason != "", nil
 }

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -44,7 +44,7 @@ func parsed[T any](target *T, typeName, byDefault string, parse func(string) (T,
 }
 
 func durationValue(target *time.Duration, byDefault string) pflag.Value {
-	return parsed(target, "duration", byDefault, api.ParseDuration)
+	return parsed(target, "duration", byDefault, setting.ParseDuration)
 }
 
 func selectorValue(target *labels.Selector, byDefault string) pflag.Value {
@@ -54,7 +54,7 @@ func selectorValue(target *labels.Selector, byDefault string) pflag.Value {
 // namesValue adds up when the flag is repeated.
 func namesValue(target *[]string) pflag.Value {
 	return parsed(target, "names", "", func(text string) ([]string, error) {
-		return slices.Compact(slices.Sorted(slices.Values(append(*target, api.ParseList(text)...)))), nil
+		return slices.Compact(slices.Sorted(slices.Values(append(*target, setting.ParseList(text)...)))), nil
 	})
 }
 
@@ -67,7 +67,7 @@ func modesValue(target *workload.Modes) pflag.Value {
 func kindsValue(target *[]*workload.Kind) pflag.Value {
 	return parsed(target, "kinds", "", func(text string) ([]*workload.Kind, error) {
 		kinds := *target
-		for _, item := range api.ParseList(text) {
+		for _, item := range setting.ParseList(text) {
 			kind, err := workload.ParseKind(item)
 			if err != nil {
 				return nil, err

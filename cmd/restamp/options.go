@@ -15,6 +15,7 @@ import (
 	"github.com/restamp/restamp/internal/kubeconfig"
 	"github.com/restamp/restamp/internal/notify"
 	"github.com/restamp/restamp/internal/pin"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -77,7 +78,7 @@ func (o *options) addTo(cmd *cobra.Command) {
 		f.Var(durationValue(&o.Settle, "5s"), "settle", "how long a workload's config must stay unchanged before it rolls")
 		f.Var(durationValue(&o.MinInterval, "30s"), "min-interval",
 			"the pause after five rollouts of a workload in quick succession; it doubles up to 10m, and 0 turns it off")
-		f.Var(parsed(&o.MaxRollouts, "count", "50", api.ParseCount), "max-rollouts",
+		f.Var(parsed(&o.MaxRollouts, "count", "50", setting.ParseCount), "max-rollouts",
 			"how many rollouts may be in flight; 0 is any number")
 		f.Var(durationValue(&o.StuckAfter, "5m"), "stuck-after",
 			"how long a rollout may make no progress before other namespaces stop waiting for its slot")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -69,7 +70,7 @@ func list(states []source.State, name func(source.State) string) string {
 // Complaints turns complaints about settings into notices.
 func Complaints(complaints []string) []Notice {
 	var notices []Notice
-	for _, complaint := range complaints[:min(len(complaints), api.MaxComplaints)] {
+	for _, complaint := range complaints[:min(len(complaints), setting.MaxComplaints)] {
 		notices = append(notices, Notice{Topic: InvalidSetting, Problem: complaint})
 	}
 	return notices
@@ -98,7 +99,8 @@ func Troubles(t decide.Troubles, home string, selector labels.Selector) []Notice
 		notices = append(notices, Notice{
 			Topic:   SourceNewer,
 			Problem: "written after this workload's spec, so its pods may be stale: " + Sources(t.Newer, home),
-			Remedy:  "run kubectl rollout restart once to be sure (under Flux, with --field-manager=" + api.FluxManager + ")",
+			Remedy: "run kubectl rollout restart once to be sure " +
+				"(under Flux, with --field-manager=" + setting.FluxManager + ")",
 		})
 	}
 	return notices

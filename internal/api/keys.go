@@ -1,5 +1,4 @@
-// Package api is what users write and restamp stores: the keys of labels and
-// annotations, the forms of their values, references to sources, and the record.
+// Package api has the keys of restamp's labels and annotations, references to sources, and the stored format.
 package api
 
 // Prefix starts every key that belongs to restamp.
@@ -76,57 +75,6 @@ const (
 	// RollManager marks a write that asks the webhook to start the rollout that waits.
 	RollManager = "restamp-roll"
 )
-
-// A Place is a kind of object that takes restamp's keys.
-type Place string
-
-// The places.
-const (
-	OnWorkload  Place = "a workload"
-	OnSource    Place = "a ConfigMap or Secret"
-	OnNamespace Place = "a namespace"
-)
-
-func places() []Place { return []Place{OnWorkload, OnSource, OnNamespace} }
-
-// Annotations lists what users may set there.
-func (p Place) Annotations() []string {
-	hold := []string{HoldAnnotation, HoldReasonAnnotation, HoldUntilAnnotation}
-	switch p {
-	case OnWorkload:
-		return append(
-			hold,
-			IncludeAnnotation,
-			ExcludeAnnotation,
-			SettleAnnotation,
-			StrategyAnnotation,
-			WindowAnnotation,
-			PinAnnotation,
-			OnFailureAnnotation,
-			OnChangeAnnotation,
-			AfterAnnotation,
-			DeadlineAnnotation,
-		)
-	case OnSource:
-		return append(hold, AllowNamespacesAnnotation, MaxRolloutsAnnotation)
-	default:
-		return append(hold, WindowAnnotation)
-	}
-}
-
-func (p Place) label() string {
-	if p == OnSource {
-		return WatchLabel
-	}
-	return EnabledLabel
-}
-
-func userKeys() (keys []string) {
-	for _, p := range places() {
-		keys = Union(keys, append(p.Annotations(), p.label()))
-	}
-	return keys
-}
 
 // CausePrefix tells restamp's change-cause from anyone else's.
 const CausePrefix = "restamp: "

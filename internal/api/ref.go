@@ -125,3 +125,8 @@ func (r Ref) Compare(other Ref) int {
 		cmp.Compare(r.Name, other.Name),
 	)
 }
+
+// Namespaces is where the API serves them.
+func Namespaces() schema.GroupVersionResource {
+	return schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}
+}

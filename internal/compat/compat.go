@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -20,5 +20,5 @@ func ModeIsOff(o *workload.Object, mode string, isTools func(string) bool) []str
 	if len(keys) == 0 {
 		return nil
 	}
-	return []string{api.Ineffective(keys[0], "restamp reads such annotations only with --opt-in="+mode)}
+	return []string{setting.Ineffective(keys[0], "restamp reads such annotations only with --opt-in="+mode)}
 }

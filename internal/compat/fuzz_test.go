@@ -6,13 +6,14 @@ import (
 	"unicode"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
 
 // FuzzAnnotations covers restamp's annotations and the peers', in every mode.
 func FuzzAnnotations(f *testing.F) {
-	for _, key := range append(api.OnWorkload.Annotations(), reloadSecrets, excludeSecrets, "deployment.reloader.stakater.com/pause-period", waveExtras) {
+	for _, key := range append(setting.OnWorkload.Annotations(), reloadSecrets, excludeSecrets, "deployment.reloader.stakater.com/pause-period", waveExtras) {
 		f.Add(key, "db, app-.*, other/ca, secret/x", "reloader.stakater.com/auto", "true")
 	}
 	f.Fuzz(func(t *testing.T, key, value, podKey, podValue string) {

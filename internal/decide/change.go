@@ -24,7 +24,7 @@ func (f *Facts) changes(stored *api.Record, findings []finding, causes []string)
 				change.Keys = api.Union(change.Keys, keys)
 			} else if then := found.ifNoRollout.Tags; sameKey && then != "" && found.Content.Tags != "" {
 				tags, removed := found.Content.Tags.Since(then)
-				change.Tags = change.Tags + tags
+				change.Tags += tags
 				change.Removed = max(change.Removed, removed)
 			}
 		}

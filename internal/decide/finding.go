@@ -28,8 +28,8 @@ type finding struct {
 	ifRolled *api.Entry
 }
 
-// asTrigger is the source as it bears on a workload in home, given its consent and the use's condition.
-func asTrigger(s source.State, home string) source.State {
+// AsTrigger is the source as it bears on a workload in home, given its consent and the use's condition.
+func AsTrigger(s source.State, home string) source.State {
 	s = s.SeenFrom(home)
 	if !s.Use.Condition.Met(s.Meta) {
 		s.Meta.Watch = api.Never
@@ -38,7 +38,7 @@ func asTrigger(s source.State, home string) source.State {
 }
 
 func (f *Facts) examine(s source.State, stored *api.Record) finding {
-	s = asTrigger(s, f.Namespace)
+	s = AsTrigger(s, f.Namespace)
 	if s.Use.Kind == api.SecretProviderClass {
 		return f.examineClass(s)
 	}
@@ -82,6 +82,11 @@ func (f *Facts) entryOf(s source.State, entry api.Entry) api.Entry {
 		}
 	}
 	return entry
+}
+
+// NeedsRead reports whether the source's metadata leaves open that it calls for a rollout.
+func NeedsRead(s source.State, entry api.Entry) bool {
+	return compareMetadata(s, entry).verdict == unread
 }
 
 // compareMetadata judges by metadata alone, and asks for a read only where a rollout may follow.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -17,7 +18,7 @@ type Gate func(Input) Wait
 type Input struct {
 	Now time.Time
 	// Rules go from the nearest to the farthest: the workload's, its changed sources', its namespace's, restamp's.
-	Rules []api.Rule
+	Rules []setting.Rule
 	// Record is the workload's, or nil.
 	Record *api.Record
 	// Changed are the sources that call for the rollout.
@@ -48,7 +49,7 @@ func Changed(sources []source.State, causes []string, home string) []source.Stat
 }
 
 // RulesOf lists the holds of sources. Only a source that has changed delays a rollout with its hold.
-func RulesOf(sources []source.State, home string) (rules []api.Rule) {
+func RulesOf(sources []source.State, home string) (rules []setting.Rule) {
 	for _, s := range sources {
 		rules = append(rules, s.Rule(home))
 	}
@@ -56,13 +57,13 @@ func RulesOf(sources []source.State, home string) (rules []api.Rule) {
 }
 
 // Holds lists the rules whose hold is in force, the nearest first.
-func (in Input) Holds() []api.Rule {
-	return slices.DeleteFunc(slices.Clone(in.Rules), func(r api.Rule) bool { return !r.Hold.InForce(in.Now) })
+func (in Input) Holds() []setting.Rule {
+	return slices.DeleteFunc(slices.Clone(in.Rules), func(r setting.Rule) bool { return !r.Hold.InForce(in.Now) })
 }
 
 // Window returns the nearest rule that has one, or nil.
-func (in Input) Window() *api.Rule {
-	if i := slices.IndexFunc(in.Rules, func(r api.Rule) bool { return r.Window != "" }); i >= 0 {
+func (in Input) Window() *setting.Rule {
+	if i := slices.IndexFunc(in.Rules, func(r setting.Rule) bool { return r.Window != "" }); i >= 0 {
 		return &in.Rules[i]
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 var mondayNoon = time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
@@ -35,7 +36,7 @@ func TestHoldsAndWindows(t *testing.T) {
 	} {
 		in := Input{Now: mondayNoon}
 		for _, annotations := range test.rules {
-			in.Rules = append(in.Rules, api.NamespaceRule(&metav1.ObjectMeta{Annotations: annotations}))
+			in.Rules = append(in.Rules, setting.NamespaceRule(&metav1.ObjectMeta{Annotations: annotations}))
 		}
 		until, _ := time.Parse(time.DateOnly, test.until)
 		if got := Check(in); got.Reason != test.want || !got.Until.Equal(until) {
@@ -73,7 +74,7 @@ func TestFlapping(t *testing.T) {
 }
 
 func TestOrderOfTheGates(t *testing.T) {
-	held := []api.Rule{api.NamespaceRule(&metav1.ObjectMeta{Annotations: settings{api.HoldAnnotation: "true"}})}
+	held := []setting.Rule{setting.NamespaceRule(&metav1.ObjectMeta{Annotations: settings{api.HoldAnnotation: "true"}})}
 	ordered := func(Input) Wait { return Wait{Reason: api.WaitOrder} }
 	for want, in := range map[api.Wait]Input{
 		api.WaitHold:   {Rules: held, DryRun: true},

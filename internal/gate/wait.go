@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -14,7 +15,7 @@ type Wait struct {
 	// Until is zero unless time alone ends the wait.
 	Until time.Time
 	// Rule has the hold or the window, and Complaint says what is unreadable about it.
-	Rule      *api.Rule
+	Rule      *setting.Rule
 	Complaint string
 	// Source is the one whose limit applies.
 	Source api.Ref
@@ -122,7 +123,7 @@ func (w Wait) elsewhere(prefix, home, name string) string {
 
 // holder names the object that has the rule, within a sentence.
 func (w Wait) holder(home, name string) string {
-	if w.Rule != nil && w.Rule.Kind == api.NamespaceKind {
+	if w.Rule != nil && w.Rule.Kind == setting.NamespaceKind {
 		return "namespace " + w.Rule.Name
 	}
 	return cmp.Or(w.elsewhere("", home, name), "this workload")

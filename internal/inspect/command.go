@@ -6,7 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // A Command is a line for a POSIX shell that mends something. Words in capitals are the user's to fill in.
@@ -40,8 +40,8 @@ func Kubectl(object Name, verb string, args ...string) Command {
 // Amend is Kubectl for a command that adds to an object. It names a field manager whose additions
 // Flux leaves alone, if the metadata shows that Flux applies the object. The metadata may be nil.
 func Amend(object Name, meta *metav1.ObjectMeta, verb string, args ...string) Command {
-	if meta != nil && api.AppliedByFlux(meta) {
-		args = append(args, "--field-manager="+api.FluxManager)
+	if meta != nil && setting.AppliedByFlux(meta) {
+		args = append(args, "--field-manager="+setting.FluxManager)
 	}
 	return Kubectl(object, verb, args...)
 }

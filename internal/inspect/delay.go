@@ -7,6 +7,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/gate"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // A delay is what keeps a workload's rollout from starting, or would keep one.
@@ -20,7 +21,7 @@ type delay struct {
 	window   *Window
 	troubles []Trouble
 	// rules bear on a rollout whichever source changes.
-	rules []api.Rule
+	rules []setting.Rule
 }
 
 // delayOf asks the gates, since the record does not say where a hold or a window is set, or when it ends.
@@ -119,7 +120,7 @@ func haltTrouble(by *Name, home string) Trouble {
 }
 
 // windowOf is nil if there is no rule, or its window cannot be read.
-func windowOf(rule *api.Rule, now time.Time) *Window {
+func windowOf(rule *setting.Rule, now time.Time) *Window {
 	if rule == nil {
 		return nil
 	}

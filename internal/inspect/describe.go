@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/gate"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -24,12 +24,12 @@ type Description struct {
 	Busy, Suspended bool
 
 	// rules bear on a rollout whichever source changes.
-	rules []api.Rule
+	rules []setting.Rule
 }
 
 // HasUnseenSource reports whether a source that can start a rollout is only known from the record.
 func (d Description) HasUnseenSource() bool {
-	unseen := func(s Source) bool { return s.Basis != decide.FromMetadata && s.Trigger != decide.Excluded }
+	unseen := func(s Source) bool { return s.Basis != FromMetadata && s.Trigger != Excluded }
 	return slices.ContainsFunc(d.Sources, unseen)
 }
 

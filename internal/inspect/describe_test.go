@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -24,9 +23,9 @@ func current(edit func(*Workload)) Workload {
 			Name:     db,
 			Via:      []Way{ViaEnv},
 			Required: true,
-			Presence: decide.Present,
-			Trigger:  decide.Watched,
-			Basis:    decide.FromMetadata,
+			Presence: Present,
+			Trigger:  Watched,
+			Basis:    FromMetadata,
 		}},
 		Troubles: []Trouble{},
 		Since:    created,
@@ -44,7 +43,7 @@ func TestDescribe(t *testing.T) {
 		"current": {deployment(), current(func(*Workload) {})},
 		"a source that cannot be read": {
 			deployment().Forbidden("db"),
-			current(func(w *Workload) { w.Sources[0].Basis = decide.FromRecord }),
+			current(func(w *Workload) { w.Sources[0].Basis = FromRecord }),
 		},
 		"a rollout and its cause": {
 			deployment().Rolling().Record(func(r *api.Record) { r.Changes = []api.Change{{Ref: "secret/db", Keys: []string{"password"}}} }),
@@ -99,7 +98,7 @@ func TestDescribe(t *testing.T) {
 				w.State = Unrecorded
 				w.Detail = "restamp has not recorded its sources"
 				w.Installation = ""
-				w.Sources[0].Trigger = decide.TriggerUnknown
+				w.Sources[0].Trigger = TriggerUnknown
 				w.Troubles = []Trouble{{reasonUnrecorded, w.Detail + ": if that lasts, restamp is not at work here", runDoctor}}
 			}),
 		},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/gate"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // A Hold is in force on the named object.
@@ -23,18 +24,18 @@ func (h Hold) Effect() string {
 	switch {
 	case h.Everywhere:
 		what = "every rollout of that installation"
-	case h.Kind == api.NamespaceKind:
+	case h.Kind == setting.NamespaceKind:
 		what = "every rollout in it"
 	case h.Ref() != api.Ref{}:
 		what = "its changes from all its dependents"
 	}
-	terms := api.Hold{Reason: h.Reason, Until: h.Until}
+	terms := setting.Hold{Reason: h.Reason, Until: h.Until}
 	return "holds " + what + terms.Terms()
 }
 
 // HoldsOf lists the holds that are in force, in the order of the rules.
 // A hold on the own namespace of one of the installations applies everywhere.
-func HoldsOf(rules []api.Rule, now time.Time, installations ...*Installation) []Hold {
+func HoldsOf(rules []setting.Rule, now time.Time, installations ...*Installation) []Hold {
 	var holds []Hold
 	for _, rule := range (gate.Input{Now: now, Rules: rules}).Holds() {
 		livesThere := func(i *Installation) bool { return i != nil && i.OwnNamespace == rule.Name }
@@ -42,7 +43,7 @@ func HoldsOf(rules []api.Rule, now time.Time, installations ...*Installation) []
 			Name:       ruleName(rule),
 			Reason:     rule.Hold.Reason,
 			Until:      rule.Hold.Until,
-			Everywhere: rule.Kind == api.NamespaceKind && slices.ContainsFunc(installations, livesThere),
+			Everywhere: rule.Kind == setting.NamespaceKind && slices.ContainsFunc(installations, livesThere),
 		}
 		if !slices.Contains(holds, hold) {
 			holds = append(holds, hold)
@@ -52,18 +53,18 @@ func HoldsOf(rules []api.Rule, now time.Time, installations ...*Installation) []
 }
 
 // namespaceRules are those of the namespaces that have been read.
-func namespaceRules(namespaces ...Namespace) []api.Rule {
-	var rules []api.Rule
+func namespaceRules(namespaces ...Namespace) []setting.Rule {
+	var rules []setting.Rule
 	for _, namespace := range namespaces {
 		if namespace.Meta != nil {
-			rules = append(rules, api.NamespaceRule(namespace.Meta))
+			rules = append(rules, setting.NamespaceRule(namespace.Meta))
 		}
 	}
 	return rules
 }
 
 // namespaceComplaints are about the restamp.io keys of a namespace. Each starts with its name.
-func namespaceComplaints(rule api.Rule) []string {
+func namespaceComplaints(rule setting.Rule) []string {
 	var complaints []string
 	for _, complaint := range slices.Concat(rule.Complaints(), rule.Stray) {
 		complaints = append(complaints, rule.From("")+": "+complaint)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -30,7 +31,7 @@ func viewName(view *workload.View) Name {
 	return Name{Namespace: view.Namespace, Kind: view.Kind.String(), Name: view.Name}
 }
 
-func ruleName(rule api.Rule) Name {
+func ruleName(rule setting.Rule) Name {
 	return Name{Namespace: rule.Namespace, Kind: rule.Kind, Name: rule.Name}
 }
 

@@ -8,21 +8,21 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/gate"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
 
 // A Preview is what an edit of a source would do.
 type Preview struct {
-	Format      int             `json:"format"`
-	Source      Name            `json:"source"`
-	Presence    decide.Presence `json:"presence"`
-	MaxRollouts int             `json:"maxRollouts,omitempty"`
-	Consumers   []Consumer      `json:"consumers"`
-	Warnings    []string        `json:"warnings,omitempty"`
-	Unchecked   []string        `json:"unchecked"`
+	Format      int        `json:"format"`
+	Source      Name       `json:"source"`
+	Presence    Presence   `json:"presence"`
+	MaxRollouts int        `json:"maxRollouts,omitempty"`
+	Consumers   []Consumer `json:"consumers"`
+	Warnings    []string   `json:"warnings,omitempty"`
+	Unchecked   []string   `json:"unchecked"`
 }
 
 // A Consumer is one use of the source by a workload, whether or not that has opted in.
@@ -48,7 +48,7 @@ const (
 // An Edit is a change to a source that someone considers making.
 type Edit struct {
 	Source   api.Ref
-	Presence decide.Presence
+	Presence Presence
 	// Object is nil unless the source is present.
 	Object *metav1.ObjectMeta
 	Now    time.Time
@@ -96,13 +96,13 @@ func (e Edit) effect(s Standing, d Description, use source.Use) (Effect, string)
 	switch {
 	case d.State == NotOptedIn, d.State == OutOfScope:
 		return Stays, d.Detail
-	case described.Presence == decide.Withheld:
+	case described.Presence == Withheld:
 		return Stays, "the source " + described.Remark()
-	case described.Trigger == decide.Excluded:
+	case described.Trigger == Excluded:
 		return Stays, "it excludes the source"
-	case described.Trigger == decide.Unwatched, described.Trigger == decide.Ignored:
+	case described.Trigger == Unwatched, described.Trigger == Ignored:
 		return Stays, "the source is not watched"
-	case d.State == Blocked && described.Presence == decide.Present:
+	case d.State == Blocked && described.Presence == Present:
 		return Waits, d.Detail
 	}
 
@@ -117,7 +117,7 @@ func (e Edit) effect(s Standing, d Description, use source.Use) (Effect, string)
 		return Waits, summarise(gate.Wait{Reason: api.WaitJob}, d.Name)
 	case phase == workload.Paused, phase == workload.OnDelete && !s.View.Evicts:
 		return Waits, "its template changes, but it is paused or replaces pods only when they are deleted"
-	case described.Trigger == decide.TriggerUnknown:
+	case described.Trigger == TriggerUnknown:
 		return Rolls, "if the source is watched"
 	case len(d.After) > 0:
 		return Rolls, "after those of " + JoinNames(d.After, d.Namespace) + " that roll for it too"
@@ -132,7 +132,7 @@ func describedUse(d Description, use source.Use) Source {
 			return described
 		}
 	}
-	return Source{Trigger: decide.Watched}
+	return Source{Trigger: Watched}
 }
 
 // wait asks the gates about the rollout that the edit would call for.
@@ -140,7 +140,7 @@ func (e Edit) wait(s Standing, d Description, use source.Use) gate.Wait {
 	edited := source.State{Use: use, Depth: source.Listed, Meta: e.meta()}
 	input := gate.Input{
 		Now:    e.Now,
-		Rules:  append([]api.Rule{edited.Rule(d.Namespace)}, d.rules...),
+		Rules:  append([]setting.Rule{edited.Rule(d.Namespace)}, d.rules...),
 		Record: s.Record(),
 	}
 	if s.Installation != nil {

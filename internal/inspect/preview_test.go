@@ -6,7 +6,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/decide"
 )
 
 func TestEffectOfAnEdit(t *testing.T) {
@@ -31,7 +30,7 @@ func TestEffectOfAnEdit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			facts := tc.scene.build(t)
-			edit := Edit{Source: db.Ref(), Presence: decide.Present, Object: facts.Sources[db.Ref()], Now: now}
+			edit := Edit{Source: db.Ref(), Presence: Present, Object: facts.Sources[db.Ref()], Now: now}
 			want := []Consumer{{Name: facts.Name(), Effect: tc.effect, Detail: tc.detail}}
 			if diff := cmp.Diff(want, edit.Consumers(facts.Standing, Describe(facts))); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)

@@ -4,7 +4,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -14,12 +13,12 @@ type Source struct {
 	Name
 	Via []Way `json:"via"`
 	// Keys is absent if all are consumed.
-	Keys     []string        `json:"keys,omitempty"`
-	Required bool            `json:"required"`
-	Presence decide.Presence `json:"presence"`
-	Trigger  decide.Trigger  `json:"trigger"`
+	Keys     []string `json:"keys,omitempty"`
+	Required bool     `json:"required"`
+	Presence Presence `json:"presence"`
+	Trigger  Trigger  `json:"trigger"`
 	// Basis says whether the source itself was seen.
-	Basis decide.Basis `json:"basis"`
+	Basis Basis `json:"basis"`
 	// Pinned is whether the present revision keeps its content of it.
 	Pinned bool `json:"pinned,omitempty"`
 }
@@ -27,19 +26,19 @@ type Source struct {
 // Remark is what keeps the source from starting a rollout, if anything is known to.
 func (s Source) Remark() string {
 	switch {
-	case s.Presence == decide.Missing && !s.Required:
+	case s.Presence == Missing && !s.Required:
 		return "optional, and not there"
-	case s.Presence == decide.Incomplete:
+	case s.Presence == Incomplete:
 		return "lacks a key"
-	case s.Presence == decide.Withheld:
+	case s.Presence == Withheld:
 		return "does not allow this namespace"
-	case s.Presence == decide.PresenceUnknown:
+	case s.Presence == PresenceUnknown:
 		return "not known to exist"
-	case s.Presence != decide.Present:
+	case s.Presence != Present:
 		return string(s.Presence)
-	case s.Trigger == decide.TriggerUnknown:
+	case s.Trigger == TriggerUnknown:
 		return "not known to be watched"
-	case s.Trigger != decide.Watched:
+	case s.Trigger != Watched:
 		return string(s.Trigger)
 	}
 	return ""
@@ -100,7 +99,7 @@ func assessSources(f Facts) assessments {
 			all.lacking = append(all.lacking, name)
 		case a.Written:
 			all.written = append(all.written, name)
-		case a.Skipped, a.Unfollowed && a.Presence == decide.Missing && ignoresDeleted:
+		case a.Skipped, a.Unfollowed && a.Presence == Missing && ignoresDeleted:
 			all.skipped = append(all.skipped, name)
 		case a.Unfollowed:
 			all.unfollowed = append(all.unfollowed, name)
@@ -117,7 +116,7 @@ func assessSources(f Facts) assessments {
 			Basis:    a.Basis,
 			Pinned:   pinned,
 		})
-		if use.Pinned && !pinned && a.Trigger == decide.Watched && f.Record() != nil {
+		if use.Pinned && !pinned && a.Trigger == Watched && f.Record() != nil {
 			const message = "pinning takes effect at the next rollout, and the present revision gets live config"
 			all.troubles = append(all.troubles, Trouble{Reason: reasonPinPending, Message: message})
 		}
@@ -127,21 +126,21 @@ func assessSources(f Facts) assessments {
 }
 
 // assess goes by the source's metadata if that has been read, and else by the record.
-func assess(f Facts, use source.Use) (source.State, decide.Assessment) {
+func assess(f Facts, use source.Use) (source.State, assessment) {
 	home := f.View.Namespace
 	state := source.State{Use: use}
 	object, read := f.Sources[use.Ref]
 	switch {
 	case !read:
-		return state, decide.Assess(use, home, f.Record())
+		return state, assessByRecord(use, home, f.Record())
 	case object == nil:
-		return state, decide.AssessMetadata(state, home, f.Record())
+		return state, assessByMetadata(state, home, f.Record())
 	}
 
 	state.Depth = source.Listed
 	if f.Installation != nil {
 		state.Meta = source.MetaOf(object, use.Kind.Selector(f.Installation.ConfigSelector))
-		return state, decide.AssessMetadata(state, home, f.Record())
+		return state, assessByMetadata(state, home, f.Record())
 	}
 
 	// The config selector is not known, so only the record can say whether the source is watched.
@@ -151,9 +150,9 @@ func assess(f Facts, use source.Use) (source.State, decide.Assessment) {
 	if !entry.IsZero() {
 		state.Meta.Watch = entry.Watch
 	}
-	a := decide.AssessMetadata(state, home, f.Record())
-	if entry.IsZero() && a.Trigger == decide.Watched {
-		a.Trigger = decide.TriggerUnknown
+	a := assessByMetadata(state, home, f.Record())
+	if entry.IsZero() && a.Trigger == Watched {
+		a.Trigger = TriggerUnknown
 	}
 	return state, a
 }

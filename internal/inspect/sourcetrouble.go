@@ -14,45 +14,45 @@ import (
 )
 
 // sourceTroubles are about one use of a source.
-func sourceTroubles(f Facts, state source.State, a decide.Assessment) []Trouble {
+func sourceTroubles(f Facts, state source.State, a assessment) []Trouble {
 	use := state.Use
 	misspelled := advice.Troubles(decide.Troubles{Misspelled: []source.State{state}}, f.View.Namespace, nil)
 	troubles := troublesOf(misspelled, Kubectl(SourceName(use.Ref), "edit"))
 
 	// As with Reloader, it is no trouble if a source goes that only one of its lists names.
 	entry, _ := use.Find(f.Record(), f.View.Namespace)
-	removedFromList := a.Presence == decide.Missing && use.OnlyListed() && entry.Digest != ""
+	removedFromList := a.Presence == Missing && use.OnlyListed() && entry.Digest != ""
 	if decide.IsRootCA(use.Ref) || removedFromList {
 		return troubles
 	}
 
 	absence := absenceTroubles(f, state, a)
-	if len(absence) == 0 && a.Trigger == decide.Unwatched {
+	if len(absence) == 0 && a.Trigger == Unwatched {
 		return slices.Concat(unwatchedTroubles(f, state), troubles)
 	}
 	return slices.Concat(absence, troubles)
 }
 
 // absenceTroubles are about a source or key that the workload cannot have.
-func absenceTroubles(f Facts, state source.State, a decide.Assessment) []Trouble {
+func absenceTroubles(f Facts, state source.State, a assessment) []Trouble {
 	use, home := state.Use, f.View.Namespace
 	name, ref := SourceName(use.Ref), use.From(home)
 	missing := advice.Troubles(decide.Troubles{Missing: []source.State{state}}, home, nil)
 	switch {
-	case a.Presence == decide.Withheld:
+	case a.Presence == Withheld:
 		message := fmt.Sprintf("%s does not let namespace %s depend on it", ref, home)
 		consent := api.AllowNamespacesAnnotation + "=" + strings.Join(slices.Concat(state.Meta.Consent, []string{home}), ",")
 		return []Trouble{{advice.SourceMissing, message, Amend(name, f.Sources[use.Ref], "annotate", consent, "--overwrite")}}
-	case a.Presence == decide.Incomplete:
+	case a.Presence == Incomplete:
 		message := ref + " lacks a key, or has it in binaryData where a variable needs text: " +
 			"the pods need " + advice.Names(use.Needs.List())
 		return []Trouble{{advice.SourceMissing, message, Kubectl(name, "edit")}}
-	case a.Presence == decide.Missing && (use.Required || use.Via&source.Include != 0):
+	case a.Presence == Missing && (use.Required || use.Via&source.Include != 0):
 		return troublesOf(missing, createSource(use))
-	case a.Presence == decide.PresenceUnknown && a.Blocks:
+	case a.Presence == PresenceUnknown && a.Blocks:
 		message := ref + " is missing, or lacks a key that the pods need"
 		return []Trouble{{advice.SourceMissing, message, Kubectl(name, "describe")}}
-	case a.Presence == decide.PresenceUnknown && a.Basis == decide.FromRecord:
+	case a.Presence == PresenceUnknown && a.Basis == FromRecord:
 		return troublesOf(missing, Kubectl(name, "describe"))
 	}
 	return nil

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/decide"
 )
 
 // A Status lists the workloads that have opted in.
@@ -63,15 +62,15 @@ type Dependencies struct {
 // A Dependency is a source and its dependents.
 type Dependency struct {
 	Name
-	Presence   decide.Presence `json:"presence"`
-	Dependents []Dependent     `json:"dependents"`
+	Presence   Presence    `json:"presence"`
+	Dependents []Dependent `json:"dependents"`
 }
 
 // A Dependent is a workload, as it depends on one source.
 type Dependent struct {
 	Name
-	State   State          `json:"state"`
-	Trigger decide.Trigger `json:"trigger"`
+	State   State   `json:"state"`
+	Trigger Trigger `json:"trigger"`
 }
 
 // BySource groups the workloads under their sources.
@@ -80,7 +79,7 @@ func (s *Status) BySource() *Dependencies {
 	for _, w := range s.Workloads {
 		for _, use := range w.Sources {
 			if byName[use.Name] == nil {
-				byName[use.Name] = &Dependency{Name: use.Name, Presence: decide.PresenceUnknown}
+				byName[use.Name] = &Dependency{Name: use.Name, Presence: PresenceUnknown}
 			}
 			byName[use.Name].add(w, use)
 		}
@@ -94,19 +93,19 @@ func (s *Status) BySource() *Dependencies {
 
 // add expects the uses of one workload in a row. It lists the workload once, as watching if any use does.
 func (d *Dependency) add(w Workload, use Source) {
-	if d.Presence == decide.PresenceUnknown {
+	if d.Presence == PresenceUnknown {
 		d.Presence = use.Presence
 	}
-	if d.Presence == decide.Incomplete || d.Presence == decide.Withheld {
+	if d.Presence == Incomplete || d.Presence == Withheld {
 		// A missing key or consent is one dependent's matter, and not the source's.
-		d.Presence = decide.Present
+		d.Presence = Present
 	}
 
 	last := len(d.Dependents) - 1
 	switch {
 	case last < 0 || d.Dependents[last].Name != w.Name:
 		d.Dependents = append(d.Dependents, Dependent{Name: w.Name, State: w.State, Trigger: use.Trigger})
-	case use.Trigger == decide.Watched:
-		d.Dependents[last].Trigger = decide.Watched
+	case use.Trigger == Watched:
+		d.Dependents[last].Trigger = Watched
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // An Event is what happened to a rollout.
@@ -28,7 +29,7 @@ func Events() []Event { return []Event{Halted, Failed, Started, Completed} }
 // ParseEvents reads a list of events.
 func ParseEvents(list string) ([]Event, error) {
 	var events []Event
-	for _, name := range api.ParseList(strings.ToLower(list)) {
+	for _, name := range setting.ParseList(strings.ToLower(list)) {
 		if !slices.Contains(Events(), Event(name)) {
 			return nil, fmt.Errorf("%q is none of started, completed, failed and halted", name)
 		}

@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
 
 // ParseKinds reads the list of kinds that an installation may pin.
 func ParseKinds(list string) (allowed workload.Pinning, err error) {
-	for _, name := range api.ParseList(list) {
+	for _, name := range setting.ParseList(list) {
 		ref, ok := api.SplitRef(name+"/", "")
 		if !ok || ref.Kind == api.SecretProviderClass {
 			return allowed, errors.New(`write "configmaps", or "configmaps,secrets"`)
@@ -35,17 +36,17 @@ func ReadSettings(d workload.Draft) {
 	}
 	if d.Restart && d.Pinned() {
 		d.Restart = false
-		d.Complain(api.Ineffective(api.StrategyAnnotation, "pods that restart in place would come back on the "+
+		d.Complain(setting.Ineffective(api.StrategyAnnotation, "pods that restart in place would come back on the "+
 			"pinned content"))
 	}
 	readOnFailure(d)
 }
 
 func items(text string) []string {
-	on, err := api.ParseBool(text)
+	on, err := setting.ParseBool(text)
 	switch {
 	case err != nil:
-		return api.ParseList(text)
+		return setting.ParseList(text)
 	case on:
 		return []string{"configmap/*"}
 	}
@@ -54,7 +55,7 @@ func items(text string) []string {
 
 // parseItem complains, and returns false, if the item can pin nothing.
 func parseItem(d workload.Draft, item string) (source.Exclusion, bool) {
-	ineffective := func(why string) { d.Complain(api.Ineffective(api.PinAnnotation, why)) }
+	ineffective := func(why string) { d.Complain(setting.Ineffective(api.PinAnnotation, why)) }
 	unreadable := func(how string) { d.Readable(api.PinAnnotation, item, errors.New(how)) }
 	ref, ok := api.SplitRef(item, d.Namespace)
 	chosen, err := source.ParseExclusion(item, d.Namespace)
@@ -92,7 +93,7 @@ func readOnFailure(d workload.Draft) {
 		d.RollsBack = d.Pinned()
 		if !d.RollsBack && d.TemplateFrom() == "" {
 			why := "only a workload with " + api.PinAnnotation + " can go back to earlier config"
-			d.Complain(api.Ineffective(api.OnFailureAnnotation, why))
+			d.Complain(setting.Ineffective(api.OnFailureAnnotation, why))
 		}
 	default:
 		d.Readable(api.OnFailureAnnotation, text, errors.New(`write "rollback" or "none"`))

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // A Producer is a controller that writes Secrets, and so decides their labels.
@@ -49,7 +50,7 @@ type Meta struct {
 	// MaxRollouts is how many dependents may roll at once, or zero for any number.
 	MaxRollouts int
 	// Hold is nil if there is none.
-	Hold *api.Hold
+	Hold *setting.Hold
 	// Complaints are about its restamp.io keys.
 	Complaints []string
 }
@@ -69,12 +70,12 @@ func MetaOf(object *metav1.ObjectMeta, selector labels.Selector) Meta {
 		Ignored:    object.Annotations[ReloaderIgnore] == "true",
 		Producer:   producerOf(object),
 		Written:    dataWritten(object),
-		Hold:       api.HoldOf(object),
-		Complaints: api.OnSource.StrayKeys(object.Labels, object.Annotations),
+		Hold:       setting.HoldOf(object),
+		Complaints: setting.OnSource.StrayKeys(object.Labels, object.Annotations),
 	}
-	m.Complaints = append(m.Complaints, api.Policy{Hold: m.Hold}.Complaints()...)
-	allowed := api.ParseList(strings.ToLower(object.Annotations[api.AllowNamespacesAnnotation]))
-	allowed, complaint := api.Limited(api.AllowNamespacesAnnotation, allowed)
+	m.Complaints = append(m.Complaints, setting.Policy{Hold: m.Hold}.Complaints()...)
+	allowed := setting.ParseList(strings.ToLower(object.Annotations[api.AllowNamespacesAnnotation]))
+	allowed, complaint := setting.Limited(api.AllowNamespacesAnnotation, allowed)
 	m.Consent = allowed
 	if complaint != "" {
 		m.Complaints = append(m.Complaints, complaint)
@@ -83,18 +84,18 @@ func MetaOf(object *metav1.ObjectMeta, selector labels.Selector) Meta {
 		m.Watch = api.Watched
 	}
 	if text, ok := object.Labels[api.WatchLabel]; ok {
-		if wanted, err := api.ParseBool(text); err != nil {
-			m.Complaints = append(m.Complaints, api.Unreadable(api.WatchLabel, text, err))
+		if wanted, err := setting.ParseBool(text); err != nil {
+			m.Complaints = append(m.Complaints, setting.Unreadable(api.WatchLabel, text, err))
 		} else if !wanted {
 			m.Watch = api.Never
 		}
 	}
 	if text, ok := object.Annotations[api.MaxRolloutsAnnotation]; ok {
 		var err error
-		if m.MaxRollouts, err = api.ParseCount(text); err != nil {
+		if m.MaxRollouts, err = setting.ParseCount(text); err != nil {
 			// Someone wanted care, so take the most.
 			m.MaxRollouts = 1
-			m.Complaints = append(m.Complaints, api.Unreadable(api.MaxRolloutsAnnotation, text, err))
+			m.Complaints = append(m.Complaints, setting.Unreadable(api.MaxRolloutsAnnotation, text, err))
 		}
 	}
 	return m

@@ -1,6 +1,6 @@
 package source
 
-import "github.com/restamp/restamp/internal/api"
+import "github.com/restamp/restamp/internal/setting"
 
 // Depth is how much is known of a source.
 type Depth uint8
@@ -60,9 +60,9 @@ func (s State) Lacking() bool {
 }
 
 // Rule is the source's hold, as a workload in home may know it.
-func (s State) Rule(home string) api.Rule {
-	return api.Rule{
-		Policy:    api.Policy{Hold: s.SeenFrom(home).Meta.Hold},
+func (s State) Rule(home string) setting.Rule {
+	return setting.Rule{
+		Policy:    setting.Policy{Hold: s.SeenFrom(home).Meta.Hold},
 		Namespace: s.Use.Namespace,
 		Kind:      s.Use.Kind.String(),
 		Name:      s.Use.Name,

@@ -177,7 +177,7 @@ func (r timeRange) clauses() (clauses []clause, err error) {
 	for pair := range slices.Chunk(groups, 2) {
 		c := clause{zone: r.zone}
 		for _, g := range pair {
-			c.days = c.days | g.days
+			c.days |= g.days
 			c.spans = append(c.spans, g.spans...)
 		}
 		clauses = append(clauses, c)

@@ -130,7 +130,7 @@ func (v *View) WithReferrers(rollouts []*View) *View {
 			merged.Progress = p
 		}
 		merged.Progress.Unhealthy = unhealthy
-		merged.Unavailable = merged.Unavailable + r.Unavailable
+		merged.Unavailable += r.Unavailable
 		merged.Counts = merged.Counts.plus(r.Counts)
 		merged.After = slices.Concat(merged.After, r.After)
 		merged.Settle = cmp.Or(merged.Settle, r.Settle)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // Reasons for which a setting has no effect.
@@ -17,7 +18,7 @@ const (
 
 func (v *View) complain(complaints ...string) {
 	for _, complaint := range complaints {
-		if complaint != "" && len(v.Complaints) < api.MaxComplaints && !slices.Contains(v.Complaints, complaint) {
+		if complaint != "" && len(v.Complaints) < setting.MaxComplaints && !slices.Contains(v.Complaints, complaint) {
 			v.Complaints = append(v.Complaints, complaint)
 		}
 	}
@@ -25,13 +26,13 @@ func (v *View) complain(complaints ...string) {
 
 func (v *View) readable(key, text string, err error) bool {
 	if err != nil {
-		v.complain(api.Unreadable(key, text, err))
+		v.complain(setting.Unreadable(key, text, err))
 	}
 	return err == nil
 }
 
 func (v *View) limited(key string, items []string) []string {
-	items, complaint := api.Limited(key, items)
+	items, complaint := setting.Limited(key, items)
 	v.complain(complaint)
 	return items
 }
@@ -41,8 +42,8 @@ func (o *Object) complaints(terms Terms) []string {
 	modes := terms.Modes
 	var complaints []string
 	if text, found := o.enabled(modes); found {
-		if _, err := api.ParseBool(text); err != nil {
-			complaints = append(complaints, api.Unreadable(api.EnabledLabel, text, err))
+		if _, err := setting.ParseBool(text); err != nil {
+			complaints = append(complaints, setting.Unreadable(api.EnabledLabel, text, err))
 		}
 	}
 	if o.LacksTemplate() && o.TemplateFrom() == "" {
@@ -63,21 +64,21 @@ func (o *Object) strayKeys(modes Modes) []string {
 	maps.Copy(onTemplate, template.Labels)
 	maps.Copy(onTemplate, template.Annotations)
 	complaints := slices.Concat(
-		api.OnWorkload.StrayKeys(o.Metadata.Labels, o.Metadata.Annotations),
-		api.OnWorkload.StrayKeys(nil, onTemplate),
+		setting.OnWorkload.StrayKeys(o.Metadata.Labels, o.Metadata.Annotations),
+		setting.OnWorkload.StrayKeys(nil, onTemplate),
 	)
-	for _, key := range api.OnWorkload.Annotations() {
+	for _, key := range setting.OnWorkload.Annotations() {
 		_, asLabel := template.Labels[key]
 		_, asAnnotation := template.Annotations[key]
 		if !o.Has(key) && !strings.HasPrefix(key, api.HoldAnnotation) && (asLabel || asAnnotation && !modes.Annotation) {
-			complaints = append(complaints, api.Ineffective(key, MoveToWorkload))
+			complaints = append(complaints, setting.Ineffective(key, MoveToWorkload))
 		}
 	}
 	aboutPods := []string{api.IncludeAnnotation, api.ExcludeAnnotation, api.PinAnnotation, api.OnFailureAnnotation}
 	for _, key := range aboutPods {
 		if holder := o.TemplateFrom(); holder != "" && o.Has(key) {
 			remedy := fmt.Sprintf("move it to deployment/%.253s, which has the pod template", holder)
-			complaints = append(complaints, api.Ineffective(key, remedy))
+			complaints = append(complaints, setting.Ineffective(key, remedy))
 		}
 	}
 	return complaints

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // defaultDeadline is how long a rollout may go without progress where its controller sets no limit.
@@ -44,13 +45,13 @@ func (v *View) addDeadline(text string) {
 	if strings.TrimSpace(text) == "" {
 		return
 	}
-	deadline, err := api.ParseDuration(text)
+	deadline, err := setting.ParseDuration(text)
 	if err == nil && deadline == 0 {
 		err = errors.New(`write a duration above zero, such as "30m"`)
 	}
 	switch {
 	case v.Kind.IsDeployment(), v.Kind.IsArgoRollout():
-		v.complain(api.Ineffective(api.DeadlineAnnotation, "this kind's controller keeps the time, "+
+		v.complain(setting.Ineffective(api.DeadlineAnnotation, "this kind's controller keeps the time, "+
 			"so set spec.progressDeadlineSeconds"))
 	case v.readable(api.DeadlineAnnotation, text, err):
 		v.Progress.Deadline = deadline

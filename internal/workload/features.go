@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -48,7 +49,7 @@ func (f Features) Kinds(custom []*Kind) []*Kind {
 
 // SwitchedOff words the complaint about a setting whose feature is off.
 func SwitchedOff(key, flag, value string) string {
-	return api.Ineffective(key, fmt.Sprintf("it takes --%s, which is the chart's %s.enabled", flag, value))
+	return setting.Ineffective(key, fmt.Sprintf("it takes --%s, which is the chart's %s.enabled", flag, value))
 }
 
 // dropIgnored leaves out the kinds of source that restamp has no right to read.

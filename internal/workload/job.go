@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // jobSpec and jobStatus have the fields that only a Job or CronJob has.
@@ -63,7 +64,7 @@ func (v *View) addJob(o *Object, modes Modes) {
 	case o.Kind.RunsJobs():
 		v.Busy = v.Progress.Phase == Rolling && v.Record.LastRollout().Job != api.JobWanted
 	case runs:
-		v.complain(api.Ineffective(api.OnChangeAnnotation, "it belongs on a Job or CronJob"))
+		v.complain(setting.Ineffective(api.OnChangeAnnotation, "it belongs on a Job or CronJob"))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // Modes are the ways of opting in that are switched on. The label always is.
@@ -13,7 +14,7 @@ type Modes struct{ Annotation, NamespaceLabel, Reloader, Wave bool }
 
 // With adds the modes in a list.
 func (m Modes) With(list string) (Modes, error) {
-	for _, name := range api.ParseList(strings.ToLower(list)) {
+	for _, name := range setting.ParseList(strings.ToLower(list)) {
 		switch strings.TrimSuffix(name, "s") {
 		case "label":
 		case "annotation":
@@ -70,7 +71,7 @@ func (t Terms) Unenrolled() Terms {
 
 // Enrols reports whether a namespace with these labels opts its workloads in.
 func Enrols(namespaceLabels map[string]string) bool {
-	enabled, _ := api.ParseBool(namespaceLabels[api.EnabledLabel])
+	enabled, _ := setting.ParseBool(namespaceLabels[api.EnabledLabel])
 	return enabled
 }
 
@@ -116,7 +117,7 @@ func (o *Object) SpeaksForItself(modes Modes) bool {
 func (o *Object) Enrolment(terms Terms) Enrolment {
 	enrolment := Out
 	text, found := o.enabled(terms.Modes)
-	switch enabled, err := api.ParseBool(text); {
+	switch enabled, err := setting.ParseBool(text); {
 	case enabled:
 		enrolment = In
 	case found && err == nil:

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // maxAfter bounds the workloads that one names to come first.
@@ -40,7 +41,7 @@ func (s Sibling) In(namespace string, kinds []*Kind) ID {
 
 // addOrder reads restamp.io/after.
 func (v *View) addOrder(text string, f Features) {
-	for _, item := range api.ParseList(text) {
+	for _, item := range setting.ParseList(text) {
 		kind, name, _ := strings.Cut(strings.ToLower(item), "/")
 		switch sibling := (Sibling{kind, name}); {
 		case !f.Ordering:

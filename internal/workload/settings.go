@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -30,23 +31,23 @@ func (o *Object) setting(key string, modes Modes) string {
 func (v *View) addSettings(o *Object, modes Modes) {
 	value := func(key string) string { return o.setting(key, modes) }
 
-	v.Policy = api.PolicyOf(&o.Metadata)
+	v.Policy = setting.PolicyOf(&o.Metadata)
 	v.Policy.Window = cmp.Or(v.Policy.Window, value(api.WindowAnnotation))
 	if v.Policy.Hold == nil && !o.Has(api.HoldAnnotation) {
-		v.Policy.Hold = api.HoldOf(new(o.Spec.Template.Meta()))
+		v.Policy.Hold = setting.HoldOf(new(o.Spec.Template.Meta()))
 		if v.Policy.Hold != nil {
 			v.Policy.Hold.Complaint = "the pod template has " + api.HoldAnnotation +
 				", and lifting it there restarts the pods: " + MoveToWorkload
 		}
 	}
-	for _, item := range v.limited(api.IncludeAnnotation, api.ParseList(value(api.IncludeAnnotation))) {
+	for _, item := range v.limited(api.IncludeAnnotation, setting.ParseList(value(api.IncludeAnnotation))) {
 		if ref, err := api.ParseRef(item, v.Namespace); v.readable(api.IncludeAnnotation, item, err) {
 			v.include(ref, source.Always)
 		}
 	}
-	v.exclude(v.limited(api.ExcludeAnnotation, api.ParseList(value(api.ExcludeAnnotation))))
+	v.exclude(v.limited(api.ExcludeAnnotation, setting.ParseList(value(api.ExcludeAnnotation))))
 	if text, ok := lookUp(api.SettleAnnotation, o.settings(modes)...); ok {
-		if settle, err := api.ParseDuration(text); v.readable(api.SettleAnnotation, text, err) {
+		if settle, err := setting.ParseDuration(text); v.readable(api.SettleAnnotation, text, err) {
 			v.Settle = &settle
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // addStrategy reads restamp.io/strategy.
@@ -16,12 +17,12 @@ func (v *View) addStrategy(o *Object, terms Terms) {
 	case api.StrategyRestart:
 		v.Restart = o.Kind.IsArgoRollout()
 		if !v.Restart {
-			v.complain(api.Ineffective(api.StrategyAnnotation, OnlyForArgo))
+			v.complain(setting.Ineffective(api.StrategyAnnotation, OnlyForArgo))
 		}
 	case api.StrategyEvict:
 		switch {
 		case !o.Kind.BuiltIn() || o.Spec.UpdateStrategy.Type != string(appsv1.OnDeleteStatefulSetStrategyType):
-			v.complain(api.Ineffective(api.StrategyAnnotation, "only a StatefulSet or DaemonSet whose update strategy is "+
+			v.complain(setting.Ineffective(api.StrategyAnnotation, "only a StatefulSet or DaemonSet whose update strategy is "+
 				"OnDelete needs its pods evicted"))
 		case !terms.Eviction:
 			v.complain(SwitchedOff(api.StrategyAnnotation, "evict", "eviction"))

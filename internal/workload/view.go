@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -49,7 +50,7 @@ type View struct {
 	Patterns   []Pattern
 	exclusions []source.Exclusion
 
-	Policy api.Policy
+	Policy setting.Policy
 	// Settle is nil unless the workload has a settle time of its own.
 	Settle *time.Duration
 	// Pause is the least wait after the first change.
@@ -99,9 +100,10 @@ func (v *View) withoutStatus() *View {
 }
 
 // Rules are the workload's policy, and those of its referrers.
-func (v *View) Rules() (rules []api.Rule) {
+func (v *View) Rules() (rules []setting.Rule) {
 	for _, one := range append([]*View{v}, v.Referrers()...) {
-		rules = append(rules, api.Rule{Policy: one.Policy, Namespace: one.Namespace, Kind: one.Kind.String(), Name: one.Name})
+		rule := setting.Rule{Policy: one.Policy, Namespace: one.Namespace, Kind: one.Kind.String(), Name: one.Name}
+		rules = append(rules, rule)
 	}
 	return rules
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/inspect"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -42,7 +43,7 @@ func SourceTarget(ref api.Ref) Target {
 // NamespaceTarget is for a namespace.
 func NamespaceTarget(name string) Target {
 	return Target{
-		Name:     inspect.Name{Kind: api.NamespaceKind, Name: name},
+		Name:     inspect.Name{Kind: setting.NamespaceKind, Name: name},
 		Resource: api.Namespaces(),
 		APIKind:  "Namespace",
 	}
@@ -52,7 +53,7 @@ func NamespaceTarget(name string) Target {
 func (t Target) IsWorkload() bool { return t.WorkloadKind != nil }
 
 // IsNamespace reports whether the target is one.
-func (t Target) IsNamespace() bool { return t.Kind == api.NamespaceKind }
+func (t Target) IsNamespace() bool { return t.Kind == setting.NamespaceKind }
 
 // IsSource reports whether the target is one.
 func (t Target) IsSource() bool { return !t.IsWorkload() && !t.IsNamespace() }

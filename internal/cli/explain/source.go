@@ -7,7 +7,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/cli/cluster"
-	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/inspect"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -15,12 +14,12 @@ import (
 // previewEdit says what an edit of the source would do now, to each workload that consumes it.
 func (o *Options) previewEdit(ctx context.Context, source cluster.Target) error {
 	object, readErr := o.reader.Meta(ctx, source)
-	edit := inspect.Edit{Source: source.Ref(), Presence: decide.Present, Object: object, Now: o.reader.Now}
+	edit := inspect.Edit{Source: source.Ref(), Presence: inspect.Present, Object: object, Now: o.reader.Now}
 	switch {
 	case apierrors.IsNotFound(readErr):
-		edit.Presence = decide.Missing
+		edit.Presence = inspect.Missing
 	case readErr != nil:
-		edit.Presence = decide.PresenceUnknown
+		edit.Presence = inspect.PresenceUnknown
 		o.reader.Unchecked.Addf("its hold, its limit and its dependents in other namespaces: %s", cluster.Why(readErr))
 	}
 
@@ -28,7 +27,7 @@ func (o *Options) previewEdit(ctx context.Context, source cluster.Target) error 
 	if err != nil {
 		return err
 	}
-	if edit.Presence == decide.Missing && len(consumers) == 0 {
+	if edit.Presence == inspect.Missing && len(consumers) == 0 {
 		// Nothing has that name or refers to it, so it is a typo.
 		return readErr
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/restamp/restamp/internal/cli/cluster"
 	"github.com/restamp/restamp/internal/cli/query"
 	"github.com/restamp/restamp/internal/inspect"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // Options are those of restamp hold.
@@ -72,10 +73,10 @@ func parseUntil(text string, now time.Time) (time.Time, error) {
 
 // parseTimeOrDuration rounds the end of a duration up to a whole second, as the annotation has it.
 func parseTimeOrDuration(text string, now time.Time) (time.Time, error) {
-	if duration, err := api.ParseDuration(text); err == nil {
+	if duration, err := setting.ParseDuration(text); err == nil {
 		return now.Add(duration + time.Second - 1).UTC().Truncate(time.Second), nil
 	}
-	return api.ParseTime(text)
+	return setting.ParseTime(text)
 }
 
 // Run sets the holds.
@@ -97,8 +98,8 @@ func (o *Options) hold(ctx context.Context, target cluster.Target) error {
 		return err
 	}
 
-	rule := api.Rule{Policy: api.PolicyOf(after), Namespace: target.Namespace, Kind: target.Kind, Name: after.Name}
-	for _, hold := range inspect.HoldsOf([]api.Rule{rule}, o.reader.Now, o.reader.Installations.Known...) {
+	rule := setting.Rule{Policy: setting.PolicyOf(after), Namespace: target.Namespace, Kind: target.Kind, Name: after.Name}
+	for _, hold := range inspect.HoldsOf([]setting.Rule{rule}, o.reader.Now, o.reader.Installations.Known...) {
 		o.printer.Linef("%s %s", target.Local(), hold.Effect())
 	}
 	o.warnOfOtherAppliers(before, "may set it back")

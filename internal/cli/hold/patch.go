@@ -9,6 +9,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/cli/cluster"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // fieldManager owns the holds that the command sets. Flux removes what kubectl has set, and leaves others' fields.
@@ -34,10 +35,10 @@ func (o *targetOptions) removeHoldKeys(
 	ctx context.Context, target cluster.Target, object *metav1.ObjectMeta, keep map[string]string,
 ) (*metav1.ObjectMeta, error) {
 	removal := cluster.MetadataPatch{Labels: cluster.Edits{}, Annotations: cluster.Edits{}}
-	for _, key := range api.HoldKeys(object.Labels) {
+	for _, key := range setting.HoldKeys(object.Labels) {
 		removal.Labels[key] = nil
 	}
-	for _, key := range api.HoldKeys(object.Annotations) {
+	for _, key := range setting.HoldKeys(object.Annotations) {
 		if _, kept := keep[key]; !kept {
 			removal.Annotations[key] = nil
 		}

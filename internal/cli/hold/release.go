@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/cli/cluster"
 	"github.com/restamp/restamp/internal/cli/query"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // ReleaseOptions are those of restamp release.
@@ -38,7 +38,7 @@ func (o *ReleaseOptions) release(ctx context.Context, target cluster.Target) err
 	if _, err := o.removeHoldKeys(ctx, target, before, nil); err != nil {
 		return err
 	}
-	if api.HoldOf(before) == nil {
+	if setting.HoldOf(before) == nil {
 		o.printer.Linef("%s had no hold", target.Local())
 	} else {
 		o.printer.Linef("%s is released", target.Local())

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/cli/cluster"
 	"github.com/restamp/restamp/internal/cli/printer"
 	"github.com/restamp/restamp/internal/cli/query"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // targetOptions say which objects to hold or release. A source is meant itself, and not its dependents.
@@ -25,7 +25,7 @@ type targetOptions struct {
 func (o *targetOptions) addFlagsTo(cmd *cobra.Command) {
 	o.flags.AddTo(cmd)
 	o.flags.AddSelectorTo(cmd)
-	cmd.ValidArgsFunction = o.flags.CompleteNames(append(query.SourceKinds(), api.NamespaceKind)...)
+	cmd.ValidArgsFunction = o.flags.CompleteNames(append(query.SourceKinds(), setting.NamespaceKind)...)
 }
 
 // Complete connects, and resolves the arguments.

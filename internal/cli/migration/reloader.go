@@ -14,6 +14,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/inspect"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 const reloaderDomain = "reloader.stakater.com/"
@@ -116,7 +117,7 @@ func (s *peerSettings) readEnvironment(container corev1.Container, namespace str
 		}
 		switch {
 		case variable.ValueFrom == nil:
-			s.values.Namespaces = api.ParseList(variable.Value)
+			s.values.Namespaces = setting.ParseList(variable.Value)
 		case variable.ValueFrom.FieldRef != nil:
 			s.values.Namespaces = []string{namespace}
 		default:

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/inspect"
 )
 
@@ -82,13 +81,13 @@ func describeUse(s inspect.Source) string {
 		cmp.Or(s.Remark(), "watched"),
 		describeKeys(s.Keys) + ", by " + strings.Join(ways, " and "),
 	}
-	if !s.Required && s.Presence != decide.Missing {
+	if !s.Required && s.Presence != inspect.Missing {
 		parts = append(parts, "optional")
 	}
 	if s.Pinned {
 		parts = append(parts, "pinned")
 	}
-	if s.Basis == decide.FromRecord {
+	if s.Basis == inspect.FromRecord {
 		parts = append(parts, "as last recorded")
 	}
 	return strings.Join(parts, "; ")

@@ -90,7 +90,7 @@ func sourcesCell(w inspect.Workload) string {
 func unwatchedCell(w inspect.Workload) string {
 	var unwatched []string
 	for _, source := range w.Sources {
-		if source.Trigger == decide.Unwatched && !decide.IsRootCA(source.Ref()) {
+		if source.Trigger == inspect.Unwatched && !decide.IsRootCA(source.Ref()) {
 			unwatched = append(unwatched, source.From(w.Namespace))
 		}
 	}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/inspect"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // A stateList is the value of --state. An empty one matches every state.
@@ -29,7 +29,7 @@ func (l *stateList) String() string { return strings.Join(namesOf(*l), ",") }
 
 func (l *stateList) Set(text string) error {
 	known := namesOf(inspect.States())
-	for _, name := range api.ParseList(strings.ToLower(text)) {
+	for _, name := range setting.ParseList(strings.ToLower(text)) {
 		if !slices.Contains(known, name) {
 			return fmt.Errorf("the states are %s", strings.Join(known, ", "))
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/compat"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -59,7 +60,7 @@ func complaints(o *workload.Object, terms workload.Terms) (all []string) {
 		case counts, isForClass(key) && !terms.CSI:
 			all = append(all, complaint(o, key, template[key], terms))
 		case o.Metadata.Annotations[key] != template[key]:
-			all = append(all, api.Ineffective(key, workload.MoveToWorkload))
+			all = append(all, setting.Ineffective(key, workload.MoveToWorkload))
 		}
 	}
 	return slices.DeleteFunc(all, func(complaint string) bool { return complaint == "" })
@@ -74,7 +75,7 @@ func complaint(o *workload.Object, key, text string, terms workload.Terms) strin
 		if readable || text == "" {
 			return ""
 		}
-		return api.Unreadable(key, text, errors.New("write "+form))
+		return setting.Unreadable(key, text, errors.New("write "+form))
 	}
 	switch key {
 	case autoKey, typedAutoKey(api.ConfigMap), typedAutoKey(api.Secret), typedAutoKey(api.SecretProviderClass):
@@ -84,7 +85,7 @@ func complaint(o *workload.Object, key, text string, terms workload.Terms) strin
 		return unless(text == "true" || text == "false", `"true" or "false"`)
 	case strategyKey:
 		if !o.Kind.IsArgoRollout() {
-			return api.Ineffective(key, workload.OnlyForArgo)
+			return setting.Ineffective(key, workload.OnlyForArgo)
 		}
 		known := text == string(api.StrategyRestart) || text == string(api.StrategyRollout)
 		return unless(known, `"rollout" or "restart"`)
@@ -92,7 +93,7 @@ func complaint(o *workload.Object, key, text string, terms workload.Terms) strin
 		excludeKey(api.ConfigMap), excludeKey(api.Secret), excludeKey(api.SecretProviderClass):
 		return ""
 	case source.ReloaderMatch, source.ReloaderIgnore:
-		return api.Ineffective(key, "it belongs on a ConfigMap or Secret")
+		return setting.Ineffective(key, "it belongs on a ConfigMap or Secret")
 	}
-	return api.Ineffective(key, "Reloader has no such annotation")
+	return setting.Ineffective(key, "Reloader has no such annotation")
 }

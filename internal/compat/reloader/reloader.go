@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -160,11 +161,11 @@ func readTiming(d workload.Draft) {
 	o := d.Object
 	keys := orphans(o)
 	if len(keys) > 0 && d.Enrolment == workload.Unclear && !o.SpeaksForItself(workload.Modes{Annotation: true}) {
-		d.Complain(api.Ineffective(keys[0], "it is no opt-in by itself; add "+autoKey+`: "true"`))
+		d.Complain(setting.Ineffective(keys[0], "it is no opt-in by itself; add "+autoKey+`: "true"`))
 	}
 	if text, ok := o.Metadata.Annotations[pauseKey]; ok {
 		var err error
-		d.Pause, err = api.ParseDuration(text)
+		d.Pause, err = setting.ParseDuration(text)
 		d.Readable(pauseKey, text, err)
 	}
 	if o.Kind.IsArgoRollout() && o.Metadata.Annotations[strategyKey] == string(api.StrategyRestart) {

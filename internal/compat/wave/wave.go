@@ -7,6 +7,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/compat"
+	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -31,7 +32,7 @@ func (Peer) Enrolment(o *workload.Object, terms workload.Terms) workload.Enrolme
 	if !terms.Wave {
 		return workload.Out
 	}
-	if enabled, _ := api.ParseBool(o.Metadata.Annotations[updateKey]); enabled {
+	if enabled, _ := setting.ParseBool(o.Metadata.Annotations[updateKey]); enabled {
 		return workload.In
 	}
 	if len(complaints(o)) > 0 {
@@ -52,7 +53,7 @@ func (Peer) Read(d workload.Draft) {
 }
 
 func include(d workload.Draft, key string, kind api.SourceKind) {
-	for _, item := range d.Limited(key, api.ParseList(d.Object.Metadata.Annotations[key])) {
+	for _, item := range d.Limited(key, setting.ParseList(d.Object.Metadata.Annotations[key])) {
 		namespace, name, qualified := strings.Cut(item, "/")
 		if !qualified {
 			namespace, name = d.Namespace, item
@@ -82,19 +83,19 @@ func isSetting(key string) bool {
 func complaints(o *workload.Object) (all []string) {
 	for _, key := range compat.Keys(o.Metadata.Annotations, isSetting) {
 		text := o.Metadata.Annotations[key]
-		_, err := api.ParseBool(text)
+		_, err := setting.ParseBool(text)
 		switch {
 		case key == updateKey && err != nil:
-			all = append(all, api.Unreadable(key, text, err))
+			all = append(all, setting.Unreadable(key, text, err))
 		case key != updateKey && key != configMapsKey && key != secretsKey:
-			all = append(all, api.Ineffective(key, "Wave has no such annotation"))
+			all = append(all, setting.Ineffective(key, "Wave has no such annotation"))
 		case !o.Has(updateKey) && !o.SpeaksForItself(workload.Modes{Annotation: true}):
-			all = append(all, api.Ineffective(key, "it is no opt-in by itself; add "+updateKey))
+			all = append(all, setting.Ineffective(key, "it is no opt-in by itself; add "+updateKey))
 		}
 	}
 	for _, key := range compat.Keys(o.Spec.Template.Meta().Annotations, isSetting) {
 		if !o.Has(key) {
-			all = append(all, api.Ineffective(key, workload.MoveToWorkload))
+			all = append(all, setting.Ineffective(key, workload.MoveToWorkload))
 		}
 	}
 	return all

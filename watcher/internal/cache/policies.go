@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // A namespacePolicy is a namespace's hold and window. It is read just before a
@@ -22,7 +23,7 @@ type namespacePolicy struct {
 	namespace string
 	// requesting guards the rest, and is held during a request so that workloads share it.
 	requesting sync.Mutex
-	rule       api.Rule
+	rule       setting.Rule
 	began      Tick
 	ended      time.Time
 	denied     bool
@@ -30,12 +31,12 @@ type namespacePolicy struct {
 
 // NamespaceRules returns those of the workload's namespace and of restamp's,
 // as read after the workload's latest change.
-func (c *Cache) NamespaceRules(ctx context.Context, w *Workload) ([]api.Rule, error) {
+func (c *Cache) NamespaceRules(ctx context.Context, w *Workload) ([]setting.Rule, error) {
 	c.mu.Lock()
 	since := w.entry.enqueued
 	c.mu.Unlock()
 	namespaces := []string{w.Namespace, c.config.OwnNamespace}
-	rules := make([]api.Rule, len(namespaces))
+	rules := make([]setting.Rule, len(namespaces))
 	var reading errgroup.Group
 	for i, namespace := range namespaces {
 		reading.Go(func() (err error) {
@@ -47,8 +48,8 @@ func (c *Cache) NamespaceRules(ctx context.Context, w *Workload) ([]api.Rule, er
 }
 
 // NamespaceRule returns the namespace's rule as read after since, and at most maxAge ago.
-func (c *Cache) NamespaceRule(ctx context.Context, namespace string, since Tick) (api.Rule, error) {
-	none := api.NamespaceRule(&metav1.ObjectMeta{Name: namespace})
+func (c *Cache) NamespaceRule(ctx context.Context, namespace string, since Tick) (setting.Rule, error) {
+	none := setting.NamespaceRule(&metav1.ObjectMeta{Name: namespace})
 	c.mu.Lock()
 	p := cmp.Or(c.policies.Get(namespace), &namespacePolicy{namespace: namespace, rule: none})
 	c.policies.Set(namespace, p)
@@ -73,7 +74,7 @@ func (c *Cache) NamespaceRule(ctx context.Context, namespace string, since Tick)
 	case err != nil:
 		return none, fmt.Errorf("reading the hold and window of namespace %s: %w", namespace, err)
 	default:
-		p.rule = api.NamespaceRule(&object.ObjectMeta)
+		p.rule = setting.NamespaceRule(&object.ObjectMeta)
 	}
 	p.began = began
 	p.ended = time.Now()

@@ -7,18 +7,19 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/apitest"
+	"github.com/restamp/restamp/internal/setting"
 )
 
 // In each case the rules have been read with the workload's namespace held, the hold is lifted, and something happens.
 func TestNamespaceRules(t *testing.T) {
 	shop, own, web := apitest.Namespace(apitest.Home), apitest.Namespace("restamp"), apitest.Deployment("web")
-	rules := func(hold *api.Hold) []api.Rule {
-		return []api.Rule{
-			{Kind: api.NamespaceKind, Name: apitest.Home, Policy: api.Policy{Hold: hold}},
-			{Kind: api.NamespaceKind, Name: "restamp", Policy: api.Policy{Window: "Sat"}},
+	rules := func(hold *setting.Hold) []setting.Rule {
+		return []setting.Rule{
+			{Kind: setting.NamespaceKind, Name: apitest.Home, Policy: setting.Policy{Hold: hold}},
+			{Kind: setting.NamespaceKind, Name: "restamp", Policy: setting.Policy{Window: "Sat"}},
 		}
 	}
-	held, free := rules(&api.Hold{}), rules(nil)
+	held, free := rules(&setting.Hold{}), rules(nil)
 	answering := func(code int) func(*fixture) {
 		return func(f *fixture) {
 			f.server.Refuse("GET namespaces/"+apitest.Home, code)
@@ -28,7 +29,7 @@ func TestNamespaceRules(t *testing.T) {
 
 	for name, test := range map[string]struct {
 		meanwhile func(*fixture)
-		want      []api.Rule
+		want      []setting.Rule
 		wantErr   bool
 	}{
 		"a read is shared for up to a second":    {meanwhile: func(f *fixture) { f.pass(time.Second - 1) }, want: held},

@@ -1,10 +1,10 @@
-package api
+package setting
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/window"
 )
 
@@ -18,9 +18,9 @@ type Policy struct {
 
 // PolicyOf reads a workload's or a namespace's. A window counts under any key with that word too.
 func PolicyOf(object *metav1.ObjectMeta) Policy {
-	p := Policy{Hold: HoldOf(object), Window: object.Annotations[WindowAnnotation]}
+	p := Policy{Hold: HoldOf(object), Window: object.Annotations[api.WindowAnnotation]}
 	for _, set := range []map[string]string{object.Annotations, object.Labels} {
-		for _, key := range Union(ownKeys(set), nil) {
+		for _, key := range api.Union(ownKeys(set), nil) {
 			if p.Window == "" && hasWord(key, "window", "windows") {
 				p.Window = set[key]
 			}
@@ -41,7 +41,7 @@ func (p Policy) ParsedWindow() (w window.Window, complaint string) {
 	}
 	w, err := window.Parse(p.Window)
 	if err != nil {
-		return nil, Unreadable(WindowAnnotation, p.Window, err)
+		return nil, Unreadable(api.WindowAnnotation, p.Window, err)
 	}
 	return w, ""
 }
@@ -50,7 +50,7 @@ func (p Policy) ParsedWindow() (w window.Window, complaint string) {
 func (p Policy) Complaints() []string {
 	hold := ptr.Deref(p.Hold, Hold{})
 	_, aboutWindow := p.ParsedWindow()
-	complaints := Without([]string{hold.Complaint, aboutWindow}, []string{""})
+	complaints := api.Without([]string{hold.Complaint, aboutWindow}, []string{""})
 	if hold.Fragile {
 		complaints = append(complaints, "Flux will remove this hold, since kubectl has set it: "+
 			"set it with kubectl restamp hold, or in Git")
@@ -86,9 +86,4 @@ func (r Rule) From(home string) string {
 		return r.Kind + "/" + r.Name
 	}
 	return r.Namespace + "/" + r.Kind + "/" + r.Name
-}
-
-// Namespaces is where the API serves the objects that hold the wider policies.
-func Namespaces() schema.GroupVersionResource {
-	return schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}
 }

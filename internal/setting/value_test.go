@@ -1,9 +1,11 @@
-package api
+package setting
 
 import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/restamp/restamp/internal/api"
 )
 
 func TestBool(t *testing.T) {
@@ -50,8 +52,8 @@ func TestList(t *testing.T) {
 
 func TestUnknown(t *testing.T) {
 	got := OnWorkload.StrayKeys(
-		map[string]string{"restamp.io/enable": "", "restamp.io/Include": "", WatchLabel: "", "other.io/x": ""},
-		map[string]string{"restamp.io/enable": "", HashAnnotation: "", RecordAnnotation: ""},
+		map[string]string{"restamp.io/enable": "", "restamp.io/Include": "", api.WatchLabel: "", "other.io/x": ""},
+		map[string]string{"restamp.io/enable": "", api.HashAnnotation: "", api.RecordAnnotation: ""},
 	)
 	want := []string{
 		`unknown key "restamp.io/Include": did you mean restamp.io/include?`,

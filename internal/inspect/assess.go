@@ -1,13 +1,14 @@
-package decide
+package inspect
 
 import (
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/source"
 )
 
-// An Assessment is how one use stands for someone who has neither the key nor the
+// An assessment is how one use stands for someone who has neither the key nor the
 // source's data. Its values are part of the commands' JSON.
-type Assessment struct {
+type assessment struct {
 	Presence Presence
 	Trigger  Trigger
 	Basis    Basis
@@ -55,10 +56,10 @@ const (
 	FromTemplate Basis = "template" // only that the workload names it
 )
 
-// Assess goes by the record alone, which may be nil.
-func Assess(use source.Use, home string, record *api.Record) Assessment {
+// assessByRecord goes by the record alone, which may be nil.
+func assessByRecord(use source.Use, home string, record *api.Record) assessment {
 	entry, recorded := use.Find(record, home)
-	a := Assessment{
+	a := assessment{
 		Presence: PresenceUnknown,
 		Trigger:  TriggerUnknown,
 		Basis:    FromRecord,
@@ -88,22 +89,22 @@ func Assess(use source.Use, home string, record *api.Record) Assessment {
 	return a
 }
 
-// AssessMetadata goes by the source's metadata too, by the same rules as the watcher.
+// assessByMetadata goes by the source's metadata too, by the same rules as the watcher.
 // The state is Unseen if there is no such source.
-func AssessMetadata(s source.State, home string, record *api.Record) Assessment {
+func assessByMetadata(s source.State, home string, record *api.Record) assessment {
 	if s.Use.Kind == api.SecretProviderClass {
 		// Its metadata says nothing of a rotation.
-		return Assess(s.Use, home, record)
+		return assessByRecord(s.Use, home, record)
 	}
 	entry, recorded := s.Use.Find(record, home)
-	a := Assessment{
+	a := assessment{
 		Presence: Present,
 		Trigger:  TriggerUnknown,
 		Basis:    FromMetadata,
 		Blocks:   entry.Lacking,
 		Skipped:  entry.Skipped,
 	}
-	s = asTrigger(s, home)
+	s = decide.AsTrigger(s, home)
 	switch {
 	case s.Depth == source.Unseen:
 		a.Presence = Missing
@@ -118,9 +119,9 @@ func AssessMetadata(s source.State, home string, record *api.Record) Assessment 
 	if s.Use.Excluded {
 		a.Trigger = Excluded
 	} else {
-		a.Written = recorded && !a.Blocks && compareMetadata(s, entry).verdict == unread
+		a.Written = recorded && !a.Blocks && decide.NeedsRead(s, entry)
 		unwatched := a.Trigger == Unwatched || a.Presence == Missing && entry.Watch == api.Unwatched && !s.Use.OnlyListed()
-		a.Unfollowed = recorded && !a.Blocks && unwatched && s.Meta.Version != entry.Version && !IsRootCA(s.Use.Ref)
+		a.Unfollowed = recorded && !a.Blocks && unwatched && s.Meta.Version != entry.Version && !decide.IsRootCA(s.Use.Ref)
 	}
 	return a
 }

@@ -1,4 +1,5 @@
-package api
+// Package setting reads what users write in labels and annotations: values, holds, windows and mistyped keys.
+package setting
 
 import (
 	"errors"
@@ -70,11 +71,6 @@ func ParseList(text string) []string {
 	return slices.DeleteFunc(items, func(item string) bool { return item == "-" })
 }
 
-// Union returns the names that are in either list, sorted.
-func Union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
-}
-
 // Limited cuts a list short, with a complaint, if it has too many items.
 func Limited(key string, items []string) (kept []string, complaint string) {
 	if len(items) <= maxItems {
@@ -98,7 +94,35 @@ func Ineffective(key, why string) string {
 	return fmt.Sprintf("%.100q has no effect: %s", key, why)
 }
 
-// Without returns the names that are not in drop.
-func Without(names, drop []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(drop, name) })
+// ParseTime reads a date or a time, in UTC unless it gives an offset. A date alone means the end of that day.
+// It keeps the result within the years that JSON can spell, and apart from the zero time, which stands for none.
+func ParseTime(text string) (time.Time, error) {
+	t, err := parseTime(text)
+	earliest := time.Unix(0, 0).UTC()
+	latest := time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC)
+	switch {
+	case err != nil:
+		return time.Time{}, err
+	case t.Before(earliest):
+		return earliest, nil
+	case t.After(latest):
+		return latest, nil
+	}
+	return t, nil
+}
+
+func parseTime(text string) (time.Time, error) {
+	text = strings.TrimSpace(strings.TrimSuffix(strings.ToUpper(bare(text)), "UTC"))
+	if day, err := time.Parse(time.DateOnly, text); err == nil {
+		return day.AddDate(0, 0, 1), nil
+	}
+	text = strings.ReplaceAll(strings.Replace(text, " ", "T", 1), " ", "")
+	for _, clock := range []string{"15:04:05", "15:04"} {
+		for _, zone := range []string{"Z07:00", "Z0700", ""} {
+			if t, err := time.Parse(time.DateOnly+"T"+clock+zone, text); err == nil {
+				return t.UTC(), nil
+			}
+		}
+	}
+	return time.Time{}, errors.New(`write a time such as "2027-01-04T09:00:00+01:00", or a date`)
 }

@@ -1,9 +1,11 @@
-package api
+package setting
 
 import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/restamp/restamp/internal/api"
 )
 
 // StrayKeys complains about the keys of restamp's that are unknown, or have no effect where they are.
@@ -11,16 +13,17 @@ import (
 //
 // A label that belongs on another kind of object passes, since charts put their common labels on everything.
 func (p Place) StrayKeys(labels, annotations map[string]string) (complaints []string) {
-	for _, key := range Union(ownKeys(labels), ownKeys(annotations)) {
+	for _, key := range api.Union(ownKeys(labels), ownKeys(annotations)) {
 		_, isLabel := labels[key]
 		_, isAnnotation := annotations[key]
 		switch {
 		case len(complaints) == MaxComplaints, looksLikeHold(key):
-		case key == HashAnnotation, key == PinsAnnotation, key == RecordAnnotation, key == EnabledByAnnotation:
+		case key == api.HashAnnotation, key == api.PinsAnnotation:
+		case key == api.RecordAnnotation, key == api.EnabledByAnnotation:
 		case key == p.label() && !isLabel && p != OnWorkload:
 			// On a workload, the mode of opting in decides.
 			complaints = append(complaints, Ineffective(key, "make it a label"))
-		case key == EnabledLabel, key == WatchLabel:
+		case key == api.EnabledLabel, key == api.WatchLabel:
 		case !slices.Contains(p.Annotations(), key):
 			complaints = append(complaints, p.misplaced(key))
 		case !isAnnotation:
@@ -59,8 +62,8 @@ func nameOf(key string) (name string, own bool) {
 	switch {
 	case !qualified, !strings.Contains(prefix, "stamp"):
 		return "", false
-	case strings.HasPrefix(key, Prefix), prefix == "restamp":
-	case distance(prefix+"/", Prefix) > nearMiss:
+	case strings.HasPrefix(key, api.Prefix), prefix == "restamp":
+	case distance(prefix+"/", api.Prefix) > nearMiss:
 		return "", false
 	}
 	return strings.ToLower(name), true
@@ -82,7 +85,7 @@ const nearMiss = 2
 
 func (p Place) suggest(key string) string {
 	name, _ := nameOf(key)
-	key = Prefix + name
+	key = api.Prefix + name
 	nearest := slices.MinFunc(userKeys(), func(a, b string) int { return distance(a, key) - distance(b, key) })
 	if distance(nearest, key) <= nearMiss+1 {
 		return "did you mean " + nearest + "?"

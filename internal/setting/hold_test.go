@@ -1,4 +1,4 @@
-package api
+package setting
 
 import (
 	"strings"
@@ -6,6 +6,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/restamp/restamp/internal/api"
 )
 
 type set = map[string]string
@@ -17,23 +19,23 @@ func TestWhateverLooksLikeAHoldHolds(t *testing.T) {
 		complaint           string
 	}{
 		{},
-		{annotations: set{HoldAnnotation: "Yes"}, holds: true},
-		{annotations: set{HoldAnnotation: "off", HoldUntilAnnotation: "2999-01-01"}},
-		{annotations: set{HoldReasonAnnotation: "left over"}},
-		{annotations: set{HoldUntilAnnotation: "2999-01-01"}, holds: true},
-		{annotations: set{HoldAnnotation: "true", HoldUntilAnnotation: "2001-01-01"}},
-		{annotations: set{HoldAnnotation: "true", HoldUntilAnnotation: "Monday"}, holds: true, complaint: "cannot read"},
-		{annotations: set{HoldAnnotation: ""}, holds: true, complaint: "cannot read"},
-		{labels: set{HoldAnnotation: "true"}, holds: true, complaint: "taken for a hold"},
-		{labels: set{HoldAnnotation: "false"}},
-		{labels: set{HoldAnnotation: "true"}, annotations: set{HoldAnnotation: "true"}, holds: true},
+		{annotations: set{api.HoldAnnotation: "Yes"}, holds: true},
+		{annotations: set{api.HoldAnnotation: "off", api.HoldUntilAnnotation: "2999-01-01"}},
+		{annotations: set{api.HoldReasonAnnotation: "left over"}},
+		{annotations: set{api.HoldUntilAnnotation: "2999-01-01"}, holds: true},
+		{annotations: set{api.HoldAnnotation: "true", api.HoldUntilAnnotation: "2001-01-01"}},
+		{annotations: set{api.HoldAnnotation: "true", api.HoldUntilAnnotation: "Monday"}, holds: true, complaint: "cannot read"},
+		{annotations: set{api.HoldAnnotation: ""}, holds: true, complaint: "cannot read"},
+		{labels: set{api.HoldAnnotation: "true"}, holds: true, complaint: "taken for a hold"},
+		{labels: set{api.HoldAnnotation: "false"}},
+		{labels: set{api.HoldAnnotation: "true"}, annotations: set{api.HoldAnnotation: "true"}, holds: true},
 		{annotations: set{"restamp.io/Hold": "true"}, holds: true, complaint: "taken for a hold"},
 		{annotations: set{"restamp.io/held": "true"}, holds: true, complaint: "taken for a hold"},
 		{annotations: set{"restamp.io/freeze": "true"}, holds: true, complaint: "taken for a hold"},
 		{annotations: set{"restamp.com/hold": "true"}, holds: true, complaint: "taken for a hold"},
 		{annotations: set{"restamp/hold": "true"}, holds: true, complaint: "taken for a hold"},
 		{annotations: set{"restamp.io/hold_until": "2999-01-01"}, holds: true, complaint: "taken for a hold"},
-		{annotations: set{"example.com/hold": "true", "timestamp.io/hold": "true", "hold": "true", HashAnnotation: "x"}},
+		{annotations: set{"example.com/hold": "true", "timestamp.io/hold": "true", "hold": "true", api.HashAnnotation: "x"}},
 	} {
 		policy := PolicyOf(&metav1.ObjectMeta{Labels: test.labels, Annotations: test.annotations})
 		complaints := strings.Join(policy.Complaints(), "\n")
@@ -97,15 +99,15 @@ func TestEveryMisplacedAnnotationIsReported(t *testing.T) {
 		labels, annotations set
 		want                string
 	}{
-		{OnWorkload, nil, set{MaxRolloutsAnnotation: "1"}, "it belongs on a ConfigMap or Secret"},
-		{OnSource, nil, set{WindowAnnotation: "Mon"}, "it belongs on a workload or a namespace"},
-		{OnSource, nil, set{WatchLabel: "true"}, "make it a label"},
-		{OnSource, set{MaxRolloutsAnnotation: "1"}, nil, "move it to metadata.annotations"},
-		{OnNamespace, nil, set{SettleAnnotation: "1m"}, "it belongs on a workload"},
-		{OnNamespace, nil, set{EnabledLabel: "true"}, "make it a label"},
+		{OnWorkload, nil, set{api.MaxRolloutsAnnotation: "1"}, "it belongs on a ConfigMap or Secret"},
+		{OnSource, nil, set{api.WindowAnnotation: "Mon"}, "it belongs on a workload or a namespace"},
+		{OnSource, nil, set{api.WatchLabel: "true"}, "make it a label"},
+		{OnSource, set{api.MaxRolloutsAnnotation: "1"}, nil, "move it to metadata.annotations"},
+		{OnNamespace, nil, set{api.SettleAnnotation: "1m"}, "it belongs on a workload"},
+		{OnNamespace, nil, set{api.EnabledLabel: "true"}, "make it a label"},
 		{OnNamespace, nil, set{"restamp.io/windows": "Mon"}, "did you mean restamp.io/window?"},
 		{OnNamespace, nil, set{"restamp.com/window": "Mon"}, "did you mean restamp.io/window?"},
-		{OnSource, set{EnabledLabel: "true", WatchLabel: "true"}, set{EnabledLabel: "true", WatchLabel: "true"}, ""},
+		{OnSource, set{api.EnabledLabel: "true", api.WatchLabel: "true"}, set{api.EnabledLabel: "true", api.WatchLabel: "true"}, ""},
 	} {
 		if got := strings.Join(test.place.StrayKeys(test.labels, test.annotations), "\n"); !strings.Contains(got, test.want) || test.want == "" && got != "" {
 			t.Errorf("%+v: got %q", test, got)

@@ -1,15 +1,15 @@
-package api
+package setting
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/restamp/restamp/internal/api"
 )
 
 // A Hold keeps rollouts for later.
@@ -43,20 +43,20 @@ func (h *Hold) Terms() (text string) {
 // a rollout that waits by mistake can be started, and one that has started cannot be taken back.
 func HoldOf(object *metav1.ObjectMeta) *Hold {
 	key, complaint := holdKey(object)
-	until, ends := object.Annotations[HoldUntilAnnotation]
-	_, saysNo := object.Annotations[HoldAnnotation]
+	until, ends := object.Annotations[api.HoldUntilAnnotation]
+	_, saysNo := object.Annotations[api.HoldAnnotation]
 	if key == "" && (saysNo || bare(until) == "") {
 		return nil
 	}
 	h := &Hold{
-		Reason:    fmt.Sprintf("%.200s", strings.TrimSpace(object.Annotations[HoldReasonAnnotation])),
+		Reason:    fmt.Sprintf("%.200s", strings.TrimSpace(object.Annotations[api.HoldReasonAnnotation])),
 		Complaint: complaint,
-		Fragile:   AppliedByFlux(object) && setByKubectl(object, cmp.Or(key, HoldUntilAnnotation)),
+		Fragile:   AppliedByFlux(object) && setByKubectl(object, cmp.Or(key, api.HoldUntilAnnotation)),
 	}
 	if ends && bare(until) != "" {
 		var err error
 		if h.Until, err = ParseTime(until); err != nil {
-			h.Complaint = Unreadable(HoldUntilAnnotation, until, err)
+			h.Complaint = Unreadable(api.HoldUntilAnnotation, until, err)
 		}
 	}
 	return h
@@ -65,16 +65,16 @@ func HoldOf(object *metav1.ObjectMeta) *Hold {
 // holdKey finds the key that holds, or returns none.
 func holdKey(object *metav1.ObjectMeta) (key, complaint string) {
 	holds := func(text string) bool { held, err := ParseBool(text); return held || err != nil }
-	if text, set := object.Annotations[HoldAnnotation]; set && holds(text) {
+	if text, set := object.Annotations[api.HoldAnnotation]; set && holds(text) {
 		if _, err := ParseBool(text); err != nil {
-			complaint = Unreadable(HoldAnnotation, text, err)
+			complaint = Unreadable(api.HoldAnnotation, text, err)
 		}
-		return HoldAnnotation, complaint
+		return api.HoldAnnotation, complaint
 	}
 	for _, set := range []map[string]string{object.Labels, object.Annotations} {
 		for _, key := range HoldKeys(set) {
 			if looksLikeHold(key) && holds(set[key]) {
-				return key, fmt.Sprintf("%.80q is taken for a hold: write it as the annotation %s", key, HoldAnnotation)
+				return key, fmt.Sprintf("%.80q is taken for a hold: write it as the annotation %s", key, api.HoldAnnotation)
 			}
 		}
 	}
@@ -83,13 +83,13 @@ func holdKey(object *metav1.ObjectMeta) (key, complaint string) {
 
 // HoldKeys lists the keys to remove in order to lift a hold.
 func HoldKeys(set map[string]string) []string {
-	return slices.DeleteFunc(Union(ownKeys(set), nil), func(key string) bool {
-		return !looksLikeHold(key) && key != HoldReasonAnnotation && key != HoldUntilAnnotation
+	return slices.DeleteFunc(api.Union(ownKeys(set), nil), func(key string) bool {
+		return !looksLikeHold(key) && key != api.HoldReasonAnnotation && key != api.HoldUntilAnnotation
 	})
 }
 
 func looksLikeHold(key string) bool {
-	if key == HoldAnnotation {
+	if key == api.HoldAnnotation {
 		return true
 	}
 	hasHoldWord := hasWord(key, "hold", "holds", "held", "holding", "onhold", "holduntil", "holdreason",
@@ -109,7 +109,7 @@ func AppliedByFlux(object *metav1.ObjectMeta) bool {
 
 func setByKubectl(object *metav1.ObjectMeta, key string) (only bool) {
 	for _, write := range object.ManagedFields {
-		if Owns(write, key) {
+		if api.Owns(write, key) {
 			only = strings.HasPrefix(write.Manager, "kubectl")
 			if !only {
 				return false
@@ -117,43 +117,4 @@ func setByKubectl(object *metav1.ObjectMeta, key string) (only bool) {
 		}
 	}
 	return only
-}
-
-// Owns reports whether a manager owns a field or map key of that name, at any depth.
-func Owns(write metav1.ManagedFieldsEntry, field string) bool {
-	return write.Subresource == "" && write.FieldsV1 != nil &&
-		bytes.Contains(write.FieldsV1.GetRawBytes(), []byte(`"f:`+field+`"`))
-}
-
-// ParseTime reads a date or a time, in UTC unless it gives an offset. A date alone means the end of that day.
-// It keeps the result within the years that JSON can spell, and apart from the zero time, which stands for none.
-func ParseTime(text string) (time.Time, error) {
-	t, err := parseTime(text)
-	earliest := time.Unix(0, 0).UTC()
-	latest := time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC)
-	switch {
-	case err != nil:
-		return time.Time{}, err
-	case t.Before(earliest):
-		return earliest, nil
-	case t.After(latest):
-		return latest, nil
-	}
-	return t, nil
-}
-
-func parseTime(text string) (time.Time, error) {
-	text = strings.TrimSpace(strings.TrimSuffix(strings.ToUpper(bare(text)), "UTC"))
-	if day, err := time.Parse(time.DateOnly, text); err == nil {
-		return day.AddDate(0, 0, 1), nil
-	}
-	text = strings.ReplaceAll(strings.Replace(text, " ", "T", 1), " ", "")
-	for _, clock := range []string{"15:04:05", "15:04"} {
-		for _, zone := range []string{"Z07:00", "Z0700", ""} {
-			if t, err := time.Parse(time.DateOnly+"T"+clock+zone, text); err == nil {
-				return t.UTC(), nil
-			}
-		}
-	}
-	return time.Time{}, errors.New(`write a time such as "2027-01-04T09:00:00+01:00", or a date`)
 }

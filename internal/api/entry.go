@@ -16,6 +16,14 @@ type Entry struct {
 	Lacking bool `json:"lacking,omitempty"`
 	// Skipped is whether the source was created after the pods, which --ignore-created has left without it.
 	Skipped bool `json:"skipped,omitempty"`
+	// Doubt is zero unless some container may have read other content than the digest's.
+	Doubt Doubt `json:"doubt,omitzero"`
+	// Earlier lets restamp tell whether pods are fresh once that content is back. It is zero if it is not known.
+	Earlier Earlier `json:"earlier,omitzero"`
+	// Immutable is the source's field of that name. CachedOn has the nodes that
+	// still serve the content of an immutable source which this one has replaced.
+	Immutable bool  `json:"immutable,omitempty"`
+	CachedOn  Nodes `json:"cachedOn,omitempty"`
 	// Tags only serve to name the keys that change. They never decide a rollout or a write.
 	Tags Tags `json:"tags,omitempty"`
 }

@@ -21,7 +21,12 @@ const maxValues = 10_000
 type Record struct {
 	Format int   `json:"v"`
 	Key    KeyID `json:"key"`
-	// Due is since when a rollout has been owed. Only a rollout clears it.
+	// Hash is that of the pod template that the record is about. Any other shows a write that the webhook has missed.
+	Hash Hash `json:"hash,omitempty"`
+	// HashReused is whether content has been recorded with no new hash. Pods of an earlier revision may then have
+	// the same hash and other content.
+	HashReused bool `json:"hashReused,omitempty"`
+	// Due is since when a rollout has been owed.
 	Due time.Time `json:"due,omitzero"`
 	// DueFor names the sources that called for it, and Waits says what keeps it.
 	DueFor []string `json:"dueFor,omitempty"`

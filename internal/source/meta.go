@@ -40,6 +40,8 @@ type Meta struct {
 	Selected bool
 	// Untouched is whether it shows no sign of a write since its creation.
 	Untouched bool
+	// Immutable may be true of a source that sets the field to false, unless the source has been read.
+	Immutable bool
 	// Match and Ignored are Reloader's annotations.
 	Match, Ignored bool
 	Producer       Producer
@@ -66,6 +68,7 @@ func MetaOf(object *metav1.ObjectMeta, selector labels.Selector) Meta {
 		Watch:      api.Unwatched,
 		Selected:   selector.Matches(labels.Set(object.Labels)),
 		Untouched:  untouched(object),
+		Immutable:  MayBeImmutable(object),
 		Match:      object.Annotations[ReloaderMatch] == "true",
 		Ignored:    object.Annotations[ReloaderIgnore] == "true",
 		Producer:   producerOf(object),

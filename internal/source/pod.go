@@ -95,6 +95,27 @@ func References(pod *corev1.PodSpec) (references []Reference) {
 	return references
 }
 
+// Named lists every source that a kubelet fetches for the pod, whether or not a container consumes it.
+func Named(namespace string, pod *corev1.PodSpec) (refs []api.Ref) {
+	add := func(kind api.SourceKind, name string) {
+		refs = append(refs, api.Ref{Namespace: namespace, Kind: kind, Name: name})
+	}
+	for _, container := range containersOf(pod) {
+		for _, r := range envReferences(container) {
+			add(r.Kind, r.Name)
+		}
+	}
+	for i := range pod.Volumes {
+		for _, part := range volumeParts(&pod.Volumes[i], Volume) {
+			add(part.Kind, part.Name)
+		}
+	}
+	for _, secret := range pod.ImagePullSecrets {
+		add(api.Secret, secret.Name)
+	}
+	return refs
+}
+
 // Covers reports whether the reference is one of those that make up the use.
 func (u Use) Covers(r Reference) bool {
 	return u.Kind == r.Kind && u.Name == r.Name && u.Via&r.Via != 0

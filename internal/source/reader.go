@@ -79,6 +79,7 @@ func (r *Reader) read(ctx context.Context, key *digest.Key, ref api.Ref, selecti
 	count("found")
 
 	snapshot := &Snapshot{Meta: MetaOf(object, r.selector), writers: writersOf(object)}
+	snapshot.Meta.Immutable = data.Immutable
 	slices.SortFunc(selections, Selection.Compare)
 	for _, selection := range slices.Compact(selections) {
 		snapshot.contents = append(snapshot.contents, selected{selection, selection.Content(key, ref, data)})

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -30,6 +31,35 @@ func dataWritten(object *metav1.ObjectMeta) time.Time {
 		return writers[0].Time.Time
 	}
 	return object.CreationTimestamp.Time
+}
+
+// KeysWritten is when a manager of any of the keys last wrote anything. For no keys, it takes the managers of all.
+// It takes those too for a key that has no manager, as one that has been removed.
+func KeysWritten(object *metav1.ObjectMeta, keys KeySet) time.Time {
+	return keysWritten(writersOf(object), keys, dataWritten(object))
+}
+
+// KeysWritten is the same for a source that has been read.
+func (r *Snapshot) KeysWritten(keys KeySet) time.Time {
+	return keysWritten(r.writers, keys, r.Meta.Written)
+}
+
+func keysWritten(writers []metav1.ManagedFieldsEntry, keys KeySet, anyWritten time.Time) (latest time.Time) {
+	for _, key := range keys.List() {
+		i := slices.IndexFunc(writers, func(write metav1.ManagedFieldsEntry) bool { return api.Owns(write, key) })
+		if i < 0 {
+			return anyWritten
+		}
+		latest = api.Latest(latest, writers[i].Time.Time)
+	}
+	return cmp.Or(latest, anyWritten)
+}
+
+// MayBeImmutable reports whether someone has set the field, which metadata shows without its value.
+func MayBeImmutable(object *metav1.ObjectMeta) bool {
+	return slices.ContainsFunc(object.ManagedFields, func(write metav1.ManagedFieldsEntry) bool {
+		return api.Owns(write, "immutable")
+	})
 }
 
 // Writer returns the latest manager of any of the keys or, given none, of any data. It is empty if there is none.

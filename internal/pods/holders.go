@@ -1,0 +1,47 @@
+package pods
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/source"
+)
+
+// Holders say which nodes hold which sources, and when the oldest pod was created that makes each do so.
+//
+// A kubelet stops watching an immutable source, and keeps its content for as long as any of its pods names it.
+// So it gives that content to new pods too, even after the source has been deleted and created again.
+type Holders map[api.Ref]map[string]time.Time
+
+// Add takes in a pod, for those sources that are already keys of the map.
+func (h Holders) Add(pod *corev1.Pod) {
+	node := pod.Spec.NodeName
+	if node == "" || hasFinished(pod) {
+		return
+	}
+	for _, ref := range source.Named(pod.Namespace, &pod.Spec) {
+		nodes, wanted := h[ref]
+		if !wanted {
+			continue
+		}
+		if nodes == nil {
+			nodes = map[string]time.Time{}
+			h[ref] = nodes
+		}
+		if oldest, known := nodes[node]; !known || pod.CreationTimestamp.Time.Before(oldest) {
+			nodes[node] = pod.CreationTimestamp.Time
+		}
+	}
+}
+
+// Nodes names those that hold the source.
+func (h Holders) Nodes(ref api.Ref) []string { return slices.Sorted(maps.Keys(h[ref])) }
+
+// NodesBefore names those that have held it since before a time.
+func (h Holders) NodesBefore(ref api.Ref, t time.Time) []string {
+	return slices.DeleteFunc(h.Nodes(ref), func(node string) bool { return !h[ref][node].Before(t) })
+}

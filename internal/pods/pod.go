@@ -112,7 +112,7 @@ func containersOf(pod *corev1.Pod) (all []Container) {
 
 	for _, spec := range pod.Spec.InitContainers {
 		ended := leavesResults
-		if isSidecar := spec.RestartPolicy != nil; isSidecar {
+		if isSidecar(spec) {
 			ended = startsAgain
 		}
 		add(spec, pod.Status.InitContainerStatuses, ended)
@@ -128,6 +128,11 @@ func containersOf(pod *corev1.Pod) (all []Container) {
 		add(corev1.Container(spec.EphemeralContainerCommon), pod.Status.EphemeralContainerStatuses, leavesNothing)
 	}
 	return all
+}
+
+// isSidecar is for an init container. One that runs to its end may have a restart policy too.
+func isSidecar(spec corev1.Container) bool {
+	return ptr.Deref(spec.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
 }
 
 // An ending is what follows when a container has terminated.

@@ -62,6 +62,22 @@ func ConfigMap(name string) Object {
 // Pod belongs to nobody.
 func Pod(name string) Object { return newObject("v1", "Pod", name) }
 
+// ReplicaSet is a revision of the owner, with its present template.
+func ReplicaSet(name string, owner Object) Object {
+	return newObject("apps/v1", "ReplicaSet", name).OwnedBy(owner).Set("spec.template", owner.template())
+}
+
+// ControllerRevision is a revision of the owner, with its present template.
+func ControllerRevision(name string, owner Object) Object {
+	return newObject("apps/v1", "ControllerRevision", name).OwnedBy(owner).Set("data.spec.template", owner.template())
+}
+
+func (o Object) template() any {
+	template, _, err := unstructured.NestedFieldNoCopy(o.manifest.Object, "spec", "template")
+	must(err)
+	return template
+}
+
 // Namespace has no labels.
 func Namespace(name string) Object { return newObject("v1", "Namespace", name).In("") }
 
@@ -135,14 +151,20 @@ func (o Object) ID(kinds []*workload.Kind) workload.ID {
 	return workload.ID{Kind: kinds[i], Namespace: o.manifest.GetNamespace(), Name: o.manifest.GetName()}
 }
 
-// View reduces the workload as the watcher does.
-func (o Object) View(t *testing.T, kinds []*workload.Kind, terms workload.Terms) *workload.View {
+// Workload decodes it as restamp does.
+func (o Object) Workload(t *testing.T, kinds []*workload.Kind) *workload.Object {
 	t.Helper()
 	object, err := o.ID(kinds).Kind.Unmarshal(encode(o.manifest))
 	if err != nil {
 		t.Fatal(err)
 	}
-	view, err := object.View(terms)
+	return object
+}
+
+// View reduces the workload as the watcher does.
+func (o Object) View(t *testing.T, kinds []*workload.Kind, terms workload.Terms) *workload.View {
+	t.Helper()
+	view, err := o.Workload(t, kinds).View(terms)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -81,7 +81,17 @@ func (r *reconciler) announce(p *plan) {
 		// report warns of it.
 		r.Log.Info("rolled back", "workload", r.workload.String(), "sources", causeOf(next.Rollout.For))
 	case p.Outcome == decide.Roll:
-		r.announceStart(p.Causes, next.Changes, "")
+		var how string
+		if p.Reason == decide.Reverted {
+			how = " and changed back, and some container may have started in between"
+		}
+		r.announceStart(p.Causes, next.Changes, how)
+	case previous != nil && !previous.Due.IsZero() && next.Due.IsZero():
+		message := "no rollout is due for " + causeOf(previous.DueFor) + " any more"
+		if len(p.Troubles.Cached) == 0 {
+			message += ", since every pod has its present content"
+		}
+		r.event(corev1.EventTypeNormal, "RolloutCancelled", message)
 	case p.wait.Reason == "", p.wait.UsuallyShort():
 	case previous != nil && previous.Waits == next.Waits && previous.Reported == next.Reported:
 	case p.wait.Reason == api.WaitDryRun:
@@ -156,6 +166,10 @@ func (r *reconciler) announceWait(p *plan) {
 
 func (r *reconciler) announceCompletion(o scheduler.Observation, changes []api.Change) {
 	r.Metrics.RolloutsFinished.WithLabelValues(r.workload.Kind.String(), string(notify.Completed)).Inc()
+	if cached := r.workload.Record.Cached(); len(api.Without(o.Causes, cached)) < len(o.Causes) {
+		// The new pods may lack what the rollout was for, which report warns of.
+		return
+	}
 	r.notify(notify.Completed, o.Causes, changes)
 	r.event(corev1.EventTypeNormal, "RolloutCompleted", "the rollout for "+causeOf(o.Causes)+" is complete")
 }

@@ -30,10 +30,16 @@ var (
 		"are limited to 256 KiB in all: shorten the others")
 )
 
-// A patchMode says whether a patch is to be stored.
-type patchMode bool
+// A patchMode says whether a patch is to be stored, and how.
+type patchMode uint8
 
-const forReal, asDryRun patchMode = true, false
+const (
+	forReal patchMode = iota
+	asDryRun
+	// throughStatus writes the record through the status subresource. The built-in kinds
+	// take annotations there too, and drop whatever an admission webhook does to the spec.
+	throughStatus
+)
 
 // patch writes the plan's stamp, provided that the workload is as the plan found it, and
 // returns the result. That guard is what keeps a retry, or a second leader, from rolling twice.
@@ -55,7 +61,7 @@ func (r *reconciler) patch(ctx context.Context, p *plan, mode patchMode) (*workl
 	for {
 		patched, err := r.send(ctx, patchType, body, p, mode)
 		if err == nil {
-			if mode == forReal {
+			if mode != asDryRun {
 				// The resourceVersion may move without the record, for managedFields alone.
 				if patched.RecordSum() == w.RecordSum {
 					return nil, errUndone
@@ -112,6 +118,9 @@ func (r *reconciler) send(
 		Param("fieldManager", api.FieldManager).Param("fieldValidation", metav1.FieldValidationIgnore).Body(body)
 	if mode == asDryRun {
 		request.Param("dryRun", metav1.DryRunAll)
+	}
+	if mode == throughStatus {
+		request.SubResource("status")
 	}
 	if p.Outcome == decide.Roll {
 		// Only a write of the record alone has to check the template afterwards.

@@ -42,13 +42,19 @@ func (r *reconciler) plan(ctx context.Context, s situation) (plan, error) {
 		return plan{Decision: decide.Decision{Outcome: decide.Keep, Reason: decide.NotOptedIn}}, nil
 	}
 	key := r.Keys.Key()
+	r.takeWrites()
 	sources, err := r.cache.Resolve(ctx, r.workload, key.Key)
 	if err != nil {
 		return plan{}, err
 	}
-	facts := r.facts(key, sources.States, r.ended(s.observed))
+	facts := r.facts(key, r.ended(s.observed))
 	for {
-		p := plan{Decision: decide.Decide(facts)}
+		facts.Sources = r.dated(sources.States)
+		d, err := r.compare(ctx, s, &facts)
+		if err != nil {
+			return plan{}, err
+		}
+		p := plan{Decision: d}
 		if p.Outcome == decide.Roll {
 			if p, err = r.schedule(ctx, s, p.Decision, sources.States); err != nil {
 				return plan{}, err
@@ -63,10 +69,32 @@ func (r *reconciler) plan(ctx context.Context, s situation) (plan, error) {
 		if err := r.read(ctx, sources, &p); err != nil {
 			return plan{}, err
 		}
+		// Only pods that were listed after a read can vouch for what it found.
+		facts.Pods = decide.Pods{Unknowable: facts.Pods.Unknowable}
 	}
 }
 
-func (r *reconciler) facts(key *keyring.Key, sources []source.State, ended *api.Rollout) decide.Facts {
+// compare decides, and lists or evicts pods where the decision turns on that.
+func (r *reconciler) compare(ctx context.Context, s situation, facts *decide.Facts) (d decide.Decision, err error) {
+	// A pod whose status keeps changing must not keep the worker.
+	evictionsLeft := 4
+	for again := true; again && err == nil; {
+		facts.Now = time.Now()
+		d = decide.Decide(*facts)
+		switch {
+		case d.NeedsPods, d.NeedsHolders:
+			err = r.listPods(ctx, d, &facts.Pods)
+		case len(d.Evictable) > 0 && evictionsLeft > 0:
+			evictionsLeft--
+			again, err = r.evictStarting(ctx, s, d, facts)
+		default:
+			again = false
+		}
+	}
+	return d, err
+}
+
+func (r *reconciler) facts(key *keyring.Key, ended *api.Rollout) decide.Facts {
 	w := r.workload
 	ownOptIn := !w.ByNamespace && !w.ByRollout
 	modeWasOn := w.ByLabel || !w.Created.Before(r.ModesSince)
@@ -87,7 +115,8 @@ func (r *reconciler) facts(key *keyring.Key, sources []source.State, ended *api.
 		IgnoreDeleted:         r.IgnoreDeleted,
 		NameKeys:              true,
 		Referrer:              w.Referrer(),
-		Sources:               sources,
+		Releasing:             r.releasing(),
+		KeepsPods:             !w.TemplateStartsPods(),
 	}
 }
 
@@ -122,23 +151,28 @@ func (r *reconciler) schedule(
 		return plan{Decision: d.Settling(), wait: wait}, nil
 	}
 
-	namespaces, err := r.cache.NamespaceRules(ctx, w)
+	in, err := r.gateInput(ctx, d, sources)
 	if err != nil {
 		return plan{}, err
 	}
+	p := r.admit(s, d, in, sources)
+	p.rules = in.Rules
+	r.state.settling.Met(p.wait)
+	return p, nil
+}
+
+func (r *reconciler) gateInput(ctx context.Context, d decide.Decision, sources []source.State) (gate.Input, error) {
+	w := r.workload
+	namespaces, err := r.cache.NamespaceRules(ctx, w)
 	changed := gate.Changed(sources, d.Causes, w.Namespace)
-	in := gate.Input{
+	return gate.Input{
 		Now:         api.Instant(time.Now()),
 		Rules:       slices.Concat(w.Rules(), gate.RulesOf(changed, w.Namespace), namespaces),
 		Record:      d.Previous,
 		Changed:     changed,
 		MinInterval: r.MinInterval,
 		DryRun:      r.DryRun,
-	}
-	p := r.admit(s, d, in, sources)
-	p.rules = in.Rules
-	r.state.settling.Met(p.wait)
-	return p, nil
+	}, err
 }
 
 // admit asks the gates, and then takes a slot. The plan starts the rollout, says why it waits, or asks for a read.
@@ -196,6 +230,7 @@ func (r *reconciler) conclude(p *plan, sources []source.State) {
 		r.release(sources)
 	}
 	r.requeueAt(p.wait.Until)
+	r.followCachedNodes(p)
 	// A missing source may be unwatched, and no event tells when an awaited workload passes its deadline.
 	if p.Reason == decide.Blocked || p.wait.Awaited != nil {
 		r.poll()

@@ -67,6 +67,7 @@ func (r *reconciler) reconcile(ctx context.Context) error {
 		r.giveUpSlot(err)
 		return err
 	}
+	r.keepOpenWrites(&p)
 	r.report(s, &p)
 	return actionErr
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/restamp/restamp/internal/advice"
@@ -135,11 +136,13 @@ func (r *reconciler) writeRecord(ctx context.Context, p *plan) (written bool, er
 	w, h := r.workload, r.state.records
 	// Without these, a change after the next restart of restamp could be missed, which is worse than one rollout.
 	essential := p.Reason == decide.FirstRecord || p.Reason == decide.SourcesMoved
-	mode := patchMode(essential)
-	patched, err := r.patch(ctx, p, mode)
-	if err == nil && mode == asDryRun && patched.TemplateSum() == w.Template && r.state.lag.Load() == nil {
+	mode := asDryRun
+	if essential {
 		mode = forReal
-		patched, err = r.patch(ctx, p, mode)
+	}
+	patched, err := r.patch(ctx, p, mode)
+	if err == nil && mode == asDryRun && r.state.lag.Load() == nil {
+		mode, patched, err = r.afterDryRun(ctx, p, patched)
 	}
 	if err != nil {
 		return false, err
@@ -167,4 +170,24 @@ func (r *reconciler) writeRecord(ctx context.Context, p *plan) (written bool, er
 		r.warn(advice.TemplateMutated())
 	}
 	return written, nil
+}
+
+// afterDryRun writes the record in a way that leaves the pod template alone, if there is one.
+func (r *reconciler) afterDryRun(
+	ctx context.Context,
+	p *plan,
+	tried *workload.Object,
+) (patchMode, *workload.Object, error) {
+	if tried.TemplateSum() == r.workload.Template {
+		patched, err := r.patch(ctx, p, forReal)
+		return forReal, patched, err
+	}
+	if !r.workload.Kind.BuiltIn() {
+		return asDryRun, tried, nil
+	}
+	patched, err := r.patch(ctx, p, throughStatus)
+	if apierrors.IsForbidden(err) {
+		return asDryRun, tried, nil
+	}
+	return throughStatus, patched, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/restamp/restamp/internal/gate"
 	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/workload"
+	"github.com/restamp/restamp/watcher/internal/cache"
 	"github.com/restamp/restamp/watcher/internal/compact"
 )
 
@@ -22,6 +23,8 @@ type state struct {
 	uid      types.UID
 	timer    *time.Timer
 	settling gate.Settling
+	// writes are those of its sources that have yet to end in a rollout, or in finding that none is needed.
+	writes cache.Writes
 	// lag is set while the cache may be older than the last patch. The queue reads it too.
 	lag atomic.Pointer[lag]
 	// records is nil until the record alone has needed a write.
@@ -111,7 +114,7 @@ func (all *states) lags(id workload.ID) bool {
 
 // idle reports whether a new state would do as well.
 func (s *state) idle() bool {
-	waiting := s.timer != nil || s.settling != gate.Settling{} || s.pollInterval != 0
+	waiting := s.timer != nil || s.settling != gate.Settling{} || s.pollInterval != 0 || len(s.writes) > 0
 	writing := s.lag.Load() != nil || s.records != nil
 	reporting := len(s.told) > 0 || s.waiting != episode{} || s.obstructed != episode{} || s.status.Load() != nil
 	return !waiting && !writing && !reporting

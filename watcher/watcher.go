@@ -40,6 +40,8 @@ type Config struct {
 	*config.Settings
 	// ModesSince is when the modes were last changed.
 	ModesSince time.Time
+	// WatchedUntil is when the last leader was last known to run.
+	WatchedUntil time.Time
 
 	Actions action.Set
 	// Optional has the features that are switched on.

@@ -129,8 +129,8 @@ func (s *stamper) endsSettling(r *request, view *workload.View) bool {
 
 // mustWait reports whether an apply has to leave the rollout to the watcher.
 func (s *stamper) mustWait(ctx context.Context, d decide.Decision, view *workload.View, in gate.Input) (bool, error) {
-	// Only the leader can judge a source's limit.
-	if d.Reason != decide.Changed ||
+	// Only the leader can judge a source's limit, or whether nodes would give new pods the old content.
+	if d.Reason != decide.Changed || d.NeedsHolders ||
 		slices.ContainsFunc(d.Triggers, func(s source.State) bool { return s.Meta.MaxRollouts > 0 }) {
 		return true, nil
 	}

@@ -32,6 +32,10 @@ func (s *stamper) gather(
 	if err != nil {
 		return decide.Facts{}, err
 	}
+	orphans, err := s.orphans(ctx, r)
+	if err != nil {
+		return decide.Facts{}, err
+	}
 	facts := decide.Facts{
 		Occasion:  occasion,
 		Namespace: view.Namespace,
@@ -40,11 +44,14 @@ func (s *stamper) gather(
 		Pins:      r.base().Stamp().Pins,
 		Record:    recordOf(r.base()),
 		// A Job's template can never change again, so it gets no hash.
-		DryRun:   (s.DryRun || view.Kind.RunsJobs()) && occasion == decide.Start,
-		Starting: r.starts(occasion, view),
-		Manager:  r.manager,
-		Now:      time.Now(),
-		Sources:  states,
+		DryRun:    (s.DryRun || view.Kind.RunsJobs()) && occasion == decide.Start,
+		Starting:  r.starts(occasion, view),
+		Manager:   r.manager,
+		Orphans:   orphans,
+		KeepsPods: !view.TemplateStartsPods(),
+		Forced:    r.rolls,
+		Now:       time.Now(),
+		Sources:   states,
 
 		IgnoreCreated: s.IgnoreCreated,
 		IgnoreDeleted: s.IgnoreDeleted,

@@ -91,6 +91,7 @@ func (r *request) undoneStamp() stamp {
 	next := api.Record{
 		Format:   stored.Format,
 		Key:      stored.Key,
+		Hash:     r.undo.Hash,
 		Unhashed: stored.Unhashed,
 		Starting: stored.Starting,
 		Referrer: stored.Referrer,

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"os"
+	"sync/atomic"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/client-go/util/retry"
@@ -19,8 +22,9 @@ const (
 )
 
 // campaign calls lead for each term that this replica wins, until ctx ends.
+// It passes the time at which the Lease was last renewed before that term.
 // Losing the Lease ends only lead's context, so the webhook goes on serving.
-func (r *replica) campaign(ctx context.Context, lead func(context.Context)) error {
+func (r *replica) campaign(ctx context.Context, lead func(context.Context, time.Time)) error {
 	host, _ := os.Hostname() // It only helps people to find the leader.
 	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, r.cluster.namespace, r.Instance,
 		resourcelock.ResourceLockConfig{Identity: host + "_" + rand.Text()}, r.cluster.config, renewDeadline)
@@ -37,12 +41,13 @@ func (r *replica) campaign(ctx context.Context, lead func(context.Context)) erro
 }
 
 // runTerm waits for the Lease, and leads until it is lost. It returns only after lead has.
-func runTerm(ctx context.Context, lock resourcelock.Interface, lead func(context.Context)) error {
+func runTerm(ctx context.Context, lock resourcelock.Interface, lead func(context.Context, time.Time)) error {
 	ctx, endTerm := context.WithCancel(ctx)
 	defer endTerm()
 	won := make(chan struct{})
+	yielding := &yieldingLock{Interface: lock, won: won, endTerm: endTerm}
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock:          &yieldingLock{Interface: lock, won: won, endTerm: endTerm},
+		Lock:          yielding,
 		LeaseDuration: leaseDuration,
 		RenewDeadline: renewDeadline,
 		RetryPeriod:   retryPeriod,
@@ -61,7 +66,7 @@ func runTerm(ctx context.Context, lock resourcelock.Interface, lead func(context
 	}()
 	select {
 	case <-won:
-		lead(ctx)
+		lead(ctx, *cmp.Or(yielding.lastRenewed.Load(), new(time.Now())))
 	case <-ctx.Done():
 	}
 	<-stopped
@@ -74,6 +79,8 @@ type yieldingLock struct {
 	resourcelock.Interface
 	won     <-chan struct{}
 	endTerm func()
+	// lastRenewed is nil if nobody had held the Lease before this term.
+	lastRenewed atomic.Pointer[time.Time]
 }
 
 func (l *yieldingLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
@@ -84,6 +91,9 @@ func (l *yieldingLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRec
 			l.endTerm()
 		}
 	default:
+		if err == nil && !record.RenewTime.IsZero() {
+			l.lastRenewed.Store(&record.RenewTime.Time)
+		}
 	}
 	return record, raw, err
 }
@@ -97,6 +107,7 @@ func release(ctx context.Context, lock resourcelock.Interface) error {
 			return err
 		}
 		record.HolderIdentity = ""
+		record.RenewTime = metav1.Now()
 		return lock.Update(ctx, *record)
 	})
 }

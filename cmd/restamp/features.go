@@ -73,5 +73,5 @@ func (r *replica) pinner() *pin.Pinner {
 }
 
 func (r *replica) classReader() csi.Reader {
-	return csi.Reader{Client: r.cluster.kube, Metadata: r.cluster.metadata}
+	return csi.Reader{Client: r.cluster.kube}
 }

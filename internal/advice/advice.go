@@ -23,6 +23,8 @@ const (
 	SourceMissing   Topic = "SourceMissing"
 	SourceUnwatched Topic = "SourceUnwatched"
 	SourceNewer     Topic = "SourceNewer"
+	SourceCached    Topic = "SourceCached"
+	PodsStale       Topic = "PodsStale"
 	InvalidSetting  Topic = "InvalidSetting"
 	Undone          Topic = "RolledBack"
 )
@@ -103,7 +105,28 @@ func Troubles(t decide.Troubles, home string, selector labels.Selector) []Notice
 				"(under Flux, with --field-manager=" + setting.FluxManager + ")",
 		})
 	}
+	if len(t.InDoubt) > 0 {
+		notices = append(notices, Notice{
+			Topic:   PodsStale,
+			Problem: "some pods started before the last write of " + Sources(t.InDoubt, home) + ", and may have other content",
+			Remedy:  "kubectl restamp roll restarts them (" + Names(t.PodsInDoubt) + ")",
+		})
+	}
+	if len(t.Cached) > 0 {
+		notices = append(notices, Cached(Sources(t.Cached, home)))
+	}
 	return notices
+}
+
+// Cached is for immutable sources that were deleted and created with other content.
+func Cached(sources string) Notice {
+	return Notice{
+		Topic: SourceCached,
+		Problem: "an immutable source was replaced (" + sources + "), and a node gives even its new pods " +
+			"the old content for as long as any pod there uses that name",
+		Remedy: "no restart helps; give the source a new name, or scale all that use it to zero until their pods " +
+			"have gone, or pin it",
+	}
 }
 
 func missing(states []source.State, home string) Notice {

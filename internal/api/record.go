@@ -15,7 +15,7 @@ import (
 const RecordFormat = 1
 
 // maxValues bounds the cost of a record, which a tenant can write. It is twice what the most sources need.
-const maxValues = 10_000
+const maxValues = 20_000
 
 // A Record lists a workload's sources as its pods got them.
 type Record struct {
@@ -157,6 +157,18 @@ func (r *Record) Declined() []string {
 		return r.Rollout.For
 	}
 	return r.LastRollout().PinnedToOld
+}
+
+// Cached names the sources of which some nodes serve earlier content.
+func (r *Record) Cached() (refs []string) {
+	if r != nil {
+		for _, e := range r.Entries {
+			if e.CachedOn != "" {
+				refs = append(refs, e.Ref)
+			}
+		}
+	}
+	return refs
 }
 
 // Find returns the entry for the same keys of the same source.

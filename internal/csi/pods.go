@@ -11,14 +11,13 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/metadata"
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/feed"
+	"github.com/restamp/restamp/internal/pods"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -48,28 +47,22 @@ func (p presentPods) pick(reports map[string]Report) (selected []Report) {
 }
 
 // A Reader asks the API server.
-type Reader struct {
-	Client   kubernetes.Interface
-	Metadata metadata.Interface
-}
+type Reader struct{ Client kubernetes.Interface }
 
 // pods leaves out those that a rollout is about to replace.
 func (r Reader) pods(ctx context.Context, w *workload.View) (presentPods, error) {
-	pods := presentPods{}
+	present := presentPods{}
 	restartAt := w.Record.LastRollout().RestartAt()
-	list := r.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(w.Namespace).List
-	options := metav1.ListOptions{LabelSelector: w.PodLabels.String(), Limit: 100}
-	err := feed.Each(ctx, list, options, func(pod *metav1.PartialObjectMetadata) error {
+	err := pods.Each(ctx, r.Client, w.Namespace, w.PodLabels.String(), func(pod *corev1.Pod) {
 		hasTemplate := api.Hash(pod.Annotations[api.HashAnnotation]) == w.Hash
 		if hasTemplate && pod.DeletionTimestamp == nil && !pod.CreationTimestamp.Time.Before(restartAt) {
-			pods[pod.Name] = pod.UID
+			present[pod.Name] = pod.UID
 		}
-		return nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("listing the pods of %s: %w", w.ID, err)
 	}
-	return pods, nil
+	return present, nil
 }
 
 // reports gets the statuses of those pods that have one, by the names that the driver gives them.

@@ -35,14 +35,18 @@ func Decide(f Facts) Decision {
 		if findings[i].verdict == unread {
 			d.Unread = append(d.Unread, s.Use.Ref)
 		}
-		d.Troubles.note(findings[i])
 	}
 	if len(d.Unread) > 0 {
 		return Decision{Outcome: Keep, Reason: Unread, Unread: slices.Compact(d.Unread)}
 	}
 
 	d.recordIfNoRollout = f.newRecord(len(findings))
-	for _, found := range findings {
+	for i := range findings {
+		found := &findings[i]
+		f.judgeByPods(found, stored)
+		d.NeedsPods = d.NeedsPods || found.needsPods
+		d.NeedsHolders = d.NeedsHolders || found.needsHolders
+		d.Troubles.note(*found)
 		found.ifNoRollout.Lacking = found.verdict == blocks
 		d.recordIfNoRollout.Add(found.ifNoRollout)
 	}
@@ -50,7 +54,7 @@ func Decide(f Facts) Decision {
 
 	switch f.Occasion {
 	case Start:
-		f.start(&d, stored)
+		f.start(&d, stored, findings)
 	case Undo:
 		d.Outcome = Record
 		d.Reason = Undone
@@ -67,6 +71,9 @@ func Decide(f Facts) Decision {
 	case Reconcile:
 		f.reconcile(&d, stored, findings)
 	}
+	if d.Record != nil && d.Record != stored {
+		d.Record.Hash = d.Hash
+	}
 	return d
 }
 
@@ -79,19 +86,35 @@ func (f *Facts) justLabelled(s source.State) bool {
 
 // start leaves the hash alone if the config is what it was: the API server may
 // yet drop the field that made the template differ.
-func (f *Facts) start(d *Decision, stored *api.Record) {
+func (f *Facts) start(d *Decision, stored *api.Record, findings []finding) {
 	d.Outcome, d.Reason = Record, PodsStart
 	same := stored != nil && stored.Due.IsZero() && !stored.RolledBack() && len(api.ChangedSources(stored, d.Record)) == 0
+	// The template could be that of a revision whose pods still run on earlier content.
+	same = same && (!stored.HashReused || !f.Unfinished) && !MissedWrite(stored, f.Hash)
 	for i, entry := range d.Record.Entries {
 		_, recorded := stored.Find(entry)
 		same = same && (recorded || f.Sources[i].Use.Via == source.Include)
 	}
 	d.Record.Rollout = rollout.Release(stored, f.Unfinished, f.Now)
 	f.pin(d, nil)
-	if (!same || d.Pins != f.Pins) && !f.DryRun {
+	if same && d.Pins == f.Pins {
+		return
+	}
+
+	for i := range d.Record.Entries {
+		d.Record.Entries[i].Doubt = api.Doubt{}
+	}
+	d.Record.HashReused = f.DryRun && f.Hash != ""
+	if !f.DryRun && !f.adoptOrphans(d, findings) {
 		d.Outcome = Roll
 		d.Hash = f.Key.Next(f.Hash, d.Record.Digests())
 	}
+}
+
+// missedAdmission reports whether a source that the record lacks shows that the webhook has missed a write.
+// A record that is there but unreadable shows that the webhook did see the workload.
+func (f *Facts) missedAdmission(stored *api.Record) bool {
+	return f.WebhookShouldHaveSeen && (stored != nil || !f.Damaged)
 }
 
 func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
@@ -104,8 +127,7 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 		return states
 	}
 	var suspects []source.State
-	// A record that is there but unreadable shows that the webhook did see the workload.
-	if f.WebhookShouldHaveSeen && (stored != nil || !f.Damaged) {
+	if f.missedAdmission(stored) {
 		suspects = with(suspect)
 	}
 	if stored != nil {
@@ -115,7 +137,11 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 		d.recordIfNoRollout.Changes = f.named(stored.Changes)
 	}
 	d.recordIfNoRollout.Rollout = cmp.Or(f.Ended, d.recordIfNoRollout.Rollout)
-	d.Triggers = slices.Concat(with(changed), with(vanished), suspects)
+	settle(d.recordIfNoRollout, findings)
+	d.Triggers = slices.Concat(with(changed), with(vanished), suspects, with(doubted))
+	for _, s := range with(doubted) {
+		d.Doubted = append(d.Doubted, s.Use.Ref)
+	}
 	for _, trigger := range d.Triggers {
 		d.Causes = append(d.Causes, trigger.Use.From(f.Namespace))
 	}
@@ -137,8 +163,13 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 		f.roll(d, Vanished, findings)
 	case len(with(changed)) > 0:
 		f.roll(d, Changed, findings)
-	case len(suspects) > 0:
+		if d.recordIfNoRollout.Due.IsZero() {
+			d.Evictable = f.evictable(findings)
+		}
+	case len(suspects) > 0, slices.ContainsFunc(findings, doubtedFromTheStart):
 		f.roll(d, MissedAdmission, findings)
+	case len(d.Doubted) > 0:
+		f.roll(d, Reverted, findings)
 	case !d.recordIfNoRollout.Due.IsZero():
 		f.roll(d, Due, findings)
 	default:
@@ -149,11 +180,16 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 	}
 }
 
+func doubtedFromTheStart(found finding) bool {
+	return found.verdict == doubted && found.ifNoRollout.Doubt.From == api.Beginning
+}
+
 // roll refreshes every entry, since new pods get the unwatched sources too.
 func (f *Facts) roll(d *Decision, reason Reason, findings []finding) {
 	d.Outcome = Roll
 	d.Reason = reason
 	d.Record = f.newRecord(len(findings))
+	d.Record.HashReused = false
 	d.Record.Changes = f.changes(d.Previous, findings, d.Causes)
 	for _, found := range findings {
 		if found.ifRolled == nil {
@@ -173,23 +209,29 @@ func (f *Facts) roll(d *Decision, reason Reason, findings []finding) {
 // upkeep says why the stored record should give way to next, if it should.
 func (d Decision) upkeep(next *api.Record) Reason {
 	same := func(a, b api.Entry) bool {
-		a.Tags = b.Tags
+		a.Tags, a.Earlier = b.Tags, b.Earlier
 		return a == b
 	}
 	sameButVersion := func(a, b api.Entry) bool {
-		a.Version = b.Version
+		a.Version, a.Immutable = b.Version, b.Immutable
 		return same(a, b)
+	}
+	sameButPods := func(a, b api.Entry) bool {
+		a.Doubt, a.CachedOn = b.Doubt, b.CachedOn
+		return sameButVersion(a, b)
 	}
 	switch stored := d.stored; {
 	case stored == nil:
 		return FirstRecord
 	case stored.Key != next.Key:
 		return Rekeyed
-	case !slices.EqualFunc(stored.Entries, next.Entries, sameButVersion), stored.Referrer != next.Referrer:
+	case !slices.EqualFunc(stored.Entries, next.Entries, sameButPods), stored.Referrer != next.Referrer:
 		return SourcesMoved
 	case stored.Waits != next.Waits, stored.HaltedBy != next.HaltedBy, stored.Reported != next.Reported,
 		!stored.Due.Equal(next.Due), !slices.Equal(stored.DueFor, next.DueFor):
 		return WaitMoved
+	case !slices.EqualFunc(stored.Entries, next.Entries, sameButVersion), MissedWrite(stored, d.storedHash):
+		return PodsJudged
 	case stored.LastRollout().Result != next.LastRollout().Result, stored.Starting != next.Starting:
 		return RolloutEnded
 	case !slices.EqualFunc(stored.Changes, next.Changes, api.Change.Equal):
@@ -206,11 +248,13 @@ func (f *Facts) newRecord(entries int) *api.Record {
 	exists := !f.SpecWritten.IsZero()
 	unhashed := stored != nil && stored.Unhashed || exists && f.Hash == ""
 	return &api.Record{
-		Format:   api.RecordFormat,
-		Key:      f.Key.ID(),
-		Unhashed: unhashed,
-		Starting: f.Starting,
-		Referrer: f.Referrer,
-		Entries:  make([]api.Entry, 0, entries),
+		Format:     api.RecordFormat,
+		Key:        f.Key.ID(),
+		Hash:       f.Hash,
+		HashReused: stored == nil || stored.HashReused || MissedWrite(stored, f.Hash),
+		Unhashed:   unhashed,
+		Starting:   f.Starting,
+		Referrer:   f.Referrer,
+		Entries:    make([]api.Entry, 0, entries),
 	}
 }

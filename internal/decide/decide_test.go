@@ -60,7 +60,11 @@ func factsOf(occasion Occasion, sources all) Facts {
 	return f
 }
 
-func recordOf(sources all) *api.Record { return Decide(factsOf(Start, sources)).Record }
+func recordOf(sources all) *api.Record {
+	record := Decide(factsOf(Start, sources)).Record
+	record.Hash = "stored"
+	return record
+}
 
 // summary is "outcome reason", then what to read or else each entry as digest@version.
 func summary(d Decision) string {

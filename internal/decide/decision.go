@@ -2,6 +2,7 @@ package decide
 
 import (
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/pods"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -26,11 +27,13 @@ const (
 	Changed         Reason = "changed"          // consumed content differs from the record
 	Vanished        Reason = "vanished"         // an optional source has gone
 	Due             Reason = "due"              // a rollout was put off earlier
-	MissedAdmission Reason = "missed-admission" // a source seems newer than an unstamped template
+	MissedAdmission Reason = "missed-admission" // the pods of an unstamped template may be older than a source
+	Reverted        Reason = "reverted"         // content has changed back, and some container may have the other
 	FirstRecord     Reason = "first-record"     // there was no readable record
 	Rekeyed         Reason = "rekeyed"          // the record was made with another key
 	SourcesMoved    Reason = "sources-moved"    // one was added, dropped, labelled or has arrived
 	VersionsMoved   Reason = "versions-moved"   // same content at a new resourceVersion
+	PodsJudged      Reason = "pods-judged"      // what the record says of the pods is out of date
 	WaitMoved       Reason = "wait-moved"       // what the record says of a waiting rollout is out of date
 	RolloutEnded    Reason = "rollout-ended"    // the record has yet to note the result
 	ChangesMoved    Reason = "changes-moved"    // more is known of what has changed
@@ -47,6 +50,10 @@ type Decision struct {
 	// Unread lists the sources to read before deciding again. Until it is empty,
 	// Hash and Record are not to be written.
 	Unread []api.Ref
+	// NeedsPods and NeedsHolders are whether those parts of Facts.Pods could change the decision.
+	NeedsPods, NeedsHolders bool
+	// Evictable are pods that are not ready, and whose replacement would make the rollout needless.
+	Evictable []pods.Pod
 
 	Hash api.Hash
 	// Pins go with the hash: they change only when that does.
@@ -63,7 +70,9 @@ type Decision struct {
 	// Triggers are the sources that call for the rollout.
 	Triggers []source.State
 	// Causes names those, and the ones that called for it while it waited.
-	Causes   []string
+	Causes []string
+	// Doubted are those of the triggers that have the recorded content.
+	Doubted  []api.Ref
 	Troubles Troubles
 }
 
@@ -80,6 +89,11 @@ type Troubles struct {
 	Newer []source.State
 	// Misspelled sources have complaints about their restamp.io keys.
 	Misspelled []source.State
+	// InDoubt are those of which some pods may have other content, with no rollout to come. PodsInDoubt names the pods.
+	InDoubt     []source.State
+	PodsInDoubt []string
+	// Cached sources have replaced an immutable one that some nodes still serve.
+	Cached []source.State
 }
 
 // IsRootCA reports whether the source is kube-root-ca.crt,
@@ -98,5 +112,12 @@ func (t *Troubles) note(f finding) {
 	}
 	if len(f.Meta.Complaints) > 0 {
 		t.Misspelled = append(t.Misspelled, f.State)
+	}
+	if f.verdict == quiet && len(f.behind) > 0 {
+		t.InDoubt = append(t.InDoubt, f.State)
+		t.PodsInDoubt = api.Union(t.PodsInDoubt, pods.Names(f.behind))
+	}
+	if f.ifNoRollout.CachedOn != "" {
+		t.Cached = append(t.Cached, f.State)
 	}
 }

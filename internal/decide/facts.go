@@ -62,9 +62,15 @@ type Facts struct {
 	Manager string
 	// Revision is the one that an Undo brings back.
 	Revision rollout.Revision
-	// Now is for every occasion but Reconcile.
+	// Orphans are for a Start that creates the workload.
+	Orphans Orphans
+	// Releasing is whether someone's new template is just starting, and KeepsPods whether a new one starts no pod.
+	Releasing, KeepsPods bool
+	// Forced is whether restamp roll asks for a rollout, so that any doubt is reason enough.
+	Forced  bool
 	Now     time.Time
 	Sources []source.State
+	Pods    Pods
 
 	pins api.PinList
 }

@@ -2,6 +2,7 @@ package decide
 
 import (
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/pods"
 	"github.com/restamp/restamp/internal/source"
 )
 
@@ -14,7 +15,8 @@ const (
 	blocks                  // no pod could start
 	changed                 // roll
 	vanished                // roll, unless it comes back
-	suspect                 // unrecorded, and written after the template
+	suspect                 // unrecorded, and written after the template; it stands in for pods that cannot be listed
+	doubted                 // as recorded, but some container may have read other content
 )
 
 // A finding compares one use with its entry in the stored record.
@@ -26,6 +28,14 @@ type finding struct {
 	ifNoRollout api.Entry
 	// ifRolled is the entry if pods start now. It is nil if that takes a read.
 	ifRolled *api.Entry
+
+	// needsPods and needsHolders are whether those listings could change the verdict.
+	needsPods, needsHolders bool
+	// behind are the pods that have been found stale or in doubt.
+	behind []pods.Pod
+	// cleared is whether the pods have shown that no rollout is owed,
+	// and accepted whether the record therefore takes new content.
+	cleared, accepted bool
 }
 
 // AsTrigger is the source as it bears on a workload in home, given its consent and the use's condition.
@@ -64,6 +74,10 @@ func (f *Facts) examine(s source.State, stored *api.Record) finding {
 		stored.Key != f.Key.ID(),
 		entry.Lacking,
 		s.Use.Required && entry.Digest == "",
+		s.Writes.Uncompared && entry.IsZero(),
+		!entry.Doubt.Empty(),
+		s.Meta.Immutable && !entry.Immutable && s.Meta.Version == entry.Version,
+		MissedWrite(stored, f.Hash),
 		f.mustName(s.Use, stored):
 		return finding{State: s, verdict: unread}
 	default:
@@ -74,6 +88,7 @@ func (f *Facts) examine(s source.State, stored *api.Record) finding {
 func (f *Facts) entryOf(s source.State, entry api.Entry) api.Entry {
 	if s.Presence == source.Present {
 		entry.Version, entry.Watch = s.Meta.Version, s.Meta.Watch
+		entry.Immutable = s.Meta.Immutable
 		if !s.Lacking() {
 			entry.Digest = s.Content.Digest
 		}

@@ -20,6 +20,8 @@ func (d Decision) Started(started api.Rollout) Decision {
 	d.Record = &next
 	if started.InPlace {
 		d.Hash = d.storedHash
+		next.Hash = d.storedHash
+		next.HashReused = d.storedHash != ""
 	}
 	return d
 }
@@ -34,13 +36,24 @@ func (d Decision) RolledBack(to rollout.Revision) Decision {
 }
 
 // Settling leaves the record as it is while the change settles, but for the result of the last rollout.
+// A doubt is written at once, since nothing else would show the commands that the pods are not current.
 func (d Decision) Settling() Decision {
 	d.Outcome = Keep
 	d.Reason = Reason(api.WaitSettling)
 	d.Unread = nil
 	d.Hash = d.storedHash
 	d.Record = nil
-	if d.Previous != nil {
+	switch {
+	case len(d.Doubted) > 0:
+		next := *d.recordIfNoRollout
+		if !next.Due.IsZero() {
+			next.Waits, next.HaltedBy = d.Previous.Waits, d.Previous.HaltedBy
+		}
+		d.Record = &next
+		if reason := d.upkeep(&next); reason != Current && reason != VersionsMoved {
+			d.Outcome = Record
+		}
+	case d.Previous != nil:
 		next := *d.Previous
 		next.Rollout = d.recordIfNoRollout.Rollout
 		d.Record = &next

@@ -77,6 +77,8 @@ type Target struct {
 	MayBeDenied bool
 	// MayMove is for a custom resource. Run returns once its version is no longer served.
 	MayMove bool
+	// Closed is called when a watch ends that was delivering events, unless it is nil. Any that follow may be missed.
+	Closed func()
 }
 
 // A Client is what all feeds share.

@@ -138,11 +138,18 @@ func (f *feed[T, P]) watch(ctx context.Context) error {
 	defer open.Dec()
 
 	opened := time.Now()
+	delivered := false
 	for in := (stream{json.NewDecoder(body)}); err == nil; {
 		err = f.nextEvent(in)
+		delivered = delivered || err == nil
 	}
 	if time.Since(opened) > steadyWatchTime {
 		f.backoff = newBackoff()
+	}
+	// A watch that cannot resume is opened too, and gets its error at once.
+	_, refused := errors.AsType[*apierrors.StatusError](err)
+	if f.Closed != nil && f.version != "" && (!refused || delivered || time.Since(opened) > time.Second) {
+		f.Closed()
 	}
 	if errors.Is(err, io.EOF) {
 		return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/restamp/restamp/internal/config"
 	"github.com/restamp/restamp/internal/csi"
 	"github.com/restamp/restamp/internal/pin"
+	"github.com/restamp/restamp/internal/pods"
 	"github.com/restamp/restamp/internal/scope"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -279,11 +280,11 @@ func (s *scene) UnreadyPod(name, revision string) *scene {
 		ObjectMeta: metav1.ObjectMeta{Namespace: home, UID: "web-uid"},
 		Status:     appsv1.StatefulSetStatus{UpdateRevision: "new"},
 	}
-	s.facts.Pods = append(s.facts.Pods, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
+	s.facts.Pods = append(s.facts.Pods, pods.Of(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{
 		Name:            name,
 		Labels:          map[string]string{appsv1.StatefulSetRevisionLabel: revision},
 		OwnerReferences: []metav1.OwnerReference{{UID: "web-uid", Controller: new(true)}},
-	}})
+	}}))
 	return s
 }
 

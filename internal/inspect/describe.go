@@ -99,7 +99,9 @@ func (d *Description) addRecorded(f Facts, sources assessments) {
 	d.Since = since(f.View)
 
 	pods := stalePodsOf(f)
-	v := stateOf(evidence{Facts: f, sources: sources, delay: delay, pods: pods})
+	judged := judgePods(f)
+	v := stateOf(evidence{Facts: f, sources: sources, delay: delay, pods: pods, judged: judged})
+	d.StalePods = judged.pods
 	d.State = v.state
 	d.Detail = v.detail
 

@@ -4,10 +4,10 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/pods"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -32,7 +32,14 @@ type Facts struct {
 
 	// StatefulSet and Pods are only needed if [NeedsPods] says so.
 	StatefulSet *appsv1.StatefulSet
-	Pods        []*corev1.Pod
+	Pods        []pods.Pod
+
+	// Staying are the pods that the workload is going to keep. They are only needed if [HasDoubts] says so,
+	// or to name those that are stale. PodsUnlisted is why they could not be listed, if they could not.
+	Staying      []pods.Pod
+	PodsUnlisted string
+	// Holders are those of the [ImmutableSources].
+	Holders pods.Holders
 
 	// PodsWithoutPins are those in the namespace that have missed their pins, whichever workload they belong to.
 	PodsWithoutPins []*metav1.ObjectMeta

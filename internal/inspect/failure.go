@@ -3,6 +3,7 @@ package inspect
 import (
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/pods"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -35,8 +36,8 @@ func failureRemedy(f Facts) (string, Command) {
 	case view.Kind.IsStatefulSet() && !view.Evicts && view.Pins == "":
 		remedy := "find out why, mend the config, and then delete the pod that is not ready, " +
 			"since a StatefulSet does not replace it"
-		if pods := podNames(unreadyPods(f)); len(pods) > 0 {
-			remedy += " (" + advice.Names(pods) + ")"
+		if unready := pods.Names(unreadyPods(f)); len(unready) > 0 {
+			remedy += " (" + advice.Names(unready) + ")"
 		}
 		return remedy, describe
 	default:

@@ -8,12 +8,11 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/restamp/restamp/internal/action/evict"
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/pin"
+	"github.com/restamp/restamp/internal/pods"
 	"github.com/restamp/restamp/internal/rollout"
 	"github.com/restamp/restamp/internal/workload"
 )
@@ -44,7 +43,7 @@ func keptByStrategy(f Facts) stalePods {
 
 	stale := func(pods, reason, remedy string, command Command) stalePods {
 		message := fmt.Sprintf("%s have an earlier template, since %s: %s", pods, reason, remedy)
-		return stalePods{reason, []Trouble{{reasonPodsStale, message, command}}}
+		return stalePods{reason, []Trouble{{advice.PodsStale, message, command}}}
 	}
 	edit := Kubectl(f.Name(), "edit")
 	phase := f.View.Own().Progress.Phase
@@ -81,10 +80,8 @@ func keptByUnreadyPod(f Facts) stalePods {
 	if set == nil || set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement || !mayBeStuck(f.Standing) {
 		return stalePods{}
 	}
-	updated := func(pod *corev1.Pod) bool {
-		return pod.Labels[appsv1.StatefulSetRevisionLabel] == set.Status.UpdateRevision
-	}
-	stuck := podNames(slices.DeleteFunc(unreadyPods(f), updated))
+	updated := func(pod pods.Pod) bool { return pod.Revision == set.Status.UpdateRevision }
+	stuck := pods.Names(slices.DeleteFunc(unreadyPods(f), updated))
 	if len(stuck) == 0 {
 		return stalePods{}
 	}
@@ -94,23 +91,8 @@ func keptByUnreadyPod(f Facts) stalePods {
 }
 
 // unreadyPods are those of the StatefulSet that are neither ready nor being deleted.
-func unreadyPods(f Facts) []*corev1.Pod {
-	var unready []*corev1.Pod
-	for _, pod := range f.Pods {
-		ready, _ := evict.Readiness(pod)
-		if !ready && pod.DeletionTimestamp == nil && metav1.IsControlledBy(pod, f.StatefulSet) {
-			unready = append(unready, pod)
-		}
-	}
-	return unready
-}
-
-func podNames(pods []*corev1.Pod) []string {
-	var names []string
-	for _, pod := range pods {
-		names = append(names, pod.Name)
-	}
-	return names
+func unreadyPods(f Facts) []pods.Pod {
+	return slices.DeleteFunc(slices.Clone(f.Pods), func(pod pods.Pod) bool { return pod.Ready || pod.Terminating })
 }
 
 // missedPins is about the pods that have started on live config. It is zero if none has.

@@ -43,6 +43,7 @@ type evidence struct {
 	sources assessments
 	delay   delay
 	pods    stalePods
+	judged  judgedPods
 }
 
 // A verdict is a state, its detail, and what to do about it. It is zero if a rule does not apply.
@@ -60,8 +61,12 @@ func stateOf(e evidence) verdict {
 		rolloutDue,
 		rolloutUndone,
 		podsLeftBehind,
+		servedFromCache,
 		rolloutUnderWay,
 		pinnedToOldContent,
+		writeMissed,
+		podsInDoubt,
+		awaitsCleanNodes,
 		sourceWritten,
 		unwatchedSourceWritten,
 		changeIgnored,

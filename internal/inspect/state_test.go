@@ -131,14 +131,14 @@ func TestStates(t *testing.T) {
 		"undone":                {deployment().Undone(), outcome{RolledBack, undoneDB, reasons{advice.Undone}}},
 		"pinned to old content": {deployment().PinnedToOld(), outcome{RolledBack, undoneDB, nil}},
 
-		"paused with old pods": {deployment().Rolling().Paused(), outcome{Stale, "it is paused", reasons{reasonPodsStale}}},
+		"paused with old pods": {deployment().Rolling().Paused(), outcome{Stale, "it is paused", reasons{advice.PodsStale}}},
 		"OnDelete with old pods": {
 			statefulSet().Pods(0, 2).Set("spec.updateStrategy.type", "OnDelete"),
-			outcome{Stale, "its update strategy is OnDelete", reasons{reasonPodsStale}},
+			outcome{Stale, "its update strategy is OnDelete", reasons{advice.PodsStale}},
 		},
 		"a partition keeps old pods": {
 			statefulSet().Pods(1, 2).Set("spec.updateStrategy.rollingUpdate.partition", int64(1)),
-			outcome{Stale, "its partition is 1", reasons{reasonPodsStale}},
+			outcome{Stale, "its partition is 1", reasons{advice.PodsStale}},
 		},
 		"an old pod is not ready":        {statefulSet().Rolling().UnreadyPod("web-1", "old"), outcome{Stale, stuckOnPod, reasons{reasonPodStuck}}},
 		"an unwatched source is written": {deployment().Unwatched("db").Written("db"), outcome{Stale, unfollowedDB, reasons{advice.SourceUnwatched}}},
@@ -206,7 +206,7 @@ func TestPrecedence(t *testing.T) {
 		},
 		"undone over old pods": {
 			deployment().Rolling().Paused().Undone(),
-			outcome{RolledBack, undoneDB, reasons{reasonPodsStale, advice.Undone}},
+			outcome{RolledBack, undoneDB, reasons{advice.PodsStale, advice.Undone}},
 		},
 		"old pods over rolling":              {statefulSet().Rolling().UnreadyPod("web-1", "old"), outcome{Stale, stuckOnPod, reasons{reasonPodStuck}}},
 		"rolling over pinned to old content": {deployment().Rolling().PinnedToOld(), outcome{State: Rolling}},
@@ -244,7 +244,7 @@ func TestWithoutTheSettingsOnlyTheRecordCounts(t *testing.T) {
 		},
 		"eviction is not taken to be on": {
 			evicting().SettingsUnknown(),
-			outcome{Stale, "its update strategy is OnDelete", reasons{reasonPodsStale}},
+			outcome{Stale, "its update strategy is OnDelete", reasons{advice.PodsStale}},
 		},
 		"unless the record shows it": {
 			evicting().Record(func(r *api.Record) { r.Rollout = &api.Rollout{At: minuteAgo, Evicts: true} }).SettingsUnknown(),

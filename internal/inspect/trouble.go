@@ -29,7 +29,6 @@ const (
 	reasonPinMissed         advice.Topic = "PinMissed"
 	reasonPinPending        advice.Topic = "PinPending"
 	reasonPodStuck          advice.Topic = "PodStuck"
-	reasonPodsStale         advice.Topic = "PodsStale"
 	reasonRolloutFailed     advice.Topic = "RolloutFailed"
 	reasonRolloutHalted     advice.Topic = "RolloutHalted"
 	reasonRolloutWaiting    advice.Topic = "RolloutWaiting"

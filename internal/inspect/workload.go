@@ -25,6 +25,8 @@ type Workload struct {
 	Holds []Hold `json:"holds,omitempty"`
 	// Changes are behind the rollout that is due, or else behind the last one.
 	Changes []Change `json:"changes,omitempty"`
+	// StalePods is filled in by explain, and by the other commands only where the state turns on the pods.
+	StalePods []StalePod `json:"stalePods,omitempty"`
 	// MissedPins names the pods that have started on live config in spite of a pin.
 	MissedPins []string `json:"missedPins,omitempty"`
 	// TemplateFrom is the Deployment that has an Argo Rollout's template, and that the rest is about.

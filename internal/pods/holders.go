@@ -2,6 +2,7 @@ package pods
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/restamp/restamp/internal/source"
 )
 
-// Holders say which nodes hold which sources, and when the oldest pod was created that makes each do so.
+// Holders say which nodes hold which sources, and since when each is known to have had content for them.
 //
 // A kubelet stops watching an immutable source, and keeps its content for as long as any of its pods names it.
 // So it gives that content to new pods too, even after the source has been deleted and created again.
@@ -23,6 +24,7 @@ func (h Holders) Add(pod *corev1.Pod) {
 	if node == "" || hasFinished(pod) {
 		return
 	}
+	since := servedSince(pod)
 	for _, ref := range source.Named(pod.Namespace, &pod.Spec) {
 		nodes, wanted := h[ref]
 		if !wanted {
@@ -32,10 +34,34 @@ func (h Holders) Add(pod *corev1.Pod) {
 			nodes = map[string]time.Time{}
 			h[ref] = nodes
 		}
-		if oldest, known := nodes[node]; !known || pod.CreationTimestamp.Time.Before(oldest) {
-			nodes[node] = pod.CreationTimestamp.Time
+		if oldest, known := nodes[node]; !known || since.Before(oldest) {
+			nodes[node] = since
 		}
 	}
+}
+
+// AddAll takes in a pod, for every source that it names.
+func (h Holders) AddAll(pod *corev1.Pod) {
+	for _, ref := range source.Named(pod.Namespace, &pod.Spec) {
+		if _, known := h[ref]; !known {
+			h[ref] = nil
+		}
+	}
+	h.Add(pod)
+}
+
+// servedSince is when the pod first started a container. Until then it may have been waiting for a source to exist.
+func servedSince(pod *corev1.Pod) time.Time {
+	since := time.Unix(math.MaxInt32, 0)
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		switch {
+		case status.RestartCount > 0, status.State.Terminated != nil:
+			return pod.CreationTimestamp.Time
+		case status.State.Running != nil && status.State.Running.StartedAt.Time.Before(since):
+			since = status.State.Running.StartedAt.Time
+		}
+	}
+	return since
 }
 
 // Nodes names those that hold the source.

@@ -38,11 +38,14 @@ func TestWhichPodsMakeANodeHoldASource(t *testing.T) {
 
 func TestHoldersGoByEachNodesOldestPod(t *testing.T) {
 	holders := Holders{db: nil}
-	holders.Add(newPod(on("c"), createdAt(3000)))
-	holders.Add(newPod(on("b"), createdAt(3000)))
-	holders.Add(newPod(on("b"), createdAt(1000)))
-	holders.Add(newPod(on("a"), createdAt(1000)))
-	holders.Add(newPod(on("a"), createdAt(3000)))
+	holders.Add(newPod(on("c"), createdAt(3000), app(running(3000))))
+	holders.Add(newPod(on("b"), createdAt(3000), app(running(3000))))
+	holders.Add(newPod(on("b"), createdAt(1000), app(running(1000))))
+	holders.Add(newPod(on("a"), createdAt(1000), app(running(1000))))
+	holders.Add(newPod(on("a"), createdAt(3000), app(running(3000))))
+	// One that was waiting for the source has had no earlier content.
+	holders.Add(newPod(on("c"), createdAt(1000), app(running(2000))))
+	holders.Add(newPod(on("c"), createdAt(1000)))
 	if got, want := holders.Nodes(db), []string{"a", "b", "c"}; !slices.Equal(got, want) {
 		t.Errorf("held on %v, want %v", got, want)
 	}

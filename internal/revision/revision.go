@@ -83,6 +83,8 @@ type Owner struct {
 	Namespace string
 	// UID is empty to take the revisions of every owner.
 	UID types.UID
+	// Orphans takes those that have no owner instead.
+	Orphans bool
 	// Selector is that of its pods, which its revisions match too. It only narrows the listing, so it may be empty.
 	Selector string
 }
@@ -114,5 +116,8 @@ func Each(ctx context.Context, client kubernetes.Interface, owner Owner, visit f
 
 func (o Owner) controls(object metav1.Object) bool {
 	controller := metav1.GetControllerOfNoCopy(object)
+	if o.Orphans {
+		return controller == nil
+	}
 	return controller != nil && (o.UID == "" || controller.UID == o.UID)
 }

@@ -100,8 +100,9 @@ func (s State) Abort() State {
 // Observe follows the workload's status, and returns the result if this is when the rollout got it.
 func (s State) Observe(view *workload.View, now time.Time) (State, api.Result) {
 	if stored := view.Record.LastRollout(); stored.At.Equal(s.At) {
-		// An action notes its own steps in the record.
+		// An action notes its own steps in the record, and the watcher any source that the pods have picked up.
 		s.Job = stored.Job
+		s.For = api.Union(s.For, stored.For)
 	}
 	if s.Stage == Paused {
 		// The time that it was paused for does not count.

@@ -90,6 +90,26 @@ func Release(stored *api.Record, unfinished bool, now time.Time) *api.Rollout {
 	return nil
 }
 
+// Accept is the last rollout once the pods turn out to have the live content of some sources.
+// An undo no longer declines those, and a rollout under way answers for them too. The result may be nil.
+func Accept(last *api.Rollout, sources []string) *api.Rollout {
+	if last == nil {
+		return nil
+	}
+	next := *last
+	next.PinnedToOld = api.Without(last.PinnedToOld, sources)
+	next.Halts = api.Without(last.Halts, sources)
+	if last.Result != api.ResultUndone {
+		next.For = api.Union(last.For, sources)
+		return &next
+	}
+	next.For = api.Without(last.For, sources)
+	if len(next.For) == 0 {
+		return nil
+	}
+	return &next
+}
+
 // retry follows the pods as they start on content that had halted others, so that the halts last until they are up.
 func retry(last api.Rollout, now time.Time) *api.Rollout {
 	if len(last.Halts) == 0 {
@@ -127,6 +147,7 @@ func RollBack(view *workload.View, failed api.Rollout, now time.Time) Revision {
 	to := view.Record.Rollout.Fallback
 	pinnedToOld := to.Pins.Parse().Differing(view.Record)
 	record := *view.Record
+	record.Hash = to.Hash
 	record.Rollout = &api.Rollout{
 		At:             api.Instant(now),
 		Result:         api.ResultUndone,

@@ -106,7 +106,8 @@ func MetaOf(object *metav1.ObjectMeta, selector labels.Selector) Meta {
 
 // Plain reports whether the version and the watch are all there is to know before a change.
 func (m Meta) Plain() bool {
-	return !m.Match && !m.Ignored && m.MaxRollouts == 0 && m.Hold == nil && len(m.Consent) == 0 && len(m.Complaints) == 0
+	return !m.Immutable && !m.Match && !m.Ignored && m.MaxRollouts == 0 && m.Hold == nil &&
+		len(m.Consent) == 0 && len(m.Complaints) == 0
 }
 
 // Allows reports whether workloads of another namespace may depend on the source.

@@ -1,6 +1,9 @@
 package source
 
-import "github.com/restamp/restamp/internal/setting"
+import (
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/setting"
+)
 
 // Depth is how much is known of a source.
 type Depth uint8
@@ -37,9 +40,31 @@ type State struct {
 	Snapshot *Snapshot
 	// AsCreated is whether a watch delivered this very version as the source's creation.
 	AsCreated bool
+	// Writes is zero unless the watcher has seen some.
+	Writes Writes
 	// Mounts stand in for the content of a SecretProviderClass. They are those of the pods of the present template.
 	Mounts []Mount
 }
+
+// Writes are what is known of a source's writes since a workload's record was last found to match it.
+type Writes struct {
+	// Since is no later than the first of them, or zero if that is not known.
+	Since api.Second
+	// Uncompared is whether a version before the latest may have had other content than the record's.
+	Uncompared bool
+	Order      Order
+}
+
+// An Order says how a source's last write lies to the write that gave a workload its pod template.
+type Order uint8
+
+// The orders.
+const (
+	AfterTemplate Order = iota
+	MaybeBeforeTemplate
+	// JustBeforeTemplate is known to be before it, and within the same second.
+	JustBeforeTemplate
+)
 
 // SeenFrom hides all that a workload in the namespace may not learn.
 func (s State) SeenFrom(namespace string) State {

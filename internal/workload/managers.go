@@ -27,7 +27,8 @@ func (o *Object) SpecWritten() time.Time {
 func (o *Object) StatusWritten() (written time.Time) {
 	for _, write := range o.Metadata.ManagedFields {
 		// A custom kind need not have the subresource.
-		if write.Time != nil && (write.Subresource == "status" || !o.Kind.BuiltIn() && api.Owns(write, "status")) {
+		ofStatus := write.Subresource == "status" || !o.Kind.BuiltIn() && api.Owns(write, "status")
+		if write.Time != nil && ofStatus && write.Manager != api.FieldManager {
 			written = api.Latest(written, write.Time.Add(time.Second))
 		}
 	}

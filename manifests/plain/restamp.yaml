@@ -40,11 +40,20 @@ rules:
     resources: ["deployments", "statefulsets", "daemonsets"]
     verbs: ["list", "watch", "patch"]
   - apiGroups: ["apps"]
+    resources: ["deployments/status", "statefulsets/status", "daemonsets/status"]
+    verbs: ["patch"]
+  - apiGroups: ["apps"]
     resources: ["replicasets", "controllerrevisions"]
     verbs: ["list"]
   - apiGroups: [""]
     resources: ["configmaps", "secrets"]
     verbs: ["get", "list", "watch"]
+  - apiGroups: [""]
+    resources: ["pods"]
+    verbs: ["list"]
+  - apiGroups: [""]
+    resources: ["pods/eviction"]
+    verbs: ["create"]
   - apiGroups: [""]
     resources: ["events"]
     verbs: ["create"]
@@ -183,7 +192,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
   annotations:
     chart.restamp.io/roles: |-
-      [{"inScope":true,"namespaces":[],"rules":[{"apiGroups":["apps"],"everyKind":true,"resources":["deployments","statefulsets","daemonsets"],"verbs":["list","watch","patch"]},{"apiGroups":["apps"],"resources":["replicasets","controllerrevisions"],"verbs":["list"]},{"apiGroups":[""],"resources":["configmaps","secrets"],"verbs":["get","list","watch"]},{"apiGroups":["secrets-store.csi.x-k8s.io"],"flags":["csi"],"resources":["secretproviderclasses","secretproviderclasspodstatuses"],"verbs":["get","list","watch"]},{"apiGroups":[""],"flags":["csi","evict"],"resources":["pods"],"verbs":["list"]},{"apiGroups":[""],"flags":["evict","pin"],"resources":["pods/eviction"],"verbs":["create"]},{"apiGroups":["batch"],"flags":["jobs"],"resources":["jobs"],"verbs":["get","create","delete"]},{"apiGroups":["batch"],"flags":["jobs"],"resources":["cronjobs/status"],"verbs":["patch"]},{"apiGroups":[""],"flags":["pin=configmaps"],"resources":["configmaps"],"verbs":["create"]},{"apiGroups":[""],"flags":["pin=secrets"],"resources":["secrets"],"verbs":["create"]},{"apiGroups":["apps"],"flags":["pin"],"resources":["replicasets","controllerrevisions","deployments","statefulsets","daemonsets"],"verbs":["get"]},{"apiGroups":[""],"flags":["pin"],"resources":["pods"],"verbs":["list","watch"]},{"apiGroups":[""],"resources":["events"],"verbs":["create"]},{"apiGroups":[""],"resources":["namespaces"],"verbs":["get"]}]},{"namespaces":["restamp-system"],"rules":[{"apiGroups":[""],"resourceNames":["restamp-system"],"resources":["namespaces"],"verbs":["get"]},{"apiGroups":[""],"resources":["secrets"],"verbs":["create"]},{"apiGroups":[""],"resourceNames":["restamp-key"],"resources":["secrets"],"verbs":["get"]},{"apiGroups":[""],"resourceNames":["restamp-token"],"resources":["secrets"],"verbs":["get"]},{"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["create"]},{"apiGroups":["coordination.k8s.io"],"resourceNames":["restamp"],"resources":["leases"],"verbs":["get","update","patch"]}],"suffix":"state"},{"rules":[{"apiGroups":["admissionregistration.k8s.io"],"resourceNames":["restamp"],"resources":["mutatingwebhookconfigurations"],"verbs":["get","patch"]}],"suffix":"webhook"}]
+      [{"inScope":true,"namespaces":[],"rules":[{"apiGroups":["apps"],"everyKind":true,"resources":["deployments","statefulsets","daemonsets"],"verbs":["list","watch","patch"]},{"apiGroups":["apps"],"optional":true,"resources":["deployments/status","statefulsets/status","daemonsets/status"],"verbs":["patch"]},{"apiGroups":["apps"],"resources":["replicasets","controllerrevisions"],"verbs":["list"]},{"apiGroups":[""],"resources":["configmaps","secrets"],"verbs":["get","list","watch"]},{"apiGroups":[""],"optional":true,"resources":["pods"],"verbs":["list"]},{"apiGroups":[""],"optional":true,"resources":["pods/eviction"],"verbs":["create"]},{"apiGroups":["secrets-store.csi.x-k8s.io"],"flags":["csi"],"resources":["secretproviderclasses","secretproviderclasspodstatuses"],"verbs":["get","list","watch"]},{"apiGroups":[""],"flags":["csi","evict"],"resources":["pods"],"verbs":["list"]},{"apiGroups":[""],"flags":["evict","pin"],"resources":["pods/eviction"],"verbs":["create"]},{"apiGroups":["batch"],"flags":["jobs"],"resources":["jobs"],"verbs":["get","create","delete"]},{"apiGroups":["batch"],"flags":["jobs"],"resources":["cronjobs/status"],"verbs":["patch"]},{"apiGroups":[""],"flags":["pin=configmaps"],"resources":["configmaps"],"verbs":["create"]},{"apiGroups":[""],"flags":["pin=secrets"],"resources":["secrets"],"verbs":["create"]},{"apiGroups":["apps"],"flags":["pin"],"resources":["replicasets","controllerrevisions","deployments","statefulsets","daemonsets"],"verbs":["get"]},{"apiGroups":[""],"flags":["pin"],"resources":["pods"],"verbs":["list","watch"]},{"apiGroups":[""],"resources":["events"],"verbs":["create"]},{"apiGroups":[""],"resources":["namespaces"],"verbs":["get"]}]},{"namespaces":["restamp-system"],"rules":[{"apiGroups":[""],"resourceNames":["restamp-system"],"resources":["namespaces"],"verbs":["get"]},{"apiGroups":[""],"resources":["secrets"],"verbs":["create"]},{"apiGroups":[""],"resourceNames":["restamp-key"],"resources":["secrets"],"verbs":["get"]},{"apiGroups":[""],"resourceNames":["restamp-token"],"resources":["secrets"],"verbs":["get"]},{"apiGroups":["coordination.k8s.io"],"resources":["leases"],"verbs":["create"]},{"apiGroups":["coordination.k8s.io"],"resourceNames":["restamp"],"resources":["leases"],"verbs":["get","update","patch"]}],"suffix":"state"},{"rules":[{"apiGroups":["admissionregistration.k8s.io"],"resourceNames":["restamp"],"resources":["mutatingwebhookconfigurations"],"verbs":["get","patch"]}],"suffix":"webhook"}]
 spec:
   replicas: 2
   selector:

@@ -81,7 +81,7 @@ func (a Action) setOf(ctx context.Context, w *workload.View, current live.Worklo
 	if err := json.Unmarshal(current.JSON, &object); err != nil {
 		return Set{}, err
 	}
-	pods, err := podsOf(ctx, a.Client, w, current.Selector())
+	pods, err := podsOf(ctx, a.Client, current.Object)
 	// The status changes as an evicted pod goes.
 	progressed := []time.Time{w.Record.LastRollout().At, current.StatusWritten()}
 	return Set{
@@ -106,7 +106,7 @@ func (s Set) failure() string {
 func evicting(client kubernetes.Interface, progress action.Progress, pods ...Pod) action.Step {
 	return func(ctx context.Context) (action.Progress, error) {
 		for _, pod := range pods {
-			if err := pod.evict(ctx, client); err != nil {
+			if err := pod.Evict(ctx, client); err != nil {
 				progress.Obstacle = pod.refusal(err)
 			} else {
 				progress.Moved = true

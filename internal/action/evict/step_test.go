@@ -5,14 +5,22 @@ import (
 	"testing"
 	"time"
 
+	"github.com/restamp/restamp/internal/pods"
 	"github.com/restamp/restamp/internal/workload"
 )
 
 func TestStep(t *testing.T) {
 	now := time.Now()
+	pod := func(old bool, p pods.Pod) Pod { return Pod{Pod: p, Old: old} }
 	states := map[string]Pod{
-		"old": {Old: true, Ready: true}, "old-unready": {Old: true}, "leaving": {Old: true, Terminating: true, Since: now}, "stranded": {Old: true, Terminating: true},
-		"new": {Ready: true}, "just-ready": {Ready: true, Since: now}, "starting": {Since: now}, "stuck": {},
+		"old":         pod(true, pods.Pod{Ready: true}),
+		"old-unready": pod(true, pods.Pod{}),
+		"leaving":     pod(true, pods.Pod{Terminating: true, Since: now}),
+		"stranded":    pod(true, pods.Pod{Terminating: true}),
+		"new":         pod(false, pods.Pod{Ready: true}),
+		"just-ready":  pod(false, pods.Pod{Ready: true, Since: now}),
+		"starting":    pod(false, pods.Pod{Since: now}),
+		"stuck":       {},
 	}
 	for pods, want := range map[string]struct {
 		phase workload.Phase
@@ -49,7 +57,7 @@ func TestStep(t *testing.T) {
 
 func TestMissingPodFailsTheRolloutAtTheDeadline(t *testing.T) {
 	now := time.Now()
-	set := Set{Pods: []Pod{{Name: "db-0", Old: true, Ready: true}}, Desired: 2, Deadline: time.Minute, Progressed: now}
+	set := Set{Pods: []Pod{{Pod: pods.Pod{Name: "db-0", Ready: true}, Old: true}}, Desired: 2, Deadline: time.Minute, Progressed: now}
 	for after, want := range map[time.Duration]workload.Phase{time.Minute - 1: workload.Rolling, time.Minute: workload.Failed} {
 		if phase, pod := set.Step(now.Add(after)); phase != want || pod != nil {
 			t.Errorf("after %v: got phase %d and the eviction of %v, want phase %d", after, phase, pod, want)

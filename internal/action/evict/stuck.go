@@ -36,7 +36,7 @@ func (s Stuck) Observe(ctx context.Context, w *workload.View, _ action.Bookmark)
 	if err != nil {
 		return action.Progress{}, err
 	}
-	pods, err := podsOf(ctx, s.Client, w, current.Selector())
+	pods, err := podsOf(ctx, s.Client, current.Object)
 	if err != nil {
 		return action.Progress{}, err
 	}

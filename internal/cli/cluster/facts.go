@@ -6,15 +6,14 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/api"
-	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/inspect"
 	"github.com/restamp/restamp/internal/order"
 	"github.com/restamp/restamp/internal/pin"
+	"github.com/restamp/restamp/internal/pods"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -51,7 +50,17 @@ func (r *Reader) facts(ctx context.Context, s inspect.Standing) inspect.Facts {
 	f.Referrers = referrers
 	f.Before, f.OrderComplaints = r.before(ctx, s.View.WithReferrers(referrers), s.Installation)
 	if inspect.NeedsPods(s, r.Now) {
-		f.StatefulSet, f.Pods = r.statefulSetPods(ctx, s.Name())
+		f.StatefulSet, f.Pods = r.statefulSetPods(ctx, s)
+	}
+	immutable := inspect.ImmutableSources(f)
+	if len(immutable) > 0 {
+		f.Holders = r.holders(ctx, s.View.Namespace)
+	}
+	hasOlderHolders := func(ref api.Ref) bool {
+		return len(f.Holders.NodesBefore(ref, f.Sources[ref].CreationTimestamp.Time)) > 0
+	}
+	if inspect.HasDoubts(s) || slices.ContainsFunc(immutable, hasOlderHolders) || r.NamePods {
+		f.Staying, f.PodsUnlisted = r.stayingPods(ctx, s)
 	}
 	if s.View.Pins != "" {
 		f.PodsWithoutPins = r.podsWithoutPins(ctx, s.View.Namespace)
@@ -76,21 +85,46 @@ func (r *Reader) sources(ctx context.Context, s inspect.Standing) map[api.Ref]*m
 	return sources
 }
 
-func (r *Reader) statefulSetPods(ctx context.Context, name inspect.Name) (*appsv1.StatefulSet, []*corev1.Pod) {
+func (r *Reader) statefulSetPods(ctx context.Context, s inspect.Standing) (*appsv1.StatefulSet, []pods.Pod) {
+	name := s.Name()
 	set, err := r.Kube.AppsV1().StatefulSets(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
-	var pods []*corev1.Pod
+	var owned []pods.Pod
 	if err == nil {
-		options := paged(metav1.FormatLabelSelector(set.Spec.Selector))
-		err = feed.Each(ctx, r.Kube.CoreV1().Pods(name.Namespace).List, options, func(pod *corev1.Pod) error {
-			pods = append(pods, pod)
-			return nil
-		})
+		owned, err = pods.Owned(ctx, r.Kube, s.Object)
 	}
 	if err != nil {
 		r.Unchecked.Addf("the pods of %s: %s", name.Qualified(), Why(err))
 		return nil, nil
 	}
-	return set, pods
+	return set, owned
+}
+
+// stayingPods finds none for a workload whose pods the watcher cannot tell either.
+func (r *Reader) stayingPods(ctx context.Context, s inspect.Standing) (staying []pods.Pod, unlisted string) {
+	staying, err := pods.Staying(ctx, r.Kube, s.Object)
+	if err != nil && !errors.Is(err, pods.ErrUnknowable) {
+		r.Unchecked.Addf("the pods of %s: %s", s.Name().Qualified(), Why(err))
+		return nil, Why(err)
+	}
+	return staying, ""
+}
+
+func (r *Reader) holders(ctx context.Context, namespace string) pods.Holders {
+	holders, err := r.objects.holders.get(namespace, func() (pods.Holders, error) {
+		holders := pods.Holders{}
+		return holders, pods.Each(ctx, r.Kube, namespace, "", holders.AddAll)
+	})
+	if err != nil {
+		r.Unchecked.Addf("whether nodes serve old content of immutable sources in namespace %s: %s", namespace, Why(err))
+	}
+	return holders
+}
+
+// NoteOtherConsumers is for a command that takes a source for its dependents.
+func (r *Reader) NoteOtherConsumers(source Target) {
+	const note = "pods that consume %s and are no dependent's, such as those of a workload that excludes it " +
+		"or has not opted in, bare pods and terminating ones; this checks them all: %s"
+	r.Unchecked.Addf(note, source.Local(), inspect.Restamp(source.Name, "audit"))
 }
 
 func (r *Reader) podsWithoutPins(ctx context.Context, namespace string) []*metav1.ObjectMeta {

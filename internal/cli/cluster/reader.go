@@ -19,6 +19,7 @@ import (
 	"github.com/restamp/restamp/internal/feed"
 	"github.com/restamp/restamp/internal/inspect"
 	"github.com/restamp/restamp/internal/kubeconfig"
+	"github.com/restamp/restamp/internal/pods"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -41,6 +42,9 @@ type Reader struct {
 	// Now is when the reader was last refreshed.
 	Now time.Time
 
+	// NamePods has each description name the stale pods, even where the state does not turn on them.
+	NamePods bool
+
 	Unchecked Unchecked
 
 	objects *objectCache
@@ -53,6 +57,7 @@ type objectCache struct {
 	siblings  memo[sibling, *workload.View]
 	// These have a namespace as their key.
 	referrers       memo[string, []*workload.View]
+	holders         memo[string, pods.Holders]
 	podsWithoutPins memo[string, []*metav1.ObjectMeta]
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -36,11 +37,16 @@ func (e examiner) checkRights(ctx context.Context) inspect.Check {
 
 	rights := neededRights(roles, e.Settings, scope)
 	denied, err := e.denied(ctx, rights)
+	isDenied := func(r right) bool { return slices.Contains(denied, r.String()) }
 	switch {
 	case err != nil:
 		return inspect.Unchecked.Checkf("creating a SubjectAccessReview: %s", cluster.Why(err))
-	case len(denied) > 0:
+	case slices.ContainsFunc(neededRights(withoutOptional(roles), e.Settings, scope), isDenied):
 		return inspect.Fault.Checkf("%s may not %s: apply the chart's roles again", e.user(), advice.Names(denied))
+	case len(denied) > 0:
+		const message = "%s may not %s, so it goes by its records alone where the pods would say more. " +
+			"That can cost a rollout, or leave pods on old config: apply the chart's roles again"
+		return inspect.Warning.Checkf(message, e.user(), advice.Names(denied))
 	default:
 		return inspect.OK.Checkf("%s has the %d rights checked", e.user(), len(rights))
 	}

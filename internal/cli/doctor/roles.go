@@ -29,6 +29,8 @@ type rule struct {
 	rbacv1.PolicyRule
 	// Flags are those of restamp run that need the rule. It is always needed if there is none.
 	Flags []string `json:"flags"`
+	// Optional is whether restamp can do without the rule, though it does better with it.
+	Optional bool `json:"optional"`
 	// EveryKind is whether the verbs are needed for each of the installation's kinds of workload.
 	EveryKind bool `json:"everyKind"`
 }
@@ -56,6 +58,15 @@ func neededRights(roles []role, settings inspect.Settings, scope []string) []rig
 		}
 	}
 	return rights
+}
+
+// withoutOptional returns the roles with only the rules that restamp cannot do without.
+func withoutOptional(roles []role) []role {
+	roles = slices.Clone(roles)
+	for i := range roles {
+		roles[i].Rules = slices.DeleteFunc(slices.Clone(roles[i].Rules), func(r rule) bool { return r.Optional })
+	}
+	return roles
 }
 
 func (r role) neededIn(settings inspect.Settings, scope []string) []string {

@@ -70,6 +70,7 @@ func (o *Options) explainWorkload(ctx context.Context, target cluster.Target) er
 		return err
 	}
 	o.reader.NoteIgnoredKinds(standing)
+	o.reader.NamePods = true
 	description := o.reader.Describe(ctx, standing)
 	if err := ctx.Err(); err != nil {
 		return err

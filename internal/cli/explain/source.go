@@ -31,6 +31,7 @@ func (o *Options) previewEdit(ctx context.Context, source cluster.Target) error 
 		// Nothing has that name or refers to it, so it is a typo.
 		return readErr
 	}
+	o.reader.NoteOtherConsumers(source)
 	preview := edit.Preview(consumers)
 	preview.Unchecked = o.reader.Unchecked.Notes()
 	return o.printer.Preview(preview)

@@ -30,6 +30,8 @@ func layOutExplanation(p *page, e *inspect.Explanation) {
 		p.row(2, source.From(w.Namespace), describeUse(source))
 	}
 
+	layOutStalePods(p, w)
+
 	if len(w.Troubles) > 0 {
 		p.heading("Troubles:")
 	}
@@ -38,6 +40,19 @@ func layOutExplanation(p *page, e *inspect.Explanation) {
 		p.verbatim(4, string(trouble.Command))
 	}
 	p.list(uncheckedTitle, e.Unchecked)
+}
+
+func layOutStalePods(p *page, w inspect.Workload) {
+	const shown = 20
+	if len(w.StalePods) > 0 {
+		p.heading("Pods that are stale or in doubt:")
+	}
+	for _, pod := range w.StalePods[:min(len(w.StalePods), shown)] {
+		p.row(2, pod.Name, pod.Source.From(w.Namespace), withDetail(pod.Verdict, pod.Why))
+	}
+	if more := len(w.StalePods) - shown; more > 0 {
+		p.verbatim(2, fmt.Sprintf("and %d more, which -o json lists", more))
+	}
 }
 
 func layOutFields(p *page, w inspect.Workload) {

@@ -34,8 +34,8 @@ func NewCommand(program query.Program) *cobra.Command {
 		Short: "Start one workload's waiting rollout now, and lift nothing else",
 		Long: `Start the rollout that a workload is waiting for, whatever keeps it: a hold, a
 window, a limit, a halt or the settle time. All of those stay in force for every
-other workload, and for this one's next change. With no change waiting, it
-restarts nothing.`,
+other workload, and for this one's next change. It also restarts a workload whose
+pods are in doubt, as they can be after opting in. Otherwise it restarts nothing.`,
 		Example:           program.Examples("roll deploy/web -n shop"),
 		ValidArgsFunction: o.flags.CompleteNames(),
 		RunE:              query.RunE(o),
@@ -65,6 +65,10 @@ func (o *Options) Run(ctx context.Context) error {
 	before, err := o.reader.Holder(ctx, named)
 	if err != nil {
 		return err
+	}
+	if inspect.HasDoubts(before) && o.reader.Describe(ctx, before).State == inspect.Current {
+		// The webhook would go by the record's doubt, which the pods have settled since.
+		return o.explainNoRollout(ctx, target.Name, before)
 	}
 	admitted, err := o.reader.Touch(ctx, before.Object, metav1.PatchOptions{FieldManager: api.RollManager})
 	if err != nil {

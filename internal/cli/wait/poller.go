@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/cli/cluster"
 	"github.com/restamp/restamp/internal/inspect"
 )
@@ -31,6 +33,10 @@ type poller struct {
 type look struct {
 	description inspect.Description
 	comparison  cluster.Comparison
+
+	// written is when the look first found a source newer than the record, at these versions.
+	written  time.Time
+	versions []api.Version
 
 	resourceVersion string
 	at              time.Time
@@ -94,6 +100,10 @@ func (p *poller) update(ctx context.Context, l *look, s inspect.Standing) error 
 	l.resourceVersion = s.View.ResourceVersion
 	l.at = p.reader.Now
 	l.description = p.reader.Describe(ctx, s)
+	if l.description.SourceWritten && !slices.Equal(l.versions, l.description.Versions) {
+		l.written = p.reader.Now
+		l.versions = l.description.Versions
+	}
 	if l.description.State == inspect.Rolling {
 		// The wait goes on, whatever the webhook would say.
 		return nil
@@ -105,6 +115,14 @@ func (p *poller) update(ctx context.Context, l *look, s inspect.Standing) error 
 	}
 	l.description = confirmed
 	return nil
+}
+
+// sawWriteJustNow reports whether the watcher may have had no time to act on some write. Content that has changed
+// back looks current to the webhook, and only the watcher knows that a container may have started in between.
+func (p *poller) sawWriteJustNow() bool {
+	return slices.ContainsFunc(p.latest, func(d inspect.Description) bool {
+		return p.reader.Now.Sub(p.lookAt(d.Name).written) < pollInterval
+	})
 }
 
 // describeOther describes a workload that keeps one of the selection waiting.

@@ -30,6 +30,8 @@ type Options struct {
 	// progress gets each change of state, and shown has the last line that it got for each workload.
 	progress printer.Printer
 	shown    map[inspect.Name]string
+	// notes gets what was not checked.
+	notes    printer.Printer
 	deadline time.Time
 	poller   poller
 }
@@ -77,6 +79,7 @@ func (o *Options) runWithinTimeout(cmd *cobra.Command, args []string) error {
 func (o *Options) Complete(cmd *cobra.Command, args []string) error {
 	o.printer.Out = cmd.OutOrStdout()
 	o.progress.Out = cmd.OutOrStdout()
+	o.notes.Out = cmd.ErrOrStderr()
 	if o.printer.Format == printer.JSON {
 		o.progress.Out = cmd.ErrOrStderr()
 	}
@@ -95,8 +98,16 @@ func (o *Options) Validate() error {
 
 // Run waits. With -o json it then prints the last status, however the wait has ended.
 func (o *Options) Run(ctx context.Context) error {
+	for _, target := range o.poller.selection.Targets {
+		if target.IsSource() {
+			o.poller.reader.NoteOtherConsumers(target)
+		}
+	}
 	err := o.wait(ctx)
 	if o.printer.Format != printer.JSON {
+		for _, note := range o.poller.reader.Unchecked.Notes() {
+			o.notes.Linef("Not checked: %s", note)
+		}
 		return err
 	}
 	status := &inspect.Status{
@@ -128,7 +139,7 @@ func (o *Options) wait(ctx context.Context) error {
 			continue
 		case len(stuck) > 0:
 			return errors.New(strings.Join(stuck, "; "))
-		case over:
+		case over && (!o.poller.sawWriteJustNow() || time.Until(o.deadline) < 2*pollInterval):
 			return nil
 		case time.Now().After(o.deadline):
 			return errTimedOut

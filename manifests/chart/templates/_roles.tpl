@@ -5,6 +5,7 @@ ClusterRole if it has none. The one that is "inScope" is needed only where resta
 
 A rule with "flags" is needed only if restamp runs with one of those, and the verbs of the rule with
 "everyKind" are needed for each kind of workload. So doctor also knows what a flag in extraArgs needs.
+restamp still works without a rule that is "optional", unless another rule asks for the same right.
 */}}
 {{- define "restamp.roles" -}}
 {{- $listed := (include "restamp.scope" . | fromJson).namespaces -}}
@@ -59,7 +60,12 @@ A rule with "flags" is needed only if restamp runs with one of those, and the ve
   apiGroups: [apps]
   resources: [deployments, statefulsets, daemonsets]
   verbs: [list, watch, patch]
-# To tell an undo from other writes.
+# For the record, where another webhook would change the pod template on any other write.
+- optional: true
+  apiGroups: [apps]
+  resources: [deployments/status, statefulsets/status, daemonsets/status]
+  verbs: [patch]
+# To tell an undo from other writes, and the pods of one revision from another's.
 - apiGroups: [apps]
   resources: [replicasets, controllerrevisions]
   verbs: [list]
@@ -73,6 +79,15 @@ A rule with "flags" is needed only if restamp runs with one of those, and the ve
   resources: [{{ . }}]
   verbs: [get, list, watch]
 {{- end }}
+# To judge which content pods have, and to replace those of a starting release.
+- optional: true
+  apiGroups: [""]
+  resources: [pods]
+  verbs: [list]
+- optional: true
+  apiGroups: [""]
+  resources: [pods/eviction]
+  verbs: [create]
 
 - flags: [csi]
   apiGroups: [secrets-store.csi.x-k8s.io]

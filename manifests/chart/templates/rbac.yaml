@@ -11,10 +11,13 @@ kind: {{ $kind }}
 metadata:
   {{- $metadata | nindent 2 }}
 rules:
+  {{- $granted := list }}
   {{- range $role.rules }}
   {{- $needed := empty .flags }}
   {{- range .flags }}{{ $needed = or $needed (has . $flags) }}{{ end }}
-  {{- if $needed }}
+  {{- $rule := omit . "flags" "optional" }}
+  {{- if and $needed (not (has $rule $granted)) }}
+  {{- $granted = append $granted $rule }}
   - apiGroups: {{ toJson .apiGroups | replace "," ", " }}
     resources: {{ toJson .resources | replace "," ", " }}
     {{- with .resourceNames }}

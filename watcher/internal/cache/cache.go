@@ -64,6 +64,7 @@ type Tick uint64
 // A Cache is safe for concurrent use.
 type Cache struct {
 	config      Config
+	started     time.Time
 	running     sync.WaitGroup
 	discoveries map[*workload.Kind]*discovery
 	// startSources starts the watches of a namespace's sources, for as long as the cache runs.
@@ -98,12 +99,18 @@ type workloadEntry struct {
 	// and enqueued the latest that called for a reconcile.
 	delivered, recordSeen, enqueued Tick
 	matches                         *matches
+	// writes are those of its sources that no reconcile has taken yet.
+	writes   Writes
+	template templateWrite
+	// inherited is whether it is from before the cache started, and has not been compared since.
+	inherited bool
 }
 
 // New returns a cache that is empty until it is started.
 func New(config Config) *Cache {
 	return &Cache{
 		config:          config,
+		started:         time.Now(),
 		discoveries:     map[*workload.Kind]*discovery{},
 		matchers:        map[string]sets.Set[*workloadEntry]{},
 		referrers:       map[workload.ID][]*workloadEntry{},
@@ -123,8 +130,11 @@ type Workload struct {
 	LostRecord *api.Record
 	// RecordSeen changes whenever the record does, even if that has changed back since.
 	RecordSeen Tick
+	// Inherited is whether the last to compare it with its sources was an earlier leader.
+	Inherited bool
 
-	entry *workloadEntry
+	template templateWrite
+	entry    *workloadEntry
 }
 
 // Get returns nil if the workload has gone or opted out.
@@ -135,7 +145,21 @@ func (c *Cache) Get(id workload.ID) *Workload {
 	if e == nil {
 		return nil
 	}
-	return &Workload{View: e.view, LostRecord: e.lostRecord, RecordSeen: e.recordSeen, entry: e}
+	return &Workload{
+		View:       e.view,
+		LostRecord: e.lostRecord,
+		RecordSeen: e.recordSeen,
+		Inherited:  e.inherited,
+		template:   e.template,
+		entry:      e,
+	}
+}
+
+// SetCompared says that a reconcile has compared the workload with its sources.
+func (c *Cache) SetCompared(w *Workload) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	w.entry.inherited = false
 }
 
 // View implements feature.Cache.
@@ -190,11 +214,12 @@ func (c *Cache) putWorkload(view *workload.View, listed bool) {
 		e = nil
 	}
 	if e == nil {
-		e = &workloadEntry{view: &workload.View{ID: view.ID}}
+		e = &workloadEntry{view: &workload.View{ID: view.ID}, inherited: listed && view.Created.Before(c.started)}
 		c.workloads.Set(view.ID, e)
 		c.objects(view.Kind).Inc()
 	}
 	previous := e.view
+	e.template = e.template.next(previous, view, listed)
 	e.lostRecord = cmp.Or(previous.Record, e.lostRecord)
 	if view.Record != nil || view.RecordErr != nil {
 		e.lostRecord = nil

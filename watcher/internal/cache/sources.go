@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -78,7 +79,8 @@ func (c *Cache) relink(e *workloadEntry, before, after []source.Use) {
 }
 
 // putSource takes in an event. A source that has left the watch has an empty meta.
-func (c *Cache) putSource(ref api.Ref, meta source.Meta, asCreated bool) {
+// For an item of a listing, missedSince is when the watch was last open.
+func (c *Cache) putSource(ref api.Ref, meta source.Meta, asCreated bool, missedSince time.Time) {
 	c.recent.note(ref, meta, asCreated)
 	c.match(ref, meta.Selected)
 	s := c.sources.Get(ref)
@@ -86,6 +88,12 @@ func (c *Cache) putSource(ref api.Ref, meta source.Meta, asCreated bool) {
 		return
 	}
 	same := s.known && s.meta.Version == meta.Version && s.meta.Selected == meta.Selected
+	if s.known && !same {
+		write := writeOf(ref, s.meta, meta, missedSince)
+		for _, e := range s.dependents {
+			e.writes = e.writes.Add(write)
+		}
+	}
 	s.delivered = c.tick()
 	s.known = true
 	s.meta = meta
@@ -111,12 +119,12 @@ func (c *Cache) enqueueDependents(s *sourceEntry) {
 }
 
 // sweepSources deals with the sources that a listing begun at since has not delivered.
-func (c *Cache) sweepSources(covers func(api.Ref) bool, since Tick) {
+func (c *Cache) sweepSources(covers func(api.Ref) bool, since Tick, missedSince time.Time) {
 	for _, s := range slices.Collect(c.sources.Values()) {
 		switch {
 		case s.delivered > since || !covers(s.ref):
 		case s.added < since:
-			c.putSource(s.ref, source.Meta{}, false)
+			c.putSource(s.ref, source.Meta{}, false, missedSince)
 		default:
 			// The listing may have passed it before it was added.
 			s.known = false

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"context"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -61,7 +62,8 @@ func (c *Cache) watchSources(ctx context.Context, namespace string) *sourceWatch
 		}
 		target := c.target(kind.API(), namespace, kind.Selector(c.config.ConfigSelector).String())
 		target.MayBeDenied = len(c.config.Scope.Namespaces) > 0 && dependency
-		sink := &sourceSink{cache: c, kind: kind, namespace: namespace}
+		sink := &sourceSink{cache: c, kind: kind, namespace: namespace, watchedUntil: time.Now()}
+		target.Closed = func() { sink.watchedUntil = time.Now() }
 		w.tried = append(w.tried, c.follow(func(tried func()) {
 			feed.Run(ctx, c.config.Feeds, target, sink, tried)
 			sink.forgetRecent()
@@ -86,6 +88,8 @@ type sourceSink struct {
 	kind      api.SourceKind
 	namespace string
 	since     Tick
+	// watchedUntil is when its last watch ended. A listing shows nothing of the versions since then but the latest.
+	watchedUntil time.Time
 }
 
 // forgetRecent is for when events may be missed.
@@ -110,12 +114,17 @@ func (s *sourceSink) Deliver(change feed.Change, object *feed.Metadata) {
 	ref := api.Ref{Namespace: object.Metadata.Namespace, Kind: s.kind, Name: object.Metadata.Name}
 	// Gaining the label arrives as an addition too.
 	asCreated := change == feed.Added && meta.Untouched
-	s.cache.putSource(ref, meta, asCreated)
+	var missedSince time.Time
+	if change == feed.Listed {
+		missedSince = s.watchedUntil
+	}
+	s.cache.putSource(ref, meta, asCreated, missedSince)
 }
 
 func (s *sourceSink) EndList() {
 	s.cache.mu.Lock()
 	defer s.cache.mu.Unlock()
 	covers := func(ref api.Ref) bool { return ref.Kind == s.kind && s.cache.watchOf(ref.Namespace) == s.namespace }
-	s.cache.sweepSources(covers, s.since)
+	s.cache.sweepSources(covers, s.since, s.watchedUntil)
+	s.watchedUntil = time.Now()
 }

@@ -89,7 +89,11 @@ type Observation struct {
 func (s *Scheduler) Observe(view *workload.View, now time.Time) (o Observation, wake []workload.ID) {
 	wake = s.update(view, now, func(e *entry) {
 		r := e.rollout.Abort()
-		if stored := view.Record.LastRollout(); !stored.At.IsZero() && !stored.At.Equal(r.At) {
+		stored := view.Record.LastRollout()
+		// Restoring a source takes it out of an undo, and the last one ends the undo.
+		undone := r.Result == api.ResultUndone && view.Record != nil
+		restored := undone && (stored.At.IsZero() || stored.Result == api.ResultUndone)
+		if restored || !stored.At.IsZero() && !stored.At.Equal(r.At) {
 			r = rollout.Recorded(stored)
 			o.Began = stored.Applied && stored.Result == ""
 			e.unreported = false

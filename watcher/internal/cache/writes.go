@@ -1,0 +1,124 @@
+package cache
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/pods"
+	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/workload"
+)
+
+// A version that nobody has compared counts as a possible change if it stood for this long. Tools often
+// write a source twice in a row, and to doubt every pod that was starting then would restart them for nothing.
+const shortestVersion = time.Second
+
+// A Write stands for those of one source since a workload's record was last found to match it.
+type Write struct {
+	Ref api.Ref
+	// Since is no later than the first of them.
+	Since api.Second
+	// Uncompared is whether a version before the latest may have had other content than the record's.
+	Uncompared bool
+	// seen is when the watch delivered the first, and latest is Since for the last.
+	seen   time.Time
+	latest api.Second
+}
+
+// Writes has at most one item for each source.
+type Writes []Write
+
+// Add takes in a later write.
+func (all Writes) Add(next Write) Writes {
+	i := slices.IndexFunc(all, func(w Write) bool { return w.Ref == next.Ref })
+	if i < 0 {
+		return append(all, next)
+	}
+	w := &all[i]
+	// Delayed events arrive together, and then only their own whole seconds tell how far apart they were.
+	stood := next.seen.Sub(w.seen) >= shortestVersion || next.latest-w.latest > 1
+	w.Uncompared = w.Uncompared || next.Uncompared || stood
+	w.Since = min(w.Since, next.Since)
+	return all
+}
+
+// TakeWrites returns the writes of the workload's sources that the watch has delivered since the last call.
+func (c *Cache) TakeWrites(w *Workload) Writes {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	writes := w.entry.writes
+	w.entry.writes = nil
+	return writes
+}
+
+// writeOf describes an event. After a listing, missedSince is when the watch was last open, and else zero.
+func writeOf(ref api.Ref, before, after source.Meta, missedSince time.Time) Write {
+	w := Write{Ref: ref, seen: time.Now()}
+	switch {
+	case !missedSince.IsZero():
+		w.Since = api.SecondOf(missedSince)
+		w.Uncompared = api.SecondOf(after.Written) >= w.Since
+	case !before.Written.IsZero() && after.Written.After(before.Written):
+		w.Since = api.SecondOf(after.Written)
+	default:
+		// The write has not moved the source's time, as one that only removes a key does not.
+		w.Since = max(api.SecondOf(after.Written), api.SecondOf(w.seen)-pods.Skew)
+	}
+	w.latest = w.Since
+	return w
+}
+
+// A templateWrite is the write that gave a workload its present pod template.
+type templateWrite struct {
+	// version is the workload's resourceVersion after it, or zero if the watch did not deliver that very write.
+	version uint64
+	// released is when the watch delivered it, if it was a release: someone's change to an existing workload.
+	released api.Second
+}
+
+func (t templateWrite) next(previous, view *workload.View, listed bool) templateWrite {
+	if previous.UID != "" && previous.Template == view.Template && previous.Hash == view.Hash {
+		return t
+	}
+	if listed {
+		return templateWrite{}
+	}
+	next := templateWrite{version: numberOf(view.ResourceVersion)}
+	last := view.Record.LastRollout()
+	applied := last.Applied && !last.Forced && !last.At.Equal(previous.Record.LastRollout().At)
+	if previous.UID != "" && (previous.Template != view.Template || applied) && !view.Record.RolledBack() {
+		next.released = api.SecondOf(time.Now())
+	}
+	return next
+}
+
+// numberOf is zero for a resourceVersion that is no number.
+func numberOf(resourceVersion string) uint64 {
+	n, _ := strconv.ParseUint(resourceVersion, 10, 64)
+	return n
+}
+
+// Released is when the workload got its pod template from a release, or zero if it is not known to have.
+func (w *Workload) Released() api.Second { return w.template.released }
+
+// OrderOf says whether a source's last write came before the workload's pod template.
+//
+// Kubernetes promises no order between the resourceVersions of two resources, but they come from one counter unless
+// the resources are in different etcd clusters. Numbers that are close together, from the same second, rule that out.
+func (w *Workload) OrderOf(meta source.Meta) source.Order {
+	const writesInASecond = 10_000
+	version := numberOf(meta.ResourceVersion)
+	templateWritten := api.SecondOf(api.Latest(w.SpecWritten, w.Record.LastRollout().At))
+	switch template := w.template.version; {
+	case template == 0 && !meta.Written.IsZero() && !meta.Written.After(w.SpecWritten):
+		return source.MaybeBeforeTemplate
+	case version == 0, version >= template:
+		return source.AfterTemplate
+	case template-version < writesInASecond && templateWritten == api.SecondOf(meta.Written):
+		return source.JustBeforeTemplate
+	default:
+		return source.MaybeBeforeTemplate
+	}
+}

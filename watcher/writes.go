@@ -1,0 +1,57 @@
+package watcher
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/watcher/internal/cache"
+)
+
+// takeWrites adds what the watch has delivered to the writes that earlier reconciles have left open.
+func (r *reconciler) takeWrites() {
+	for _, write := range r.cache.TakeWrites(r.workload) {
+		r.state.writes = r.state.writes.Add(write)
+	}
+}
+
+// dated returns the sources with what is known of the time of their writes.
+func (r *reconciler) dated(sources []source.State) []source.State {
+	for i := range sources {
+		s := &sources[i]
+		s.Writes = source.Writes{Order: r.workload.OrderOf(s.Meta)}
+		if j := slices.IndexFunc(r.state.writes, func(w cache.Write) bool { return w.Ref == s.Use.Ref }); j >= 0 {
+			s.Writes.Since = r.state.writes[j].Since
+			s.Writes.Uncompared = r.state.writes[j].Uncompared
+		}
+		if r.workload.Inherited && !s.Meta.Written.IsZero() {
+			r.addOutage(s)
+		}
+	}
+	return sources
+}
+
+// addOutage is for the first comparison under a new leader. The last leader may have been letting a change settle.
+func (r *reconciler) addOutage(s *source.State) {
+	written := api.SecondOf(s.Meta.Written)
+	since := min(api.SecondOf(r.WatchedUntil.Add(-r.settleTime())), written)
+	s.Writes.Since = min(cmp.Or(s.Writes.Since, since), since)
+	s.Writes.Uncompared = s.Writes.Uncompared || written >= api.SecondOf(r.WatchedUntil)
+}
+
+// keepOpenWrites forgets the writes that the plan has dealt with.
+// It keeps those of content that differs from the record, so that it is known since when, should that change back.
+func (r *reconciler) keepOpenWrites(p *plan) {
+	r.state.writes = nil
+	r.cache.SetCompared(r.workload)
+	if p.Outcome == decide.Roll {
+		return
+	}
+	for _, s := range p.Triggers {
+		if s.Writes.Since != 0 && !slices.Contains(p.Doubted, s.Use.Ref) {
+			r.state.writes = r.state.writes.Add(cache.Write{Ref: s.Use.Ref, Since: s.Writes.Since, Uncompared: true})
+		}
+	}
+}

@@ -9,6 +9,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/restamp/restamp/internal/cli/audit"
 	"github.com/restamp/restamp/internal/cli/doctor"
 	"github.com/restamp/restamp/internal/cli/explain"
 	"github.com/restamp/restamp/internal/cli/history"
@@ -25,6 +26,7 @@ func Commands(program query.Program) []*cobra.Command {
 		status.NewCommand(program),
 		explain.NewCommand(program),
 		wait.NewCommand(program),
+		audit.NewCommand(program),
 		history.NewCommand(program),
 		history.NewDiffCommand(program),
 		hold.NewCommand(program),

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
 
 	"github.com/restamp/restamp/internal/cli/cluster"
 	"github.com/restamp/restamp/internal/kubeconfig"
@@ -51,6 +52,9 @@ func (f *Flags) AddAllNamespacesTo(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "look at every namespace")
 }
 
+// AllNamespaces reports whether -A was given.
+func (f *Flags) AllNamespaces() bool { return f.allNamespaces }
+
 // GivenNamespace is that of -n. It is empty without that flag, and under -A.
 func (f *Flags) GivenNamespace() string {
 	if f.allNamespaces {
@@ -61,6 +65,17 @@ func (f *Flags) GivenNamespace() string {
 
 // Connect connects as kubectl would.
 func (f *Flags) Connect(ctx context.Context) (*cluster.Reader, error) {
+	return f.connect(ctx, cluster.Connect)
+}
+
+// ConnectReadOnly is Connect for a command that must send no write, not even as a dry run.
+func (f *Flags) ConnectReadOnly(ctx context.Context) (*cluster.Reader, error) {
+	return f.connect(ctx, cluster.ConnectReadOnly)
+}
+
+type connector func(context.Context, *rest.Config, string, cluster.ArgsParser) (*cluster.Reader, error)
+
+func (f *Flags) connect(ctx context.Context, newReader connector) (*cluster.Reader, error) {
 	config, contextNamespace, err := f.kubeconfig.Load("kubectl-restamp/" + f.program.Version)
 	if err != nil {
 		return nil, err
@@ -70,7 +85,7 @@ func (f *Flags) Connect(ctx context.Context) (*cluster.Reader, error) {
 	if len(validation.IsDNS1123Label(home)) > 0 {
 		return nil, fmt.Errorf("%q is not the name of a namespace", home)
 	}
-	reader, err := cluster.Connect(ctx, config, home, f.program.ParseArgs)
+	reader, err := newReader(ctx, config, home, f.program.ParseArgs)
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func RolledBack(undo api.Rollout, withoutCopy []string) Notice {
 	if len(withoutCopy) > 0 {
 		problem += ", since no copy has the earlier " + Names(withoutCopy)
 	}
-	return Notice{Topic: Undone, Problem: problem, Remedy: "restore the config, which rolls the workload once"}
+	return Notice{Topic: Undone, Problem: problem, Remedy: "restore the config"}
 }
 
 // HoldLost is for a hold that kubectl had set on an object that Flux applies.

@@ -69,14 +69,13 @@ func Staying(ctx context.Context, client kubernetes.Interface, o *workload.Objec
 	}
 
 	var staying []Pod
-	owned, others := 0, 0
+	ownsAny := false
 	err = Each(ctx, client, o.Metadata.Namespace, o.Selector(), func(pod *corev1.Pod) {
 		p := Of(pod)
 		if !f.owns(p) {
-			others++
 			return
 		}
-		owned++
+		ownsAny = true
 		if !p.Terminating && !p.Finished && !f.replaces(p) {
 			staying = append(staying, p)
 		}
@@ -84,7 +83,7 @@ func Staying(ctx context.Context, client kubernetes.Interface, o *workload.Objec
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("listing the pods of %s: %w", o.Metadata.Name, err)
-	case owned == 0 && others > 0 && !o.Kind.BuiltIn():
+	case !ownsAny && !o.Kind.BuiltIn():
 		// A custom kind may own its pods through objects that restamp does not know.
 		return nil, ErrUnknowable
 	}

@@ -22,12 +22,13 @@ func TestRolesGrantOnlyWhatRestampUses(t *testing.T) {
 		"leases.coordination.k8s.io: create", "leases.coordination.k8s.io/restamp: get patch update")
 	objects := []string{
 		"deployments.apps: list patch watch", "statefulsets.apps: list patch watch", "daemonsets.apps: list patch watch",
-		"replicasets.apps: list", "controllerrevisions.apps: list",
+		"deployments/status.apps: patch", "statefulsets/status.apps: patch", "daemonsets/status.apps: patch",
+		"replicasets.apps: list", "controllerrevisions.apps: list", "pods: list", "pods/eviction: create",
 		"configmaps: get list watch", "secrets: get list watch", "events: create",
 	}
 	scope := slices.Concat(objects, []string{"namespaces: get"})
 	pinning := []string{
-		"configmaps: create", "pods/eviction: create", "replicasets.apps: get", "controllerrevisions.apps: get", "pods: list watch",
+		"configmaps: create", "replicasets.apps: get", "controllerrevisions.apps: get", "pods: watch",
 		"deployments.apps: get", "statefulsets.apps: get", "daemonsets.apps: get",
 	}
 	following := append(in(everywhere, objects...), in(everywhere, "namespaces: get list watch")...)
@@ -58,12 +59,11 @@ customKinds: [{group: a.io, kind: Proxy}, {group: a.io, kind: Mesh}, {group: a.i
 			slices.Concat(in(everywhere, scope...), in(everywhere, pinning...), in(everywhere, "rollouts.argoproj.io: get", "experiments.argoproj.io: get", "rollouts.argoproj.io: list patch watch")),
 		},
 		"pinning of Secrets too": {values("{pinning: {enabled: true, secrets: true}, namespaces: [shop]}"), slices.Concat(in("shop", scope...), in("shop", pinning...), in("shop", "secrets: create"))},
-		"CSI": {values("csi: {enabled: true}"), append(in(everywhere, scope...), in(everywhere, "pods: list",
+		"CSI": {values("csi: {enabled: true}"), append(in(everywhere, scope...), in(everywhere,
 			"secretproviderclasses.secrets-store.csi.x-k8s.io: get list watch", "secretproviderclasspodstatuses.secrets-store.csi.x-k8s.io: get list watch")...)},
 		"Jobs": {values("jobs: {enabled: true}"), append(in(everywhere, scope...), in(everywhere,
 			"jobs.batch: list patch watch", "jobs.batch: create delete get", "cronjobs.batch: list patch watch", "cronjobs/status.batch: patch")...)},
-		"eviction":                        {values("eviction: {enabled: true}"), append(in(everywhere, scope...), in(everywhere, "pods: list", "pods/eviction: create")...)},
-		"features that need no right":     {values("{ordering: {enabled: true}, ignoreCreated: true, ignoreDeleted: true}"), in(everywhere, scope...)},
+		"features that need no right":     {values("{eviction: {enabled: true}, ordering: {enabled: true}, ignoreCreated: true, ignoreDeleted: true}"), in(everywhere, scope...)},
 		"values from before the features": {values("{csi: null, jobs: null, eviction: null, ordering: null, ignoreSecrets: null}"), in(everywhere, scope...)},
 		"ignored Secrets": {
 			values("{ignoreSecrets: true, namespaces: [shop], dependencyNamespaces: [pki]}"),

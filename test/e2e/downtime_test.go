@@ -69,14 +69,14 @@ func TestWhatHappensWhileRestampIsDown(t *testing.T) {
 		{name: "recreated", before: save, down: func(s *source, _ *workload) { s.delete().save() }, want: 0},
 		{name: "recreated-anew", before: save, down: func(s *source, _ *workload) { s.delete().change() }, want: 1},
 		{name: "reverted", before: save, down: func(s *source, _ *workload) { s.change().with(mainKey, "first").save() }, want: 0},
-		{name: "created", down: save, want: 0},
+		{name: "created", down: func(s *source, w *workload) { s.save(); awaitNextSecond(); w.create() }, want: 0},
 		{name: "created-then-changed", want: 1, down: func(s *source, w *workload) {
 			if suite.profile.namespaceLabels != nil {
 				// Otherwise this looks like a namespace that was enrolled later, which rolls nothing.
 				w.options = append(w.options, byLabel())
 			}
 			save(s, w)
-			awaitNextSecond()
+			awaitDatedPods(w)
 			s.change()
 		}},
 		// Nobody saw the creation, so this may not be the version that the pods started on.
@@ -90,6 +90,7 @@ func TestWhatHappensWhileRestampIsDown(t *testing.T) {
 			tc.before(sources[tc.name], workloads[tc.name])
 		}
 	}
+	awaitDatedPods(workloads["touched"], workloads["recreated"], workloads["reverted"])
 	want := rollouts{}
 	restamp.whileDown(func() {
 		for _, tc := range cases {

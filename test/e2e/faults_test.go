@@ -70,6 +70,7 @@ func TestNoInputRejectsAWrite(t *testing.T) {
 		created := ns.deployment(name, envFrom(db), input).create()
 		created.edit(image("2"), input)
 		created.wantRolloutsSoFar(1)
+		eventually(t, created.rolledOut)
 		admitted = append(admitted, created)
 	}
 	ns.wantRolledBy(db, admitted...)

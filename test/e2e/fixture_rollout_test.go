@@ -116,6 +116,10 @@ func (w *workload) rolledOut() error {
 		if pod.Annotations[hashKey] != m.hash() || pod.Spec.Containers[0].Image != m.container().Image {
 			return fmt.Errorf("pod %s is still on an old template of %v", pod.Name, w)
 		}
+		// Until the node has tried to start it, restamp would take a further change for a part of this release.
+		if pod.Status.StartTime == nil && len(pod.Spec.SchedulingGates) == 0 {
+			return fmt.Errorf("pod %s has yet to reach its node", pod.Name)
+		}
 	}
 	return nil
 }

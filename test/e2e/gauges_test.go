@@ -1,6 +1,10 @@
 package e2e
 
-import "testing"
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
 
 func TestMetricsFollowTheWatcher(t *testing.T) {
 	defaultProfileOnly(t)
@@ -27,6 +31,12 @@ func TestMetricsFollowTheWatcher(t *testing.T) {
 
 	// Each admission has read the Secret, and a change adds one read for both dependents.
 	await(2, "restamp_source_reads_total", "kind", "secret", "result", "found")
+	eventually(t, func() error {
+		if record := store.live().Annotations[recordKey]; strings.Contains(record, `"starting"`) {
+			return fmt.Errorf("%v is about to get a new record, which takes a read of its own: %s", store, record)
+		}
+		return nil
+	})
 	db.change()
 	await(1, "restamp_rollouts_total", "kind", "deployment")
 	await(1, "restamp_rollouts_total", "kind", "statefulset")

@@ -130,6 +130,7 @@ func TestOptionalSourceRollsOnlyIfGoneForGood(t *testing.T) {
 	usesRecreated := ns.deployment("uses-recreated", envFrom(recreated, optional)).create()
 	usesUnlabelled := ns.deployment("uses-unlabelled", envFrom(unlabelled, optional)).create()
 	usesGone := ns.deployment("uses-gone", envFrom(gone, optional)).create()
+	awaitDatedPods(usesRecreated)
 
 	recreated.delete()
 	unlabelled.unwatched().save()

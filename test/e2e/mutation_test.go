@@ -27,8 +27,7 @@ func TestMetadataEditRollsNothingBesideAMutatingWebhook(t *testing.T) {
 	web.wantRollouts(0)
 	web.mutateOnUpdate()
 
-	db.touch()
-	web.wantRecordNotWritten()
+	web.awaitRecorded(db.touch())
 	web.wantRollouts(0)
 	web.wantRolledBy(db)
 }
@@ -39,6 +38,10 @@ func TestHoldHoldsBesideAMutatingWebhook(t *testing.T) {
 	for name, reverted := range map[string]bool{"changed": false, "changed back": true} {
 		t.Run(name, func(t *testing.T) {
 			ns := newNamespace(t)
+			restamp := ns.privateRelease()
+			other := restamp.neighbour()
+			// So the record can be kept only in memory.
+			restamp.installWith(listed("namespaces", ns, other)).revoke("deployments/status")
 			db := ns.secret("db").with(mainKey, "before").save()
 			web := ns.deployment("web", envFrom(db)).create()
 			web.wantRollouts(0)
@@ -48,11 +51,12 @@ func TestHoldHoldsBesideAMutatingWebhook(t *testing.T) {
 			ns.setPolicy(ns.name, holdKey, "true")
 			db.change()
 			web.wantRecordNotWritten()
+			web.newPod()
 			if reverted {
 				db.with(mainKey, "before").save()
 			}
 			// A witness in this namespace would be held too.
-			ns.neighbour().awaitDecisions(defaultSettle)
+			other.awaitDecisions(defaultSettle)
 			web.wantRolloutsSoFar(0)
 
 			ns.setPolicy(ns.name, holdKey, "")

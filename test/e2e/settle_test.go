@@ -25,6 +25,7 @@ func TestRevertWithinTheSettleTimeRollsNothing(t *testing.T) {
 	ns := newNamespace(t)
 	db := ns.secret("db").with(mainKey, "good").save()
 	web := ns.deployment("web", envFrom(db)).create()
+	awaitDatedPods(web)
 
 	web.inOneSettle(func() {
 		db.change()

@@ -53,6 +53,7 @@ func TestUndoKeepsTheGoodPods(t *testing.T) {
 		}
 		web := gate.workload(kind, "web", envFrom(db), size)
 		gate.shutBehind(web)
+		awaitDatedPods(web)
 		first := web.live().hash()
 		db.change()
 		gate.awaitStuck(web)
@@ -90,9 +91,14 @@ func TestUndoKeepsTheGoodPods(t *testing.T) {
 		}
 
 		db.with(mainKey, "first").save()
-		web.wantRollouts(3)
-		if web.live().hash() == first {
-			t.Error("restoring the source reused the first hash")
+		if kind == statefulSet {
+			// The pod that it got in place of the stuck one has started on the bad value.
+			web.wantRollouts(3)
+			if web.live().hash() == first {
+				t.Error("restoring the source reused the first hash")
+			}
+		} else {
+			web.wantRollouts(2)
 		}
 		ns.administrator().awaitState(web, "current")
 	})

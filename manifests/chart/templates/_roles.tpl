@@ -93,7 +93,7 @@ restamp still works without a rule that is "optional", unless another rule asks 
   apiGroups: [secrets-store.csi.x-k8s.io]
   resources: [secretproviderclasses, secretproviderclasspodstatuses]
   verbs: [get, list, watch]
-- flags: [csi, evict]
+- flags: [csi, evict, pin]
   apiGroups: [""]
   resources: [pods]
   verbs: [list]
@@ -138,7 +138,7 @@ restamp still works without a rule that is "optional", unless another rule asks 
 - flags: [pin]
   apiGroups: [""]
   resources: [pods]
-  verbs: [list, watch]
+  verbs: [watch]
 
 - apiGroups: [""]
   resources: [events]

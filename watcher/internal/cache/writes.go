@@ -111,8 +111,9 @@ func (w *Workload) OrderOf(meta source.Meta) source.Order {
 	const writesInASecond = 10_000
 	version := numberOf(meta.ResourceVersion)
 	templateWritten := api.SecondOf(api.Latest(w.SpecWritten, w.Record.LastRollout().At))
+	rewritten := w.SpecWritten.After(w.Created)
 	switch template := w.template.version; {
-	case template == 0 && !meta.Written.IsZero() && !meta.Written.After(w.SpecWritten):
+	case template == 0 && rewritten && !meta.Written.IsZero() && !meta.Written.After(w.SpecWritten):
 		return source.MaybeBeforeTemplate
 	case version == 0, version >= template:
 		return source.AfterTemplate

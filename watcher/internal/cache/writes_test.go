@@ -1,0 +1,62 @@
+package cache
+
+import (
+	"testing"
+	"time"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/workload"
+)
+
+func TestVersionCountsOnlyIfItStoodForASecond(t *testing.T) {
+	now := time.Unix(1000, 0)
+	first := Write{Since: 1000, latest: 1000, seen: now}
+	for name, test := range map[string]struct {
+		next Write
+		want bool
+	}{
+		"two writes in a row":                {Write{Since: 1000, latest: 1000, seen: now.Add(time.Millisecond)}, false},
+		"across the turn of a second":        {Write{Since: 1001, latest: 1001, seen: now.Add(time.Millisecond)}, false},
+		"a second apart":                     {Write{Since: 1001, latest: 1001, seen: now.Add(time.Second)}, true},
+		"delivered together, but not recent": {Write{Since: 1002, latest: 1002, seen: now}, true},
+	} {
+		got := Writes{first}.Add(test.next)
+		if len(got) != 1 || got[0].Uncompared != test.want || got[0].Since != first.Since {
+			t.Errorf("%s: got %+v, want uncompared: %t", name, got, test.want)
+		}
+	}
+}
+
+func TestListingHidesVersionsOnlyIfTheDataWasWrittenMeanwhile(t *testing.T) {
+	closed := time.Unix(1000, 0)
+	for written, want := range map[int64]bool{999: false, 1000: true} {
+		got := writeOf(api.Ref{}, source.Meta{}, source.Meta{Written: time.Unix(written, 0)}, closed)
+		if got.Uncompared != want || got.Since != 1000 {
+			t.Errorf("written at %d: got %+v, want uncompared: %t", written, got, want)
+		}
+	}
+}
+
+func TestOrderOfASourceAndATemplate(t *testing.T) {
+	for name, test := range map[string]struct {
+		template uint64
+		version  string
+		written  int64
+		want     source.Order
+	}{
+		"a later version":                     {50_000, "50001", 1000, source.AfterTemplate},
+		"a close one from the same second":    {50_000, "49999", 1000, source.JustBeforeTemplate},
+		"a close one from another second":     {50_000, "49999", 999, source.MaybeBeforeTemplate},
+		"one that may be another counter's":   {50_000, "7", 1000, source.MaybeBeforeTemplate},
+		"one that is no number":               {50_000, "abc", 1000, source.AfterTemplate},
+		"a listed template, and the same age": {0, "49999", 1000, source.MaybeBeforeTemplate},
+		"a listed template that is older":     {0, "49999", 1001, source.AfterTemplate},
+	} {
+		w := &Workload{View: &workload.View{Created: time.Unix(1, 0), SpecWritten: time.Unix(1000, 0)}, template: templateWrite{version: test.template}}
+		meta := source.Meta{Version: api.Version{ResourceVersion: test.version}, Written: time.Unix(test.written, 0)}
+		if got := w.OrderOf(meta); got != test.want {
+			t.Errorf("%s: got %d, want %d", name, got, test.want)
+		}
+	}
+}

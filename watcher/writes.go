@@ -23,8 +23,10 @@ func (r *reconciler) dated(sources []source.State) []source.State {
 		s := &sources[i]
 		s.Writes = source.Writes{Order: r.workload.OrderOf(s.Meta)}
 		if j := slices.IndexFunc(r.state.writes, func(w cache.Write) bool { return w.Ref == s.Use.Ref }); j >= 0 {
-			s.Writes.Since = r.state.writes[j].Since
-			s.Writes.Uncompared = r.state.writes[j].Uncompared
+			write := r.state.writes[j]
+			s.Writes.Since = write.Since
+			// A read may find a later version than the watch has delivered.
+			s.Writes.Uncompared = write.Uncompared || write.StoodUntil(api.SecondOf(s.Meta.Written))
 		}
 		if r.workload.Inherited && !s.Meta.Written.IsZero() {
 			r.addOutage(s)

@@ -118,6 +118,9 @@ func (c *Cache) setFirstMeta(s *sourceEntry, meta source.Meta, certain bool) (kn
 		s.known = true
 		s.meta = meta
 		s.asCreated = asCreated
+		if !certain {
+			s.confirmed = api.SecondOf(time.Now())
+		}
 	}
 	return s.known
 }

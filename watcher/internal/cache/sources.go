@@ -23,7 +23,9 @@ type sourceEntry struct {
 	// added is when it entered the cache, and delivered when a watch last had word of it.
 	added, delivered Tick
 	// known is whether meta can be trusted. Events from before it was added are gone.
-	known     bool
+	known bool
+	// confirmed is when meta was taken from a record, which has no time. It is zero once an event has brought one.
+	confirmed api.Second
 	asCreated bool
 	// meta.Selected says whether the source is in the watch.
 	meta source.Meta
@@ -89,13 +91,18 @@ func (c *Cache) putSource(ref api.Ref, meta source.Meta, asCreated bool, missedS
 	}
 	same := s.known && s.meta.Version == meta.Version && s.meta.Selected == meta.Selected
 	if s.known && !same {
-		write := writeOf(ref, s.meta, meta, missedSince)
+		before := s.meta
+		if s.confirmed != 0 {
+			before.Written = (s.confirmed - 1).Time()
+		}
+		write := writeOf(ref, before, meta, missedSince)
 		for _, e := range s.dependents {
 			e.writes = e.writes.Add(write)
 		}
 	}
 	s.delivered = c.tick()
 	s.known = true
+	s.confirmed = 0
 	s.meta = meta
 	s.asCreated = asCreated || same && s.asCreated
 	if !same || s.last != nil && s.last.Presence == source.Withheld {

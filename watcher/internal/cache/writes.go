@@ -27,6 +27,9 @@ type Write struct {
 	latest api.Second
 }
 
+// StoodUntil reports whether the first write was at least a whole second before one that is dated so.
+func (w Write) StoodUntil(later api.Second) bool { return later-w.latest > 1 }
+
 // Writes has at most one item for each source.
 type Writes []Write
 
@@ -38,7 +41,7 @@ func (all Writes) Add(next Write) Writes {
 	}
 	w := &all[i]
 	// Delayed events arrive together, and then only their own whole seconds tell how far apart they were.
-	stood := next.seen.Sub(w.seen) >= shortestVersion || next.latest-w.latest > 1
+	stood := next.seen.Sub(w.seen) >= shortestVersion || w.StoodUntil(next.latest)
 	w.Uncompared = w.Uncompared || next.Uncompared || stood
 	w.Since = min(w.Since, next.Since)
 	return all
@@ -60,7 +63,7 @@ func writeOf(ref api.Ref, before, after source.Meta, missedSince time.Time) Writ
 	case !missedSince.IsZero():
 		w.Since = api.SecondOf(missedSince)
 		w.Uncompared = api.SecondOf(after.Written) >= w.Since
-	case !before.Written.IsZero() && after.Written.After(before.Written):
+	case after.Written.After(before.Written) && (!before.Written.IsZero() || after.Untouched):
 		w.Since = api.SecondOf(after.Written)
 	default:
 		// The write has not moved the source's time, as one that only removes a key does not.

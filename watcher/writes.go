@@ -3,9 +3,11 @@ package watcher
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
+	"github.com/restamp/restamp/internal/gate"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/watcher/internal/cache"
 )
@@ -28,7 +30,7 @@ func (r *reconciler) dated(sources []source.State) []source.State {
 			// A read may find a later version than the watch has delivered.
 			s.Writes.Uncompared = write.Uncompared || write.StoodUntil(api.SecondOf(s.Meta.Written))
 		}
-		if r.workload.Inherited && !s.Meta.Written.IsZero() {
+		if r.workload.Inherited {
 			r.addOutage(s)
 		}
 	}
@@ -37,10 +39,15 @@ func (r *reconciler) dated(sources []source.State) []source.State {
 
 // addOutage is for the first comparison under a new leader. The last leader may have been letting a change settle.
 func (r *reconciler) addOutage(s *source.State) {
-	written := api.SecondOf(s.Meta.Written)
-	since := min(api.SecondOf(r.WatchedUntil.Add(-r.settleTime())), written)
+	before := func(d time.Duration) api.Second { return max(api.SecondOf(r.WatchedUntil.Add(-d)), api.Beginning) }
+	timing := gate.Timing{Settle: r.settleTime(), Pause: r.workload.Pause}
+	since := before(timing.Longest())
+	// A source that is missing has no time.
+	if written := api.SecondOf(s.Meta.Written); written != 0 {
+		since = min(since, written)
+		s.Writes.Uncompared = s.Writes.Uncompared || written >= before(timing.Settle)
+	}
 	s.Writes.Since = min(cmp.Or(s.Writes.Since, since), since)
-	s.Writes.Uncompared = s.Writes.Uncompared || written >= api.SecondOf(r.WatchedUntil)
 }
 
 // keepOpenWrites forgets the writes that the plan has dealt with.

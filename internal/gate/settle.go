@@ -31,6 +31,9 @@ type Timing struct {
 	Leading time.Time
 }
 
+// Longest is how long a change that keeps changing, or a deletion, can settle. The record does not have it meanwhile.
+func (t Timing) Longest() time.Duration { return max(settleCap*t.Settle, recreateGrace, t.Pause) }
+
 // Settling is the wait for a workload's config to stop changing. It is the one gate that remembers.
 // The zero value has seen no change.
 type Settling struct {

@@ -25,6 +25,9 @@ type state struct {
 	settling gate.Settling
 	// writes are those of its sources that have yet to end in a rollout, or in finding that none is needed.
 	writes cache.Writes
+	// writesTaken is when the last of them was, and writesHash the hash that the workload had then.
+	writesTaken api.Second
+	writesHash  api.Hash
 	// lag is set while the cache may be older than the last patch. The queue reads it too.
 	lag atomic.Pointer[lag]
 	// records is nil until the record alone has needed a write.

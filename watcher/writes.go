@@ -14,9 +14,20 @@ import (
 
 // takeWrites adds what the watch has delivered to the writes that earlier reconciles have left open.
 func (r *reconciler) takeWrites() {
+	if r.restampedSinceWrites() {
+		r.state.writes = nil
+	}
 	for _, write := range r.cache.TakeWrites(r.workload) {
 		r.state.writes = r.state.writes.Add(write)
+		r.state.writesTaken = api.SecondOf(time.Now())
+		r.state.writesHash = r.workload.Hash
 	}
+}
+
+// restampedSinceWrites reports whether a release has come after the open writes, so that its pods know nothing of them.
+func (r *reconciler) restampedSinceWrites() bool {
+	w, s := r.workload, r.state
+	return s.writesTaken != 0 && s.writesTaken <= api.SecondOf(w.SpecWritten) && s.writesHash != w.Hash
 }
 
 // dated returns the sources with what is known of the time of their writes.
@@ -54,6 +65,10 @@ func (r *reconciler) addOutage(s *source.State) {
 // It keeps those of content that differs from the record, so that it is known since when, should that change back.
 func (r *reconciler) keepOpenWrites(p *plan) {
 	r.state.writes = nil
+	r.state.writesHash = r.workload.Hash
+	if r.workload.Inherited {
+		r.state.writesTaken = api.SecondOf(time.Now())
+	}
 	r.cache.SetCompared(r.workload)
 	if p.Outcome == decide.Roll {
 		return

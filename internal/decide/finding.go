@@ -179,8 +179,8 @@ func (f *Facts) firstArrival(s source.State, then api.Entry) bool {
 	case s.Use.Required && !triggers(s.Use, s.Meta.Watch):
 		return true
 	default:
-		// Any later version may be one that the pods missed.
-		return s.Use.Gates && s.AsCreated && then.IsZero()
+		// Any later version may be one that the pods missed, and so may a source that has come and gone before this one.
+		return s.Use.Gates && s.AsCreated && then.IsZero() && !s.Writes.Uncompared
 	}
 }
 

@@ -168,6 +168,10 @@ func (f *Facts) judgeDoubt(found *finding) {
 	entry := &found.ifNoRollout
 	switch {
 	case entry.Doubt.Empty():
+	case f.pinnedToOld(found.State, *entry):
+		// The pods have their copy whatever has passed, and a rollout would bring them what an undo has declined.
+		entry.Doubt = api.Doubt{}
+		found.cleared = true
 	case f.Pods.Unknowable:
 		entry.Doubt = api.Doubt{}
 	case !f.Pods.Listed && f.Forced:

@@ -41,7 +41,7 @@ func (f *Facts) judgeByPods(found *finding, stored *api.Record) {
 		return
 	}
 	then, recorded := found.Use.Find(stored, f.Namespace)
-	f.inherit(found, then)
+	f.inherit(found, then, stored)
 
 	switch f.Occasion {
 	case OptIn:
@@ -62,7 +62,7 @@ func (f *Facts) judgeByPods(found *finding, stored *api.Record) {
 }
 
 // inherit keeps what the stored entry says of the pods, for as long as that holds.
-func (f *Facts) inherit(found *finding, then api.Entry) {
+func (f *Facts) inherit(found *finding, then api.Entry, stored *api.Record) {
 	found.ifNoRollout.Doubt = api.Doubt{}
 	if !found.Use.Excluded && (f.Occasion != Undo || then.SameContent(found.ifNoRollout)) {
 		found.ifNoRollout.Doubt = then.Doubt
@@ -75,7 +75,7 @@ func (f *Facts) inherit(found *finding, then api.Entry) {
 	if then.SameContent(*rolled) {
 		rolled.Earlier = then.Earlier
 	}
-	rolled.CachedOn = found.cachedOn(then)
+	rolled.CachedOn = found.cachedOn(then, stored)
 	if found.hasLiveContent() {
 		found.ifNoRollout.Earlier = rolled.Earlier
 		found.ifNoRollout.CachedOn = rolled.CachedOn

@@ -1,6 +1,8 @@
 package decide
 
 import (
+	"slices"
+
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
 )
@@ -20,7 +22,14 @@ func (found *finding) servedByNode() bool {
 }
 
 // cachedOn has the nodes on which pods that start now would get earlier content.
-func (found *finding) cachedOn(then api.Entry) api.Nodes {
+func (found *finding) cachedOn(then api.Entry, stored *api.Record) api.Nodes {
+	if then.Ref == "" && stored != nil {
+		// A node keeps the whole source, so an entry for other keys of it will do.
+		ofSource := func(e api.Entry) bool { return e.Ref == found.ifRolled.Ref }
+		if i := slices.IndexFunc(stored.Entries, ofSource); i >= 0 {
+			then = stored.Entries[i]
+		}
+	}
 	if found.replacesImmutable(then) {
 		return api.AnyNode
 	}

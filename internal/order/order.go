@@ -94,7 +94,7 @@ func outdated(first *workload.View, use source.Use, entry api.Entry, changed sou
 		return entry.Watch == api.Watched && entry.Digest != "" && entry.Digest == own.Digest && !first.Progress.Phase.Idle()
 	case changed.Presence != source.Present:
 		return entry.Watch == api.Watched
-	case !use.Condition.Met(changed.Meta):
+	case !use.Condition.Met(changed.Meta), changed.Meta.Watch != api.Watched:
 		return false
 	case !changed.Snapshot.Covers(use.Selection):
 		// The watcher has yet to read its keys.

@@ -56,7 +56,7 @@ func (w *world) apply(a *app, replace bool) {
 
 // update admits a write and stores it, unless the workload has changed meanwhile. The world is locked, except during admission.
 func (w *world) update(a *app, old, next *object, manager string) bool {
-	admitted := w.replica != nil && !w.webhookDown
+	admitted := w.replica != nil && !w.webhookDown && next.optedIn()
 	if old != nil {
 		next.UID, next.CreationTimestamp, next.ManagedFields, next.Status = old.UID, old.CreationTimestamp, old.ManagedFields, old.Status
 	}
@@ -91,10 +91,10 @@ func (w *world) commit(a *app, next *object, manager string, admitted bool) {
 	switch {
 	case manager == api.FieldManager && isRollback(old, next):
 		w.checkRollback(a, next)
-		uses = a.pods.uses
+		uses = a.written.uses
 	case manager == api.FieldManager:
 		w.checkPatch(a, next)
-		uses = a.pods.uses
+		uses = a.written.uses
 	case applied:
 		w.checkApply(a, next)
 	}
@@ -103,13 +103,18 @@ func (w *world) commit(a *app, next *object, manager string, admitted bool) {
 	}
 	w.noteSeen(a, next)
 	w.storeApp(a, next)
-	if restarts {
-		w.templateChanged(a, uses, admitted && manager != api.FieldManager)
+	switch {
+	case restarts:
+		w.templateChanged(a, old, uses, manager, admitted)
+	case !old.optedIn() && next.optedIn() && admitted:
+		a.written.optedIn, a.written.missed = true, false
+		w.noteRecorded(a)
+	case recordOf(next) == nil:
+		a.written.missed = true
 	}
 	if recordOf(next).LastRollout().At.IsZero() || restarts && (manager == undoer || recordOf(next).RolledBack()) {
 		a.rolling, a.rollsFor = false, [sourceCount]bool{}
 	}
-	w.noteLimits(a)
 }
 
 func (w *world) replacePods(a *app, next *object, manager string, applied bool) {
@@ -121,11 +126,11 @@ func (w *world) replacePods(a *app, next *object, manager string, applied bool) 
 	if byRestamp && !rollback {
 		w.checkKept(a, next)
 	}
-	a.templates, a.wentBack = append(a.templates, next.Spec.Template), a.wentBack || rollback || manager == undoer
+	a.wentBack = a.wentBack || rollback || manager == undoer
 	a.hasFailed = a.hasFailed || a.failed()
 	// An undo that the webhook has missed leaves the record as it was.
 	a.fallible = byRestamp && !rollback || manager == undoer
-	a.noteRevision()
+	a.noteFormer()
 	next.Status = a.status(false, false)
 	var causes [sourceCount]bool
 	if a.stored != nil {
@@ -148,8 +153,9 @@ func (w *world) storeApp(a *app, next *object) {
 			d.ResourceVersion = version
 		}
 	}
-	w.publish(a.kind.resource(), last != nil, next != nil, last, next)
+	w.publish(a.kind.resource(), last.optedIn(), next.optedIn(), last, next)
 	a.stored = next
+	w.noteRecord(a)
 }
 
 func admit(handler http.Handler, kind kind, old, next *object, manager string) *object {
@@ -159,6 +165,9 @@ func admit(handler http.Handler, kind kind, old, next *object, manager string) *
 		Operation: admissionv1.Create,
 		Object:    runtime.RawExtension{Raw: toJSON(next)},
 		Options:   runtime.RawExtension{Raw: toJSON(metav1.UpdateOptions{FieldManager: manager})},
+	}
+	if manager == api.CheckManager {
+		request.DryRun = new(true)
 	}
 	if old != nil {
 		request.Operation, request.OldObject.Raw = admissionv1.Update, toJSON(old)

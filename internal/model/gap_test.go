@@ -19,6 +19,7 @@ func TestPatchThatIsUndoneInAGapOfTheWatch(t *testing.T) {
 			w.logs["deployments"].expiries++
 			w.logs["deployments"].delayed = false
 			w.pass(time.Minute)
+			w.finish(w.apps[0])
 			w.checkAtRest()
 		}},
 	})

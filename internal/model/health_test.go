@@ -40,6 +40,9 @@ type object struct {
 	Status            status `json:"status"`
 }
 
+// optedIn is false for nil.
+func (d *object) optedIn() bool { return d != nil && d.Labels[api.EnabledLabel] == "true" }
+
 type spec struct {
 	appsv1.DeploymentSpec
 	UpdateStrategy    appsv1.StatefulSetUpdateStrategy `json:"updateStrategy,omitzero"`
@@ -126,9 +129,13 @@ func (w *world) setStatus(a *app, s status) {
 	w.storeApp(a, &next)
 }
 
-// finish brings the app's pod up.
+// finish brings the app's pods up. Its status says so even if they lack a source, so that it frees its slot.
 func (w *world) finish(a *app) {
-	if a.stored != nil && !a.healthy() {
+	if a.stored == nil {
+		return
+	}
+	w.bringUp(a)
+	if !a.healthy() {
 		s := a.status(true, true)
 		if a.kind == deployment {
 			s.Conditions = progressing("NewReplicaSetAvailable")
@@ -139,10 +146,14 @@ func (w *world) finish(a *app) {
 	}
 }
 
-// breakDown takes down a pod that is up, and else has the new pod fail to come up.
+// breakDown takes down the pods that are up, and else has the new ones fail to come up.
 func (w *world) breakDown(a *app) {
 	if a.stored == nil || a.lostPod {
 		return
+	}
+	w.removePods(a, a.isOld)
+	for _, p := range a.pods {
+		w.crash(p)
 	}
 	s := a.status(true, false)
 	if a.lostPod = a.healthy(); a.lostPod {
@@ -157,10 +168,12 @@ func (w *world) breakDown(a *app) {
 // causes marks the watched sources whose content the watcher's patch changes.
 func (w *world) causes(a *app, next *object) (causes [sourceCount]bool) {
 	for i, c := range w.sources {
-		entry, _ := entryOf(next, c, a.pods.uses[i])
+		entry, _ := entryOf(next, c, a.written.uses[i])
 		// A required source that arrives is no change.
-		_, compares := c.recordedIn(a.stored, a.pods.uses[i])
-		causes[i] = compares && entry.Watch == api.Watched && slices.Contains(api.ChangedSources(recordOf(a.stored), recordOf(next)), entry.Ref)
+		_, compares := c.recordedIn(a.stored, a.written.uses[i])
+		// Neither is one that replaces an immutable one, unless the pods get a copy.
+		replaced := entry.CachedOn != "" && w.pinnedIn(next, c, a.written.uses[i]) < 0
+		causes[i] = compares && !replaced && entry.Watch == api.Watched && slices.Contains(api.ChangedSources(recordOf(a.stored), recordOf(next)), entry.Ref)
 	}
 	return causes
 }
@@ -176,11 +189,11 @@ func (w *world) checkLimits(a *app, next *object) {
 			slots++
 		}
 		for i, isCause := range w.causes(a, next) {
-			c, use := w.sources[i], other.pods.uses[i]
+			c, use := w.sources[i], other.written.uses[i]
 			if !isCause || !c.limited || !other.rollsFor[i] || use == unused {
 				continue
 			}
-			mine, _ := c.recordedIn(next, a.pods.uses[i])
+			mine, _ := c.recordedIn(next, a.written.uses[i])
 			theirs, _ := c.recordedIn(other.stored, use)
 			now, _ := use.content(c.states[max(mine, 0)])
 			then, _ := use.content(c.states[max(theirs, 0)])

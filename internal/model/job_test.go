@@ -27,6 +27,7 @@ type runner struct {
 func (w *world) createRunner(source int, statusFails bool) {
 	r := &runner{app: app{name: "runner", kind: cronJob}, jobs: map[string]*batchv1.Job{}, rollouts: map[int64]bool{}}
 	r.uses[source], r.statusFails = optional, statusFails
+	r.written.uses = r.uses
 	r.committed = func() {
 		if last := recordOf(r.stored).LastRollout(); !last.At.IsZero() && !r.rollouts[last.At.UnixNano()] {
 			w.checkJobsHaveEnded()

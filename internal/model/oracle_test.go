@@ -7,17 +7,19 @@ import (
 	"github.com/restamp/restamp/internal/api"
 )
 
-// pods are those of a workload's current template.
-type pods struct {
+// written is what restamp could know when a workload got its present template.
+type written struct {
 	uses [sourceCount]usage
-	// started is false while something that they require is missing.
-	started bool
-	// since indexes each source's state when the template was written, and got its state when the pods started.
-	since, got [sourceCount]int
-	// stamped indexes each source's state when the webhook last saw pods start.
-	stamped [sourceCount]int
-	// unknowable marks a source that one of the manual's limits has hidden from restamp.
-	unknowable [sourceCount]bool
+	// released is whether it was someone's change to an existing workload.
+	released bool
+	// since indexes each source's state at that time, and stamped its state when the webhook last saw pods start.
+	since, stamped [sourceCount]int
+	// known indexes the state from which on restamp has followed each source for these pods.
+	known [sourceCount]int
+	// missed is whether the webhook has missed a write that it needed to see, or pods of an earlier time have come back.
+	missed bool
+	// optedIn is whether the workload has opted in since.
+	optedIn bool
 }
 
 func recordOf(d *object) *api.Record {
@@ -40,68 +42,56 @@ func (c *config) indexOf(version string) int {
 	return slices.IndexFunc(c.states, func(s state) bool { return version != "" && s.meta.ResourceVersion == version })
 }
 
-// templateChanged replaces the pods.
-func (w *world) templateChanged(a *app, uses [sourceCount]usage, admitted bool) {
-	a.pods = pods{uses: uses, stamped: a.pods.stamped}
+// templateChanged starts the first pod of the new template, unless it still has some.
+func (w *world) templateChanged(a *app, old *object, uses [sourceCount]usage, manager string, admitted bool) {
+	before := a.written
+	byWatcher := manager == api.FieldManager
+	a.written = written{uses: uses, stamped: before.stamped, released: old != nil && (!byWatcher || isRollback(old, a.stored))}
 	for i, c := range w.sources {
-		if a.pods.since[i] = len(c.states) - 1; admitted {
+		if a.written.since[i] = len(c.states) - 1; admitted && !byWatcher {
 			// A write may have come between the webhook's read and now.
-			a.pods.stamped[i] = max(len(c.states)-2, 0)
+			a.written.stamped[i] = max(len(c.states)-2, 0)
 		}
 	}
-	w.tryStart(a)
+	w.noteRecorded(a)
+	w.noteTemplate(a, uses)
+
+	cameBack := len(a.presentPods()) > 0
+	a.written.missed = cameBack || !admitted && !byWatcher
+	if hasDoubt(a.stored) {
+		// The record is still about the time before.
+		a.written.known, a.written.optedIn = before.known, before.optedIn
+		a.written.missed = a.written.missed || before.missed
+	}
+	if !cameBack {
+		w.createPod(a)
+	}
 }
 
-func (w *world) tryStart(a *app) {
-	if a.stored == nil || a.pods.started || w.blocked(a) {
-		return
-	}
-	a.pods.started = true
+// noteRecorded follows a write that has renewed the record. An entry with no version is of a source that was missing.
+func (w *world) noteRecorded(a *app) {
 	for i, c := range w.sources {
-		if a.pods.got[i] = w.pinnedIn(a.stored, c, a.pods.uses[i]); a.pods.got[i] < 0 {
-			a.pods.got[i] = len(c.states) - 1
+		if a.written.known[i], _ = c.recordedIn(a.stored, a.written.uses[i]); a.written.known[i] < 0 {
+			a.written.known[i] = len(c.states) - 1
+			for a.written.known[i] > 0 && c.states[a.written.known[i]].data != nil {
+				a.written.known[i]--
+			}
 		}
 	}
+}
+
+func hasDoubt(d *object) bool {
+	r := recordOf(d)
+	return r != nil && slices.ContainsFunc(r.Entries, func(e api.Entry) bool { return !e.Doubt.Empty() })
 }
 
 func (w *world) blocked(a *app) bool {
 	for i, c := range w.sources {
-		if _, ok := a.pods.uses[i].content(c.now()); !ok {
+		if _, ok := a.written.uses[i].content(c.now()); !ok {
 			return true
 		}
 	}
 	return false
-}
-
-func (w *world) sourceChanged(a *app) {
-	if a.stored == nil {
-		return
-	}
-	w.tryStart(a)
-	w.noteLimits(a)
-}
-
-// noteLimits excuses what the manual says that restamp cannot know. Each excuse lasts until the next pods.
-func (w *world) noteLimits(a *app) {
-	for i, c := range w.sources {
-		use := a.pods.uses[i]
-		now, _ := use.content(c.now())
-		got, _ := use.content(c.states[a.pods.got[i]])
-		// A pin leaves nothing to guess.
-		if use == unused || !a.pods.started || now == got || w.pinnedIn(a.stored, c, use) >= 0 {
-			continue
-		}
-		// With nothing to compare, the guess needs a watched source that was written after the template.
-		_, compares := c.recordedIn(a.stored, use)
-		unguessed := !compares && (!c.now().watched() || !c.now().meta.ManagedFields[0].Time.After(a.stored.ManagedFields[0].Time.Time))
-		// The pods started on content that has been reverted to what the record has.
-		reverted := slices.ContainsFunc(a.bases(), func(basis *object) bool {
-			at, compares := c.recordedIn(basis, use)
-			then, _ := use.content(c.states[max(at, 0)])
-			return compares && at < a.pods.got[i] && then == now
-		})
-		a.pods.unknowable[i] = a.pods.unknowable[i] || unguessed || reverted
-	}
 }
 
 // recordedIn indexes the state that the workload's record names, or is -1 for none. It reports whether restamp can compare with that.
@@ -114,20 +104,40 @@ func (c *config) recordedIn(d *object, use usage) (at int, compares bool) {
 func (w *world) checkPatch(a *app, next *object) {
 	before, after := recordOf(a.stored), recordOf(next)
 	rolls := a.stored.Spec.Template.Annotations[api.HashAnnotation] != next.Spec.Template.Annotations[api.HashAnnotation]
-	if (rolls || !after.Due.IsZero()) && !slices.ContainsFunc(a.bases(), func(d *object) bool { return w.hasCause(a, d) }) {
+	hasCause := slices.ContainsFunc(a.bases(), func(d *object) bool { return w.hasCause(a, d) })
+	if (rolls || !after.Due.IsZero()) && !hasCause && !w.hasPodInDoubt(a) {
 		w.failf("%s rolls for no cause: %s -> %s", a.name, before, after)
 	}
 	if !rolls {
 		return
 	}
-	// The manual gives a namespace's hold a second to reach a change that came before it.
-	if a.stored.Annotations[api.HoldAnnotation] == "true" || !w.namespaceHeld.IsZero() && time.Since(w.namespaceHeld) >= time.Second {
+	if !slices.ContainsFunc(a.bases(), func(d *object) bool { return w.bringsContent(a, d, next) }) && !w.hasPodInDoubt(a) {
+		w.failf("%s rolls, though no container is stale or in doubt: %s -> %s", a.name, before, after)
+	}
+	if w.isHeld(a) {
 		w.failf("%s rolls in spite of a hold", a.name)
 	}
 	w.checkOrder(a, next)
 	if a.healthy() {
 		w.checkLimits(a, next)
 	}
+}
+
+// isHeld gives a namespace's hold a second to reach a change that came before it, as the manual does.
+func (w *world) isHeld(a *app) bool {
+	return a.stored.Annotations[api.HoldAnnotation] == "true" || !w.namespaceHeld.IsZero() && time.Since(w.namespaceHeld) >= time.Second
+}
+
+// bringsContent reports whether a rollout is for an ordinary change, for which restamp asks no pod.
+func (w *world) bringsContent(a *app, basis, next *object) bool {
+	for i, c := range w.sources {
+		then, recorded := entryOf(basis, c, a.written.uses[i])
+		now, _ := entryOf(next, c, a.written.uses[i])
+		if recorded && then.Digest != now.Digest || w.pinnedIn(next, c, a.written.uses[i]) > a.present().pinned[i] {
+			return true
+		}
+	}
+	return false
 }
 
 // noteSeen keeps the records that may be the last that the watcher saw: the one that a
@@ -155,20 +165,20 @@ func (w *world) hasCause(a *app, basis *object) bool {
 		return true
 	}
 	for i, c := range w.sources {
-		use := a.pods.uses[i]
+		use := a.written.uses[i]
 		entry, recorded := entryOf(basis, c, use)
 		from := c.indexOf(entry.ResourceVersion)
 		if from < 0 {
-			from = a.pods.stamped[i]
+			from = a.written.stamped[i]
 		}
 		if !recorded {
 			// The guess goes by any write.
-			from, use = a.pods.since[i], min(use, 1)*whole
+			from, use = a.written.since[i], min(use, 1)*whole
 		}
-		if pinned := w.pinnedIn(basis, c, a.pods.uses[i]); pinned >= 0 && !slices.Contains(recordOf(basis).LastRollout().PinnedToOld, c.ref.From(home)) {
+		if pinned := w.pinnedIn(basis, c, a.written.uses[i]); pinned >= 0 && !slices.Contains(recordOf(basis).LastRollout().PinnedToOld, c.ref.From(home)) {
 			// The pods have what the pin says, even if the record does not.
-			if behind, _ := a.pods.uses[i].content(c.states[pinned]); slices.ContainsFunc(c.states[pinned:], func(s state) bool {
-				content, _ := a.pods.uses[i].content(s)
+			if behind, _ := a.written.uses[i].content(c.states[pinned]); slices.ContainsFunc(c.states[pinned:], func(s state) bool {
+				content, _ := a.written.uses[i].content(s)
 				return content != behind
 			}) && slices.ContainsFunc(c.states[pinned:], state.watched) {
 				return true
@@ -184,34 +194,4 @@ func (w *world) hasCause(a *app, basis *object) bool {
 		}
 	}
 	return false
-}
-
-// checkAtRest wants every pod on the content of its watched sources.
-func (w *world) checkAtRest() {
-	w.checkEvictingAtRest()
-	w.checkRunnerAtRest()
-	for _, a := range w.apps {
-		if a.stored == nil || w.blocked(a) || w.waitsForGood(a) {
-			continue
-		}
-		if r := recordOf(a.stored); r == nil || !r.Due.IsZero() {
-			w.failf("%s is left with the record %s", a.name, r)
-		}
-		for i, c := range w.sources {
-			use, since := a.pods.uses[i], c.states[a.pods.got[i]:]
-			now, _ := use.content(c.now())
-			got, _ := use.content(since[0])
-			// A source that is gone counts if it was watched for all the pods' life.
-			watched := c.now().watched() || c.now().data == nil && w.recordedWatched(a, i) &&
-				!slices.ContainsFunc(since, func(s state) bool { return s.data != nil && !s.watched() })
-			if watched && now != got && !a.pods.unknowable[i] && !w.keepsDeclined(a, i) {
-				w.failf("%s is stale: it has %q of %s, which is %q; its record is %s", a.name, got, c.ref, now, recordOf(a.stored))
-			}
-		}
-	}
-}
-
-// recordedWatched reports whether the source was watched in every state that the record can stem from.
-func (w *world) recordedWatched(a *app, i int) bool {
-	return !slices.ContainsFunc(w.sources[i].states[a.pods.stamped[i]:], func(s state) bool { return s.data != nil && !s.watched() })
 }

@@ -8,12 +8,12 @@ import (
 func (w *world) checkOrder(a *app, next *object) {
 	first := a.after
 	// restamp goes by its watch for a workload that it knows.
-	if first == nil || first.stored == nil || w.logs[first.kind.resource()].lags() {
+	if first == nil || !first.stored.optedIn() || w.logs[first.kind.resource()].lags() {
 		return
 	}
 	for i, isCause := range w.causes(a, next) {
-		c, use := w.sources[i], first.pods.uses[i]
-		mine, _ := c.recordedIn(next, a.pods.uses[i])
+		c, use := w.sources[i], first.written.uses[i]
+		mine, _ := c.recordedIn(next, a.written.uses[i])
 		theirs, compares := c.recordedIn(first.stored, use)
 		if !isCause || use == unused || !compares || mine < 0 || theirs >= mine {
 			continue
@@ -32,7 +32,7 @@ func (w *world) waitsForGood(a *app) bool {
 	if record == nil || record.Waits != api.WaitOrder {
 		return false
 	}
-	for first := a.after; first != nil && first.stored != nil; first = first.after {
+	for first := a.after; first != nil && first.stored.optedIn(); first = first.after {
 		if w.blocked(first) || len(recordOf(first.stored).Declined()) > 0 {
 			return true
 		}

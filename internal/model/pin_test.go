@@ -3,9 +3,6 @@ package model
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/digest"
 	"github.com/restamp/restamp/internal/source"
@@ -38,18 +35,18 @@ func (w *world) pinnedIn(d *object, c *config, use usage) int {
 
 // keepsDeclined reports whether the pods are behind on the source because an undo has declined the content that it still has.
 func (w *world) keepsDeclined(a *app, i int) bool {
-	c, use := w.sources[i], a.pods.uses[i]
+	c, use := w.sources[i], a.written.uses[i]
 	at, _ := c.recordedIn(a.stored, use)
 	recorded, _ := use.content(c.states[max(at, 0)])
 	now, _ := use.content(c.now())
-	return a.wentBack && recorded == now && slices.Contains(recordOf(a.stored).LastRollout().PinnedToOld, c.ref.From(home))
+	return a.wentBack && recorded == now && slices.Contains(recordOf(a.stored).Declined(), c.ref.From(home))
 }
 
 // checkKept judges a rollout of restamp's: content that was declined, and has not changed since, must stay out of the pods.
 func (w *world) checkKept(a *app, next *object) {
 	record := recordOf(a.stored)
 	for i, c := range w.sources {
-		use, ref := a.pods.uses[i], c.ref.From(home)
+		use, ref := a.written.uses[i], c.ref.From(home)
 		if !slices.Contains(record.LastRollout().PinnedToOld, ref) || slices.Contains(record.DueFor, ref) {
 			continue
 		}
@@ -75,7 +72,7 @@ func (w *world) checkRollback(a *app, next *object) {
 	switch {
 	case !a.pinned, !a.fallible:
 		w.failf("%s is rolled back, though restamp did not start its rollout", a.name)
-	case !slices.ContainsFunc(a.templates, func(t corev1.PodTemplateSpec) bool { return equality.Semantic.DeepEqual(t, next.Spec.Template) }):
+	case !slices.ContainsFunc(a.revisions, func(r *revision) bool { return r.has(next.Spec.Template) }):
 		w.failf("%s is rolled back to a template that it never had", a.name)
 	case !a.hasFailed && !a.failed():
 		w.failf("%s is rolled back, though it has not failed", a.name)

@@ -40,25 +40,25 @@ type replica struct {
 	stop    func()
 }
 
-// start and stop are called with the world locked.
-func (w *world) start() {
-	if w.replica != nil {
-		return
-	}
-	server := &rest.Config{Host: "http://in-memory.invalid", QPS: -1, Transport: w, ContentConfig: rest.ContentConfig{ContentType: runtime.ContentTypeJSON}}
-	core, meta := must(kubernetes.NewForConfig(server)), must(metadata.NewForConfig(server))
-	log, m := slog.New(slog.DiscardHandler), metrics.New(prometheus.NewRegistry())
-	selector, kinds := must(labels.Parse(api.WatchLabel)), append(workload.Kinds(), workload.JobKinds()[0]) // The last is the CronJob.
-	keys, sources := keyring.New(core.CoreV1().Secrets("own"), log), source.NewReader(core, meta, selector, 4, m.SourceReads)
+const (
+	settle = 5 * time.Second
+	// watcherAgent tells the watcher's requests from the webhook's and the commands'.
+	watcherAgent = "watcher"
+)
 
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
+func (w *world) clientConfig(agent string) *rest.Config {
+	server := &rest.Config{Host: "http://in-memory.invalid", QPS: -1, Transport: w, UserAgent: agent}
+	server.ContentType = runtime.ContentTypeJSON
+	return server
+}
+
+func (w *world) settings() *installation.Settings {
 	settings := &installation.Settings{
 		OwnNamespace:   "own",
-		Kinds:          kinds,
+		Kinds:          append(workload.Kinds(), workload.JobKinds()[0]), // The last is the CronJob.
 		Scope:          scope.Scope{NamespaceSelector: labels.Everything(), WorkloadSelector: labels.Everything()},
-		ConfigSelector: selector,
-		Settle:         5 * time.Second,
+		ConfigSelector: must(labels.Parse(api.WatchLabel)),
+		Settle:         settle,
 		MinInterval:    30 * time.Second,
 		MaxRollouts:    w.maxRollouts,
 		StuckAfter:     5 * time.Minute,
@@ -66,6 +66,26 @@ func (w *world) start() {
 	settings.Pinning = workload.Pinning{ConfigMaps: true, Secrets: true}
 	settings.Readers = append(settings.Readers, pin.ReadSettings)
 	settings.Features = workload.Features{Jobs: true, Eviction: true, Ordering: true}
+	return settings
+}
+
+// start and stop are called with the world locked.
+func (w *world) start() {
+	if w.replica != nil {
+		return
+	}
+	settings, watchedUntil := w.settings(), w.stopped
+	log, m := slog.New(slog.DiscardHandler), metrics.New(prometheus.NewRegistry())
+	connect := func(agent string) (*kubernetes.Clientset, metadata.Interface, *source.Reader) {
+		core, meta := must(kubernetes.NewForConfig(w.clientConfig(agent))), must(metadata.NewForConfig(w.clientConfig(agent)))
+		return core, meta, source.NewReader(core, meta, settings.ConfigSelector, 4, m.SourceReads)
+	}
+	core, meta, sources := connect(watcherAgent)
+	_, _, webhookSources := connect("webhook")
+	keys := keyring.New(core.CoreV1().Secrets("own"), log)
+
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
 	actions := action.Set{job.Action{Client: core}, evict.Action{Client: core}, template.Action{}}
 	// No history changes the key, and polling it would be a tenth of the work.
 	loading, loaded := context.WithCancel(ctx)
@@ -74,9 +94,10 @@ func (w *world) start() {
 	running.Go(func() {
 		watcher.Run(ctx, watcher.Config{
 			Settings: settings, Actions: actions, Optional: []feature.Feature{order.Feature{Settings: settings, Client: core}},
-			Notify: func(notify.Message) {},
-			Feeds:  feed.Client{REST: core.CoreV1().RESTClient(), Metrics: m, Log: log},
-			Client: core, Metadata: meta, Reader: sources, Keys: keys, Metrics: m, Log: log,
+			WatchedUntil: watchedUntil,
+			Notify:       func(notify.Message) {},
+			Feeds:        feed.Client{REST: core.CoreV1().RESTClient(), Metrics: m, Log: log},
+			Client:       core, Metadata: meta, Reader: sources, Keys: keys, Metrics: m, Log: log,
 		})
 	})
 	w.mu.Unlock()
@@ -85,7 +106,7 @@ func (w *world) start() {
 	w.replica = &replica{
 		webhook: webhook.New(webhook.Config{
 			Settings: settings, Actions: actions,
-			Key: keys.Key, Reader: sources, Client: core, Metadata: meta, Metrics: m, Log: log,
+			Key: keys.Key, Reader: webhookSources, Client: core, Metadata: meta, Metrics: m, Log: log,
 		}),
 		stop: func() {
 			cancel()
@@ -96,7 +117,11 @@ func (w *world) start() {
 
 func (w *world) stop() {
 	if r := w.replica; r != nil {
-		w.replica = nil
+		if w.isImpaired() {
+			w.stoppedBehind = time.Now()
+		}
+		w.replica, w.stopped = nil, time.Now()
+		w.noteImpairment(0)
 		w.mu.Unlock()
 		defer w.mu.Lock()
 		r.stop()

@@ -9,13 +9,13 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/restamp/restamp/internal/api"
@@ -34,7 +34,11 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	name, parent := path.Base(r.URL.Path), path.Base(path.Dir(r.URL.Path))
+	selector := must(labels.Parse(r.URL.Query().Get("labelSelector")))
+	metadataOnly := strings.Contains(r.Header.Get("Accept"), "PartialObjectMetadata")
 	switch {
+	case name == "api", name == "apis":
+		return reply(http.StatusOK, metav1.APIGroupList{}), nil
 	case r.URL.Query().Has("watch"):
 		return respond(http.StatusOK, w.watch(r.Context(), name, r.URL.Query().Get("resourceVersion"))), nil
 	case name == "events":
@@ -42,7 +46,7 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	case name == "eviction":
 		return w.evict(sent), nil
 	case name == "pods":
-		return reply(http.StatusOK, corev1.PodList{Items: w.evicting.running[:]}), nil
+		return w.listPods(selector, metadataOnly), nil
 	case isForJobs(r):
 		return w.serveJobs(r, sent), nil
 	case r.Method == http.MethodPost:
@@ -57,22 +61,26 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	case r.Method == http.MethodPatch:
 		return w.patch(name, r, sent)
 	case name == "replicasets", name == "controllerrevisions":
-		return w.listRevisions(name), nil
-	case w.logs[name] != nil && w.logs[name].refused:
+		return w.listRevisions(name, selector), nil
+	case w.logs[name] != nil && w.logs[name].refused && !w.asking:
 		return failure(http.StatusInternalServerError, metav1.StatusReasonInternalError), nil
 	case w.logs[name] != nil:
-		return w.list(must(fields.ParseSelector(r.URL.Query().Get("fieldSelector")))), nil
+		return w.list(name, selector, must(fields.ParseSelector(r.URL.Query().Get("fieldSelector")))), nil
 	}
 	i := slices.IndexFunc(w.sources[:], func(c *config) bool { return c.ref.Name == name })
 	if i < 0 {
 		return failure(http.StatusNotFound, metav1.StatusReasonNotFound), nil
 	}
-	return w.get(w.sources[i], bytes.Contains([]byte(r.Header.Get("Accept")), []byte("PartialObjectMetadata"))), nil
+	c := w.sources[i]
+	if !metadataOnly && r.UserAgent() == watcherAgent {
+		c.states[len(c.states)-1].compared = true
+	}
+	return w.get(c, metadataOnly), nil
 }
 
 func (w *world) get(c *config, metadataOnly bool) *http.Response {
 	s := c.now()
-	if after := w.afterRead; after != nil && !metadataOnly {
+	if after := w.afterRead; after != nil && !metadataOnly && !w.asking {
 		w.afterRead = nil
 		after()
 	}
@@ -82,47 +90,27 @@ func (w *world) get(c *config, metadataOnly bool) *http.Response {
 	case metadataOnly:
 		return reply(http.StatusOK, partial(s.meta))
 	case c.ref.Kind == api.ConfigMap:
-		return reply(http.StatusOK, corev1.ConfigMap{ObjectMeta: s.meta, Data: s.data})
+		return reply(http.StatusOK, corev1.ConfigMap{ObjectMeta: s.meta, Data: s.data, Immutable: &c.immutable})
 	}
-	secret := corev1.Secret{ObjectMeta: s.meta, Data: map[string][]byte{}}
+	secret := corev1.Secret{ObjectMeta: s.meta, Data: map[string][]byte{}, Immutable: &c.immutable}
 	for key, value := range s.data {
 		secret.Data[key] = []byte(value)
 	}
 	return reply(http.StatusOK, secret)
 }
 
-func (w *world) list(selector fields.Selector) *http.Response {
-	if w.listsFail {
+func (w *world) list(resource string, byLabel labels.Selector, byField fields.Selector) *http.Response {
+	if w.listsFail && !w.asking {
 		return failure(http.StatusInternalServerError, metav1.StatusReasonInternalError)
 	}
 	var list struct{ Items []object }
 	for _, a := range w.workloads() {
-		if a.stored != nil && selector.Matches(fields.Set{metav1.ObjectNameField: a.name}) {
+		if a.stored != nil && a.kind.resource() == resource &&
+			byLabel.Matches(labels.Set(a.stored.Labels)) && byField.Matches(fields.Set{metav1.ObjectNameField: a.name}) {
 			list.Items = append(list.Items, *a.stored)
 		}
 	}
 	return reply(http.StatusOK, list)
-}
-
-// listRevisions has one for each template that a workload has had.
-func (w *world) listRevisions(resource string) *http.Response {
-	var sets appsv1.ReplicaSetList
-	var revisions appsv1.ControllerRevisionList
-	for _, a := range w.apps {
-		if a.stored == nil {
-			continue
-		}
-		meta := metav1.ObjectMeta{OwnerReferences: []metav1.OwnerReference{{UID: a.stored.UID, Controller: new(true)}}}
-		for _, template := range a.templates {
-			set := appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Template: template}}
-			sets.Items = append(sets.Items, set)
-			revisions.Items = append(revisions.Items, appsv1.ControllerRevision{ObjectMeta: meta, Data: runtime.RawExtension{Raw: toJSON(set)}})
-		}
-	}
-	if resource == "replicasets" {
-		return reply(http.StatusOK, sets)
-	}
-	return reply(http.StatusOK, revisions)
 }
 
 // A mishap is a way for a patch to fail.
@@ -137,6 +125,9 @@ const (
 
 func (w *world) patch(name string, r *http.Request, patch []byte) (*http.Response, error) {
 	dryRun := r.URL.Query().Has("dryRun")
+	if w.mishap != "" && !dryRun {
+		w.noteImpairment(0)
+	}
 	if w.mishap == requestLost && !dryRun {
 		w.mishap = ""
 		return nil, errors.New("the request was lost")
@@ -145,6 +136,9 @@ func (w *world) patch(name string, r *http.Request, patch []byte) (*http.Respons
 	old := a.stored
 	if old == nil {
 		return failure(http.StatusNotFound, metav1.StatusReasonNotFound), nil
+	}
+	if w.asking {
+		return w.compare(a), nil
 	}
 	patched, err := jsonpatch.MergePatch(toJSON(old), patch)
 	if r.Header.Get("Content-Type") == string(types.JSONPatchType) {
@@ -254,7 +248,7 @@ func (w *world) watch(ctx context.Context, resource, version string) *stream {
 		}
 	}
 	for _, a := range w.workloads() {
-		if resource == a.kind.resource() && a.stored != nil {
+		if resource == a.kind.resource() && a.stored.optedIn() {
 			s.pending.Write(watchEvent("ADDED", a.stored))
 		}
 	}

@@ -13,12 +13,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/cli/cluster"
 )
 
 const (
 	home         = "ns"
 	sourceCount  = 3
 	appCount     = 3
+	nodeCount    = 2
 	consumedKey  = "k"
 	unrelatedKey = "other"
 )
@@ -31,15 +33,24 @@ type world struct {
 
 	sources [sourceCount]*config
 	apps    []*app
+	nodes   [nodeCount]*node
+	// scheduled counts the pods that have been given a node.
+	scheduled int
+	// budgetRefuses is whether a disruption budget refuses every eviction that it may.
+	budgetRefuses bool
 	// evicting and runner are nil unless the history has created them.
-	evicting *evicting
+	evicting *app
 	runner   *runner
 	// namespaceHeld is since when the workloads' namespace has had a hold, or zero.
 	namespaceHeld time.Time
 	key           *corev1.Secret
 	logs          map[string]*eventLog
 
-	replica     *replica
+	replica *replica
+	// stopped is when the last replica did, and stoppedBehind when the last one did that could not follow the cluster.
+	stopped, stoppedBehind time.Time
+	// impaired has the times in which restamp could not follow the cluster.
+	impaired    []span
 	maxRollouts int
 	webhookDown bool
 	// mishap befalls the next patch.
@@ -48,6 +59,13 @@ type world struct {
 	listsFail bool
 	// afterRead runs once, just after the next read of a source's data.
 	afterRead func()
+	// afterPodListing runs once, just after restamp's next listing of pods. podListings counts those.
+	afterPodListing func()
+	podListings     int
+
+	// command reads for restamp's commands. While it is asking, no fault applies.
+	command *cluster.Reader
+	asking  bool
 
 	faults []string
 }
@@ -57,6 +75,9 @@ func newWorld() *world {
 	w.wake = sync.NewCond(&w.mu)
 	for i := range w.sources {
 		w.sources[i] = &config{ref: api.Ref{Namespace: home, Kind: api.SourceKinds()[i%2], Name: "s" + strconv.Itoa(i)}, states: []state{{}}}
+	}
+	for i := range w.nodes {
+		w.nodes[i] = &node{name: "node" + strconv.Itoa(i), cached: map[*config]int{}}
 	}
 	for i := range w.apps {
 		w.apps[i] = &app{name: "app" + strconv.Itoa(i), kind: deployment}
@@ -68,7 +89,7 @@ func newWorld() *world {
 func (w *world) workloads() []*app {
 	all := slices.Clone(w.apps)
 	if w.evicting != nil {
-		all = append(all, &w.evicting.app)
+		all = append(all, w.evicting)
 	}
 	if w.runner != nil {
 		all = append(all, &w.runner.app)
@@ -98,40 +119,90 @@ type config struct {
 	ref api.Ref
 	// limited is whether its dependents are to roll one at a time.
 	limited bool
-	states  []state
+	// immutable is whether its data can only change by deleting it and creating it again.
+	immutable bool
+	states    []state
 }
 
 // A state has no data while the source does not exist.
 type state struct {
 	meta metav1.ObjectMeta
 	data map[string]string
+	at   time.Time
+	// compared is whether the watcher has read it, and unseen whether it was written while restamp could not follow.
+	compared, unseen bool
+	// undated is whether the write has moved no time in the metadata.
+	undated bool
 }
 
 func (c *config) now() state { return c.states[len(c.states)-1] }
 
-func (s state) selected() bool { _, ok := s.meta.Labels[api.WatchLabel]; return ok }
-func (s state) watched() bool  { return s.meta.Labels[api.WatchLabel] == "true" }
+func (s state) selected() bool  { _, ok := s.meta.Labels[api.WatchLabel]; return ok }
+func (s state) watched() bool   { return s.meta.Labels[api.WatchLabel] == "true" }
+func (s state) unwatched() bool { return s.data != nil && !s.watched() }
 
+// write takes the empty value to remove the key.
 func (w *world) write(c *config, key, value string) {
+	data := map[string]string{}
+	maps.Copy(data, c.now().data)
+	if data[key] = value; value == "" {
+		delete(data, key)
+	}
+	w.writeData(c, data)
+}
+
+// writeData takes nil to delete the source.
+func (w *world) writeData(c *config, data map[string]string) {
+	previous := c.now()
+	if (previous.data == nil) == (data == nil) && maps.Equal(data, previous.data) {
+		return
+	}
+	if data == nil || c.immutable && previous.data != nil {
+		w.store(c, state{})
+	}
+	if data == nil {
+		return
+	}
+
 	next := c.now()
 	if next.data == nil {
-		next = state{data: map[string]string{}, meta: metav1.ObjectMeta{
+		next.meta = metav1.ObjectMeta{
 			Namespace: home, Name: c.ref.Name, UID: types.UID("uid" + w.nextVersion()), CreationTimestamp: metav1.Now(),
 			Labels: map[string]string{api.WatchLabel: "true"},
-		}}
+		}
 	}
 	if c.limited {
 		next.meta.Annotations = map[string]string{api.MaxRolloutsAnnotation: "1"}
 	}
-	next.data = maps.Clone(next.data)
-	if next.data[key] = value; value == "" {
-		delete(next.data, key)
+	write := managed("writer", c.fieldsOf(data))
+	if next.data != nil && onlyRemovesKeys(next.data, data) {
+		// The API server leaves a manager's time alone then.
+		write.Time = next.meta.ManagedFields[0].Time
 	}
-	if c.now().data != nil && maps.Equal(next.data, c.now().data) {
-		return
-	}
-	next.meta.ManagedFields = append([]metav1.ManagedFieldsEntry{managed("writer", `{"f:data":{}}`)}, tail(next.meta.ManagedFields)...)
+	next.data = data
+	next.meta.ManagedFields = append([]metav1.ManagedFieldsEntry{write}, tail(next.meta.ManagedFields)...)
 	w.store(c, next)
+}
+
+func onlyRemovesKeys(before, after map[string]string) bool {
+	for key, value := range after {
+		if before[key] != value {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *config) fieldsOf(data map[string]string) string {
+	keys := map[string]struct{}{}
+	for key := range data {
+		keys["f:"+key] = struct{}{}
+	}
+	fields := map[string]any{"f:data": keys}
+	if c.immutable {
+		fields["f:immutable"] = struct{}{}
+	}
+	return string(toJSON(fields))
 }
 
 func (w *world) label(c *config, value string) {
@@ -146,13 +217,15 @@ func (w *world) label(c *config, value string) {
 
 func (w *world) store(c *config, next state) {
 	previous := c.now()
-	next.meta.ResourceVersion = w.nextVersion()
+	next.meta.ResourceVersion, next.at, next.compared = w.nextVersion(), time.Now(), false
+	next.unseen = w.isImpaired()
+	next.undated = next.data == nil || previous.data != nil && onlyRemovesKeys(previous.data, next.data)
 	c.states = append(c.states, next)
 	last := previous.meta
 	last.ResourceVersion = next.meta.ResourceVersion
 	w.publish(c.ref.Kind.Resource(), previous.selected(), next.selected(), partial(last), partial(next.meta))
-	for _, a := range w.apps {
-		w.sourceChanged(a)
+	for _, a := range w.workloads() {
+		w.runKubelets(a)
 	}
 }
 
@@ -192,9 +265,11 @@ type manifest struct {
 	image int
 	uses  [sourceCount]usage
 	held  bool
+	// optedOut is whether it lacks the label.
+	optedOut bool
 }
 
-// An app is a workload of one pod, with the truth about its pods.
+// An app is a workload, with the truth about its pods.
 type app struct {
 	name string
 	kind kind
@@ -203,28 +278,39 @@ type app struct {
 	serverSide bool
 	// pinned is whether it pins all its sources, and goes back from a rollout that fails.
 	pinned bool
+	// slow is whether its containers take a step of the history for each phase of their start.
+	slow bool
 	// after is the app that comes first, or nil.
 	after *app
 	// committed follows each write, in place of the rules for a template that starts pods. It is nil where those apply.
 	committed func()
 	stored    *object
-	// previous is the revision before the stored one, or nil.
-	previous *revision
-	// templates are all that it has had, and wentBack is whether an undo or a rollback has brought one back.
-	templates []corev1.PodTemplateSpec
+	// previous is what an undo would bring back, or nil.
+	previous *former
+	// revisions end with the present one, and wentBack is whether an undo or a rollback has brought one back.
+	revisions []*revision
 	wentBack  bool
+	pods      []*pod
+	// extraReplicas is how many pods it is to have beside the first.
+	extraReplicas int
 	// fallible is whether restamp has started a rollout since the last release or rollback, and hasFailed whether one has failed since.
 	fallible, hasFailed bool
-	pods                pods
+	written             written
+	// recorded has, for each source, the immutable objects of that name that its record has had.
+	recorded [sourceCount][]types.UID
 	// seen holds the versions whose record a running watcher may go by, once a write has dropped it.
 	seen []*object
 	health
 }
 
-func (w *world) render(a *app) *object {
-	container := corev1.Container{Name: "app", Image: strconv.Itoa(a.image)}
-	for i, use := range a.uses {
+// container names a copy in place of each source that is pinned.
+func (w *world) container(m manifest, pinned func(source int) bool) corev1.Container {
+	container := corev1.Container{Name: "app", Image: strconv.Itoa(m.image)}
+	for i, use := range m.uses {
 		ref, isOptional := corev1.LocalObjectReference{Name: w.sources[i].ref.Name}, new(use == optional)
+		if pinned(i) {
+			ref.Name += "-copy"
+		}
 		from, key := corev1.EnvFromSource{}, &corev1.EnvVarSource{}
 		if w.sources[i].ref.Kind == api.Secret {
 			from.SecretRef = &corev1.SecretEnvSource{LocalObjectReference: ref, Optional: isOptional}
@@ -239,11 +325,18 @@ func (w *world) render(a *app) *object {
 			container.EnvFrom = append(container.EnvFrom, from)
 		}
 	}
+	return container
+}
+
+func (w *world) render(a *app) *object {
 	d := &object{ObjectMeta: metav1.ObjectMeta{
 		Namespace: home, Name: a.name,
 		Labels:      map[string]string{api.EnabledLabel: "true"},
 		Annotations: map[string]string{api.HoldAnnotation: strconv.FormatBool(a.held)},
 	}}
+	if a.optedOut {
+		d.Labels = nil
+	}
 	if a.pinned {
 		d.Annotations[api.PinAnnotation], d.Annotations[api.OnFailureAnnotation] = "configmap/*, secret/s1", "rollback"
 	}
@@ -253,6 +346,8 @@ func (w *world) render(a *app) *object {
 	if a.kind == deployment {
 		d.Spec.ProgressDeadlineSeconds = new(int32(deadline.Seconds()))
 	}
-	d.Spec.Template.Spec.Containers = []corev1.Container{container}
+	d.Spec.Template.Labels = map[string]string{"app": a.name}
+	d.Spec.Selector = &metav1.LabelSelector{MatchLabels: d.Spec.Template.Labels}
+	d.Spec.Template.Spec.Containers = []corev1.Container{w.container(a.manifest, func(int) bool { return false })}
 	return d
 }

@@ -36,6 +36,8 @@ type Options struct {
 	Log io.Writer
 	// Bare starts only etcd and the API server.
 	Bare bool
+	// Simulation adjusts the simulated node.
+	Simulation Simulation
 	// RealNode, if set, takes the place of the simulated node.
 	RealNode *RealNode
 	// APIServerArgs follow the API server's own flags.
@@ -59,12 +61,13 @@ type Cluster struct {
 	// EtcdURL is where the store answers, without credentials.
 	EtcdURL string
 
-	temporary bool
-	tools     map[toolbox.Tool]string
-	ports     loopback.Ports
-	daemons   []*process.Daemon
-	audit     auditLog
-	stop      func() error
+	temporary  bool
+	simulation Simulation
+	tools      map[toolbox.Tool]string
+	ports      loopback.Ports
+	daemons    []*process.Daemon
+	audit      auditLog
+	stop       func() error
 	// cancel ends the goroutines that run beside the daemons.
 	cancel context.CancelFunc
 }
@@ -80,7 +83,7 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{tools: tools, temporary: opts.Dir == ""}
+	c := &Cluster{tools: tools, temporary: opts.Dir == "", simulation: opts.Simulation}
 	c.stop = sync.OnceValue(c.shutDown)
 	if c.Dir, err = makeDir(opts.Dir); err != nil {
 		return nil, err

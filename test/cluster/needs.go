@@ -18,37 +18,48 @@ type need struct {
 	items    []corev1.KeyToPath
 }
 
-// hasConfig reports whether every source and key exists without which a kubelet would not start the pod.
-func (c *Cluster) hasConfig(ctx context.Context, pod *corev1.Pod) bool {
-	return !slices.ContainsFunc(needsOf(&pod.Spec), func(n need) bool { return !c.meets(ctx, pod.Namespace, n) })
+// readConfig reads the pod's sources. It fails if a source or key is missing without which a kubelet would not start the pod.
+func (c *Cluster) readConfig(ctx context.Context, pod *corev1.Pod) (reads []Read, complete bool) {
+	for _, n := range needsOf(&pod.Spec) {
+		read, forVariable, err := c.read(ctx, pod.Namespace, n)
+		if err == nil {
+			reads = append(reads, read)
+		}
+		if isOptional := n.optional != nil && *n.optional; !isOptional && (err != nil || !n.isMetBy(forVariable)) {
+			return nil, false
+		}
+	}
+	return reads, true
 }
 
-func (c *Cluster) meets(ctx context.Context, namespace string, n need) bool {
-	if n.optional != nil && *n.optional {
-		return true
-	}
-	// forVariable has every key, and says whether a variable can take it.
-	forVariable := map[string]bool{}
+// read returns every key of the source, and says of each whether a variable can take it.
+func (c *Cluster) read(ctx context.Context, namespace string, n need) (_ Read, forVariable map[string]bool, _ error) {
+	forVariable = map[string]bool{}
 	if n.secret {
 		secret, err := c.Client.CoreV1().Secrets(namespace).Get(ctx, n.name, metav1.GetOptions{})
 		if err != nil {
-			return false
+			return Read{}, nil, err
 		}
 		for key := range secret.Data {
 			forVariable[key] = true
 		}
-	} else {
-		configMap, err := c.Client.CoreV1().ConfigMaps(namespace).Get(ctx, n.name, metav1.GetOptions{})
-		if err != nil {
-			return false
-		}
-		for key := range configMap.Data {
-			forVariable[key] = true
-		}
-		for key := range configMap.BinaryData {
-			forVariable[key] = false
-		}
+		return Read{"secret/" + n.name, secret.UID, secret.ResourceVersion}, forVariable, nil
 	}
+
+	configMap, err := c.Client.CoreV1().ConfigMaps(namespace).Get(ctx, n.name, metav1.GetOptions{})
+	if err != nil {
+		return Read{}, nil, err
+	}
+	for key := range configMap.Data {
+		forVariable[key] = true
+	}
+	for key := range configMap.BinaryData {
+		forVariable[key] = false
+	}
+	return Read{"configmap/" + n.name, configMap.UID, configMap.ResourceVersion}, forVariable, nil
+}
+
+func (n need) isMetBy(forVariable map[string]bool) bool {
 	for _, item := range n.items {
 		if _, exists := forVariable[item.Key]; !exists {
 			return false

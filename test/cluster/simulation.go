@@ -14,6 +14,23 @@ import (
 // retryPeriod is how often the simulated node looks again at a pod that it could not start or remove.
 const retryPeriod = time.Second
 
+// A Simulation adjusts the simulated node. With the zero value its clock is right, and a pod is ready as it starts.
+type Simulation struct {
+	// Skew says how far the node's clock is ahead now. It may be negative.
+	Skew func() time.Duration
+	// WarmsUp keeps a pod that has started from turning ready, for as long as it says so.
+	WarmsUp func(*corev1.Pod) bool
+	// ReportsReads has the node note in each pod what it started with. See [ReadsOf].
+	ReportsReads bool
+}
+
+func (s Simulation) now() metav1.Time {
+	if s.Skew == nil {
+		return metav1.Now()
+	}
+	return metav1.NewTime(time.Now().Add(s.Skew()))
+}
+
 // simulateKubelet starts and removes the pods of the simulated node until ctx ends. kwok cannot do that
 // as a kubelet does: it knows nothing of a pod's config, and it would delete a pod by its name alone.
 func (c *Cluster) simulateKubelet(ctx context.Context) {
@@ -24,6 +41,8 @@ func (c *Cluster) simulateKubelet(ctx context.Context) {
 			go c.removePod(ctx, pod)
 		case pod.Status.Phase == corev1.PodPending:
 			go c.startPod(ctx, pod.DeepCopy())
+		case isWarmingUp(pod) && !c.simulation.WarmsUp(pod):
+			go c.reportStatus(ctx, pod.DeepCopy(), "")
 		}
 	}
 	onNode := fields.OneTermEqualSelector("spec.nodeName", nodeName)
@@ -63,30 +82,66 @@ func (c *Cluster) budgetAwaits(ctx context.Context, pod *corev1.Pod) bool {
 	return false
 }
 
-// startPod reports the pod as running and ready or, while config that it requires is missing, as not ready.
+// The reasons for which a pod is not ready.
+const (
+	lacksConfig = "LacksConfig"
+	warmingUp   = "WarmingUp"
+)
+
+func isWarmingUp(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodRunning &&
+		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == warmingUp })
+}
+
+// startPod reports the pod as running or, while config that it requires is missing, as not ready.
 func (c *Cluster) startPod(ctx context.Context, pod *corev1.Pod) {
-	now := metav1.Now()
-	ready := corev1.ConditionTrue
-	switch {
-	case c.hasConfig(ctx, pod):
-		pod.Status.Phase = corev1.PodRunning
-		pod.Status.InitContainerStatuses = startedContainers(pod.Spec.InitContainers, true, now)
-		pod.Status.ContainerStatuses = startedContainers(pod.Spec.Containers, false, now)
-	case pod.Status.StartTime == nil:
-		ready = corev1.ConditionFalse
-	default:
-		return
-	}
-	if pod.Status.StartTime == nil {
+	reads, complete := c.readConfig(ctx, pod)
+	now := c.simulation.now()
+	isNew := pod.Status.StartTime == nil
+	if isNew {
 		pod.Status.StartTime = &now
 	}
-	pod.Status.Conditions = []corev1.PodCondition{
-		{Type: corev1.PodScheduled, Status: corev1.ConditionTrue, LastTransitionTime: *pod.Status.StartTime},
-		{Type: corev1.PodInitialized, Status: corev1.ConditionTrue, LastTransitionTime: *pod.Status.StartTime},
-		{Type: corev1.ContainersReady, Status: ready, LastTransitionTime: now},
-		{Type: corev1.PodReady, Status: ready, LastTransitionTime: now},
+	if !complete {
+		if isNew {
+			c.reportStatus(ctx, pod, lacksConfig)
+		}
+		return
+	}
+
+	pod.Status.Phase = corev1.PodRunning
+	pod.Status.InitContainerStatuses = startedContainers(pod.Spec.InitContainers, true, now)
+	pod.Status.ContainerStatuses = startedContainers(pod.Spec.Containers, false, now)
+	if c.simulation.ReportsReads {
+		setCondition(pod, conditionOf(reads))
+	}
+	unreadyFor := ""
+	if c.simulation.WarmsUp != nil && c.simulation.WarmsUp(pod) {
+		unreadyFor = warmingUp
+	}
+	c.reportStatus(ctx, pod, unreadyFor)
+}
+
+// reportStatus writes the status of a pod, which is ready unless there is a reason.
+func (c *Cluster) reportStatus(ctx context.Context, pod *corev1.Pod, unreadyFor string) {
+	ready := corev1.ConditionTrue
+	if unreadyFor != "" {
+		ready = corev1.ConditionFalse
+	}
+	for i := range pod.Status.ContainerStatuses {
+		pod.Status.ContainerStatuses[i].Ready = unreadyFor == ""
+	}
+	for _, kind := range []corev1.PodConditionType{corev1.PodScheduled, corev1.PodInitialized} {
+		setCondition(pod, corev1.PodCondition{Type: kind, Status: corev1.ConditionTrue, LastTransitionTime: *pod.Status.StartTime})
+	}
+	for _, kind := range []corev1.PodConditionType{corev1.ContainersReady, corev1.PodReady} {
+		setCondition(pod, corev1.PodCondition{Type: kind, Status: ready, Reason: unreadyFor, LastTransitionTime: c.simulation.now()})
 	}
 	_, _ = c.Client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
+}
+
+func setCondition(pod *corev1.Pod, condition corev1.PodCondition) {
+	others := slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == condition.Type })
+	pod.Status.Conditions = slices.Concat(others, []corev1.PodCondition{condition})
 }
 
 func startedContainers(containers []corev1.Container, areInit bool, now metav1.Time) (statuses []corev1.ContainerStatus) {

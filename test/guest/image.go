@@ -17,6 +17,9 @@ import (
 // BusyBoxImage is on every node, and holds only the program /busybox. By default it sleeps, so it serves as the sandbox too.
 const BusyBoxImage = "node.invalid/busybox:1"
 
+// NextBusyBoxImage is the same under another tag, for a release to go to.
+const NextBusyBoxImage = "node.invalid/busybox:2"
+
 func writeBusyBoxImage(path, busyBox string) error {
 	program, err := os.ReadFile(busyBox)
 	if err != nil {
@@ -50,5 +53,8 @@ func writeBusyBoxImage(path, busyBox string) error {
 	if image, err = mutate.AppendLayers(image, layer); err != nil {
 		return err
 	}
-	return tarball.WriteToFile(path, name.MustParseReference(BusyBoxImage), image)
+	return tarball.MultiRefWriteToFile(path, map[name.Reference]v1.Image{
+		name.MustParseReference(BusyBoxImage):     image,
+		name.MustParseReference(NextBusyBoxImage): image,
+	})
 }

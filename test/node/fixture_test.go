@@ -3,8 +3,10 @@ package node
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"maps"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -77,7 +79,21 @@ func (ns *namespace) eventually(check func(context.Context) error) {
 
 func (ns *namespace) kubectl(args ...string) {
 	ns.t.Helper()
-	must(ns.t, process.Run(suite.Kubectl(ns.t.Context(), append(args, "--namespace", ns.name)...)))
+	must(ns.t, process.Run(suite.Kubectl(ns.t.Context(), append([]string{"--namespace", ns.name}, args...)...)))
+}
+
+func (ns *namespace) restamp(args ...string) (string, error) {
+	return suite.checkout.run(ns.t.Context(), append(args, "--namespace", ns.name)...)
+}
+
+// wantRefusal runs a command that must answer no, and returns what it printed.
+func (ns *namespace) wantRefusal(args ...string) string {
+	ns.t.Helper()
+	out, err := ns.restamp(args...)
+	if exit, ran := errors.AsType[*exec.ExitError](err); !ran || exit.ExitCode() != 1 {
+		ns.t.Fatalf("restamp %v: got %v, want the exit status 1\n%s", args, err, out)
+	}
+	return out
 }
 
 // values are the keys of a source, or the variables and files of an app.
@@ -127,7 +143,13 @@ func annotation(key, value string) option {
 	return func(d *appsv1.Deployment) { metav1.SetMetaDataAnnotation(&d.ObjectMeta, key, value) }
 }
 
-// An app is a Deployment of one pod that has opted in.
+func image(name string) option {
+	return func(d *appsv1.Deployment) { container(d).Image = name }
+}
+
+func notOptedIn(d *appsv1.Deployment) { d.Labels = nil }
+
+// An app is a Deployment of one pod. By default it has opted in.
 type app struct {
 	*namespace
 	// manifest has nothing of restamp's in it.
@@ -136,8 +158,16 @@ type app struct {
 
 func (ns *namespace) deploy(name string, options ...option) *app {
 	ns.t.Helper()
+	d := deployment(name, options...)
+	_, err := suite.Client.AppsV1().Deployments(ns.name).Create(ns.t.Context(), d, metav1.CreateOptions{})
+	must(ns.t, err)
+	return &app{ns, d}
+}
+
+func deployment(name string, options ...option) *appsv1.Deployment {
 	labels := map[string]string{"app": name}
 	d := &appsv1.Deployment{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"},
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"restamp.io/enabled": "true"}},
 		Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: labels},
@@ -164,9 +194,7 @@ func (ns *namespace) deploy(name string, options ...option) *app {
 	for _, edit := range options {
 		edit(d)
 	}
-	_, err := suite.Client.AppsV1().Deployments(ns.name).Create(ns.t.Context(), d, metav1.CreateOptions{})
-	must(ns.t, err)
-	return &app{ns, d}
+	return d
 }
 
 func (a *app) String() string { return "deployment/" + a.manifest.Name }
@@ -202,11 +230,23 @@ func ask(ctx context.Context, pod corev1.Pod) (values, error) {
 // wantCurrent waits until restamp calls the app current. Its one pod must have these values by then.
 func (a *app) wantCurrent(want values) corev1.Pod {
 	a.t.Helper()
-	_, err := suite.checkout.run(a.t.Context(), "wait", a.String(), "--namespace", a.name, "--timeout", patience.String())
+	_, err := a.restamp("wait", a.String(), "--timeout", patience.String())
 	must(a.t, err)
+	return a.wantOnePod(want)
+}
+
+// wantRolledOut is the same by Kubernetes' word alone.
+func (a *app) wantRolledOut(want values) corev1.Pod {
+	a.t.Helper()
+	a.kubectl("rollout", "status", a.String(), "--timeout", patience.String())
+	return a.wantOnePod(want)
+}
+
+func (a *app) wantOnePod(want values) corev1.Pod {
+	a.t.Helper()
 	pods := a.pods()
 	if len(pods) != 1 {
-		a.t.Fatalf("%v is current with %d pods, want one", a, len(pods))
+		a.t.Fatalf("%v has %d pods, want one", a, len(pods))
 	}
 	a.wantValues(pods[0], want)
 	return pods[0]
@@ -258,6 +298,14 @@ func (a *app) awaitContainer(description string, is func(corev1.ContainerStatus)
 		return fmt.Errorf("no container of %v is %s", a, description)
 	})
 	return found
+}
+
+// crash ends the app's container, and returns once the kubelet has started another in the same pod.
+func (a *app) crash(pod corev1.Pod) {
+	a.t.Helper()
+	// The command may end with the container, so its status says nothing.
+	_ = suite.Kubectl(a.t.Context(), "exec", pod.Name, "--namespace", a.name, "--", "/busybox", "sh", "-c", "kill $(cat /pid)").Run()
+	a.awaitContainer("ready again", func(c corev1.ContainerStatus) bool { return c.RestartCount > 0 && c.Ready })
 }
 
 // wantSameContainer asserts that the pod has been neither replaced nor restarted.

@@ -10,4 +10,7 @@ mkdir -p /www
 if grep -q =bad$ /www/config; then
 	exit 1
 fi
-exec httpd -f -p 8080 -h /www
+# As process 1, the server could not be ended from inside the container.
+httpd -f -p 8080 -h /www &
+echo $! >/pid
+wait

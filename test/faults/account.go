@@ -4,56 +4,29 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// An excuse is a case in which the manual allows an extra rollout.
-type excuse uint8
-
-const (
-	noExcuse excuse = iota
-	droppedHash
-	missedAdmission
-	lostKey
-	lateWorkload
-	changedMeanwhile
-	excuseCount
-)
-
-func (x excuse) String() string {
-	return [excuseCount]string{
-		noExcuse:         "no case of the manual",
-		droppedHash:      "a replace dropped the hash while the webhook was unreachable",
-		missedAdmission:  "the webhook missed a new template, or could not read its sources",
-		lostKey:          "the key was lost, and a source had left its recorded version",
-		lateWorkload:     "a workload came more than the settle time after its config",
-		changedMeanwhile: "a source changed between restamp's read and the write",
-	}[x]
-}
-
-// An extra is a rollout that the promise does not call for.
-type extra struct {
-	app, workload string
-	excuse        excuse
-	detail        string
-}
-
 // An account is the ledger's view of one workload.
 type account struct {
-	app      string
-	delivery delivery
-	replicas int
-	template corev1.PodTemplateSpec
-	uses     map[sourceName]consumedKey
-	// started has the version of each source when the last rollout began.
-	started map[sourceName]version
+	name, app string
+	delivery  delivery
+	replicas  int
+	template  corev1.PodTemplateSpec
+	uses      map[sourceName]consumedKey
+	// rolledFor has the version of each source when the last rollout began.
+	// started is the same, until restamp finds that the pods have a later one.
+	rolledFor, started map[sourceName]version
 	// owed counts the changes that have not had a rollout each.
 	owed int
 	// unstamped is whether the template's author wrote it without the record following.
 	unstamped bool
+	// released is whether someone other than restamp wrote the template.
+	released bool
 
 	// delivered is the latest revision of the store whose content has reached all its pods, or a Job that succeeded.
 	delivered int64
@@ -65,6 +38,8 @@ type account struct {
 	// record is zero if there is none, and lastKey is that of the last that there was.
 	record  record
 	lastKey string
+	// recordText is the whole of it, for messages.
+	recordText string
 	// dueSinceLostKey is whether a rollout has had to wait for a Job or another workload since the key changed.
 	dueSinceLostKey bool
 }
@@ -108,6 +83,19 @@ func (r rollout) isUnfinished() bool { return (r.Evicts || r.Job != "") && r.Res
 type entry struct {
 	Ref sourceName
 	version
+	Doubt *doubt
+}
+
+type doubt struct{ NoRollout bool }
+
+// isDue reports whether restamp has yet to roll, or to find out whether it must.
+func (r record) isDue() bool {
+	return r.Due != "" || slices.ContainsFunc(r.Sources, func(e entry) bool { return e.Doubt != nil && !e.Doubt.NoRollout })
+}
+
+// leavesToUser reports whether restamp has doubts about pods that it does not restart, as after an opt-in.
+func (r record) leavesToUser() bool {
+	return slices.ContainsFunc(r.Sources, func(e entry) bool { return e.Doubt != nil && e.Doubt.NoRollout })
 }
 
 func usesOf(pod corev1.PodSpec) map[sourceName]consumedKey {
@@ -132,7 +120,7 @@ func deliveryOf(meta metav1.ObjectMeta) delivery {
 
 func (l *ledger) enterWorkload(meta metav1.ObjectMeta, template corev1.PodTemplateSpec, d delivery, replicas int) {
 	before := l.workloads[meta.Name]
-	w := *cmp.Or(before, &account{app: meta.Labels[appKey], delivery: d, replicas: replicas})
+	w := *cmp.Or(before, &account{name: meta.Name, app: meta.Labels[appKey], delivery: d, replicas: replicas})
 	l.workloads[meta.Name] = &w
 	w.template, w.uses = template, usesOf(template.Spec)
 	w.enterRecord(meta.Annotations[recordKey])
@@ -146,10 +134,22 @@ func (l *ledger) enterWorkload(meta metav1.ObjectMeta, template corev1.PodTempla
 	case !equality.Semantic.DeepEqual(before.template, template):
 		l.enterTemplate(meta, before, &w)
 	}
+	// restamp may record content with no rollout. Its word counts only where no pod says otherwise.
+	if d != byJob && !w.record.isDue() && !l.isBehind(&w) && l.podsHave(&w) != otherContent {
+		w.started = l.presentVersions(&w)
+	}
+}
+
+func (l *ledger) presentVersions(w *account) map[sourceName]version {
+	versions := map[sourceName]version{}
+	for name := range w.uses {
+		versions[name] = l.sources[name].now
+	}
+	return versions
 }
 
 func (w *account) enterRecord(text string) {
-	w.record = record{}
+	w.record, w.recordText = record{}, text
 	_ = json.Unmarshal([]byte(text), &w.record) // Without one, it stays zero.
 	rekeyed := w.lastKey != "" && w.record.Key != "" && w.record.Key != w.lastKey
 	waits := w.record.Waits == "order" || w.record.Waits == "job"
@@ -159,21 +159,20 @@ func (w *account) enterRecord(text string) {
 
 // begin notes that pods are about to start on the present content.
 func (l *ledger) begin(w *account) {
-	w.started, w.owed = map[sourceName]version{}, max(w.owed-1, 0)
-	for name := range w.uses {
-		w.started[name] = l.sources[name].now
-	}
+	w.started, w.owed = l.presentVersions(w), max(w.owed-1, 0)
+	w.rolledFor = w.started
 	w.rolledAt, w.rolledTo = w.record.Rollout.At, w.template.Annotations[hashKey]
 }
 
 // enterTemplate takes a new template that starts pods, whoever wrote it.
 func (l *ledger) enterTemplate(meta metav1.ObjectMeta, before, w *account) {
 	l.begin(w)
-	l.page.rollouts++
+	l.page.mixes[mixOf(w.app)].rollouts++
 	// The apps have nothing but restamp's stamp in their template's annotations.
 	hashOnly := equality.Semantic.DeepEqual(before.template.Spec, w.template.Spec)
 	byRestamp := hashOnly && w.template.Annotations[hashKey] != ""
 	w.unstamped = l.isBehind(w) && !byRestamp
+	w.released = !byRestamp
 	if hashOnly {
 		l.judgeRollout(meta, before, w)
 	}
@@ -190,44 +189,12 @@ func (l *ledger) enterStart(meta metav1.ObjectMeta, before, w *account) {
 		return
 	}
 	l.begin(w)
-	l.page.rollouts++
+	l.page.mixes[mixOf(w.app)].rollouts++
 	w.unstamped = false
 	if w.delivery == byJob {
 		w.jobsOwed++
 	}
 	l.judgeRollout(meta, before, w)
-}
-
-func (l *ledger) judgeRollout(meta metav1.ObjectMeta, before, after *account) {
-	if excuse, isExtra := l.classify(before, after, meta.Annotations[holdKey] == "true"); isExtra {
-		l.noteExtra(meta.Name, excuse, fmt.Sprintf("from %+v to %+v", before.record, after.record))
-	}
-}
-
-func (l *ledger) noteExtra(name string, x excuse, detail string) {
-	detail = fmt.Sprintf("at revision %d, %s", l.revision, detail)
-	l.page.extras = append(l.page.extras, extra{l.workloads[name].app, name, x, detail})
-}
-
-// classify judges a rollout that brings nothing but config.
-func (l *ledger) classify(before, after *account, held bool) (x excuse, isExtra bool) {
-	switch stale := l.isStale(before); {
-	case after.delivery == byTemplate && after.template.Annotations[hashKey] == "":
-		return droppedHash, !stale
-	case held:
-		return noExcuse, true
-	case stale:
-		// An image that starts no pod brings no second rollout.
-		return lateWorkload, after.delivery == byTemplate && l.awaitsImage(before)
-	case before.lastKey != "" && before.lastKey != after.lastKey, before.dueSinceLostKey:
-		return lostKey, true
-	case before.unstamped, before.record.Key == "":
-		return missedAdmission, true
-	case before.owed > 0 && l.isBehind(before):
-		return changedMeanwhile, true
-	default:
-		return noExcuse, true
-	}
 }
 
 // differs reports whether the workload would get other content from the source than at that version.
@@ -249,16 +216,6 @@ func (l *ledger) isStale(w *account) bool {
 func (l *ledger) isBehind(w *account) bool {
 	for name := range w.uses {
 		if l.differs(w, name, w.record.versionOf(name)) {
-			return true
-		}
-	}
-	return false
-}
-
-// awaitsImage reports whether a release has brought its config, and not yet its image.
-func (l *ledger) awaitsImage(w *account) bool {
-	for name, then := range w.started {
-		if image := l.sources[name].forImage; image != "" && image != w.template.Spec.Containers[0].Image && l.differs(w, name, then) {
 			return true
 		}
 	}

@@ -21,14 +21,20 @@ type verb func(*site, context.Context, document) error
 
 // set gives the source's consumed key a value that it never had.
 func (s *site) set(ctx context.Context, source object, forImage string) error {
-	return s.patch(ctx, source.document(nil, map[string]string{forImageKey: forImage}).withData(map[string]string{"value": rand.Text()}))
+	return s.setTo(ctx, source, rand.Text(), forImage)
 }
 
-func change(ctx context.Context, s *site, a *app) error {
+func (s *site) setTo(ctx context.Context, source object, value, forImage string) error {
+	return s.patch(ctx, source.document(nil, map[string]string{forImageKey: forImage}).withData(map[string]string{"value": value}))
+}
+
+func change(ctx context.Context, s *site, a *app) error { return s.set(ctx, a.anySource(), "") }
+
+func (a *app) anySource() object {
 	if sometimes() {
-		return s.set(ctx, a.secret, "")
+		return a.secret
 	}
-	return s.set(ctx, a.configMap, "")
+	return a.configMap
 }
 
 // changeBoth makes its second change just as the first has settled.
@@ -70,9 +76,9 @@ func releaseBy(write verb) action {
 }
 
 // releaseByReplace keeps clear of a stated limit. A replace that no replica sees drops the record, and with it the
-// only trace of the change. That leaves old config wherever the new template starts no pod.
+// only trace of the change. A Job has no pod left that could tell of it.
 func releaseByReplace(ctx context.Context, s *site, a *app) error {
-	if s.mayBeUnattended.Load() && (a.has(byEviction) || a.has(byJob)) {
+	if s.mayBeUnattended.Load() && a.has(byJob) {
 		return releaseBy((*site).patch)(ctx, s, a)
 	}
 	return releaseBy((*site).replace)(ctx, s, a)

@@ -82,25 +82,61 @@ type workload struct {
 	after object
 }
 
+// A mix is a set of actions with apps of its own, which are counted apart.
+type mix uint8
+
+const (
+	everydayMix mix = iota
+	// racingMix has the actions that change config just as pods start.
+	racingMix
+	mixCount
+)
+
+const racerPrefix = "racer-"
+
+func mixOf(app string) mix {
+	if strings.HasPrefix(app, racerPrefix) {
+		return racingMix
+	}
+	return everydayMix
+}
+
+func newApp(name string, web, worker workload) *app {
+	web.name, worker.name = name+"-web", name+"-worker"
+	return &app{
+		name:          name,
+		image:         "app:first",
+		configMap:     object{configMapKind, name},
+		secret:        object{secretKind, name},
+		sidecarSecret: object{secretKind, name + "-sidecar"},
+		workloads:     [...]workload{web, worker},
+	}
+}
+
+func of(kind schema.GroupVersionKind, d delivery) workload {
+	return workload{object: object{kind: kind}, delivery: d}
+}
+
+// newRacers has an app for each racing action.
+func newRacers() (apps []*app) {
+	add := func(worker workload) *app {
+		apps = append(apps, newApp(fmt.Sprint(racerPrefix, len(apps)), of(deploymentKind, byTemplate), worker))
+		return apps[len(apps)-1]
+	}
+	add(of(deploymentKind, byTemplate))
+	add(of(statefulSetKind, byEviction))
+	for _, kind := range []schema.GroupVersionKind{statefulSetKind, daemonSetKind} {
+		add(of(kind, byTemplate))
+		add(of(kind, byTemplate)).pinned = true
+	}
+	return apps
+}
+
 func newApps() (apps []*app) {
 	add := func(web, worker workload) *app {
-		name := fmt.Sprint("app-", len(apps))
-		web.name, worker.name = name+"-web", name+"-worker"
-		a := &app{
-			name:          name,
-			image:         "app:first",
-			configMap:     object{configMapKind, name},
-			secret:        object{secretKind, name},
-			sidecarSecret: object{secretKind, name + "-sidecar"},
-			workloads:     [...]workload{web, worker},
-		}
-		apps = append(apps, a)
-		return a
+		apps = append(apps, newApp(fmt.Sprint("app-", len(apps)), web, worker))
+		return apps[len(apps)-1]
 	}
-	of := func(kind schema.GroupVersionKind, d delivery) workload {
-		return workload{object: object{kind: kind}, delivery: d}
-	}
-
 	web := of(deploymentKind, byTemplate)
 	workers := []schema.GroupVersionKind{deploymentKind, statefulSetKind, daemonSetKind}
 	for i := range plainApps {

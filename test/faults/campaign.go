@@ -13,6 +13,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/restamp/restamp/test/release"
@@ -41,15 +42,18 @@ type fault struct {
 }
 
 func catalogue() []fault {
-	unreachable, unread := []excuse{droppedHash, missedAdmission}, []excuse{missedAdmission}
+	unwatched := []excuse{unwatchedWrite}
+	unread := []excuse{unwatchedWrite, missedAdmission}
+	unreachable := []excuse{droppedHash, missedAdmission}
+	away := []excuse{unwatchedWrite, droppedHash, missedAdmission}
 	return []fault{
-		{"kill", unreachable, kill},
-		{"freeze", unreachable, freeze},
-		{"api-server-restart", unreachable, restartAPIServer},
+		{"kill", away, kill},
+		{"freeze", away, freeze},
+		{"api-server-restart", away, restartAPIServer},
 		{"drop", unread, drop},
 		{"delay", unread, delay},
 		{"409", nil, conflict},
-		{"410", nil, expire},
+		{"410", unwatched, expire},
 		{"429", unread, throttle},
 		{"500", unread, internalError},
 		{"lost-reply", nil, loseReply},
@@ -60,7 +64,7 @@ func catalogue() []fault {
 		{"sidecar", nil, injectSidecar},
 		{"operator", nil, rewrite},
 		{"operator-without-webhook", unreachable, rewriteWithoutWebhook},
-		{"restore", unreachable, restore},
+		{"restore", away, restore},
 	}
 }
 
@@ -77,13 +81,18 @@ func Names() []string {
 type campaign struct {
 	Options
 	*site
-	binary string
-	rand   *rand.Rand
-	apps   []*app
+	binary   string
+	rand     *rand.Rand
+	nodeSkew atomic.Int64
+	// apps get the everyday actions, and racers the racing ones.
+	apps, racers []*app
 }
 
-// Run injects the faults and writes the table. It fails on a missed rollout, one out of order, a
-// rejected write, or an extra rollout that the manual does not name.
+func (c *campaign) allApps() []*app { return slices.Concat(c.apps, c.racers) }
+
+// Run injects the faults and writes the table. It fails on a missed rollout, one out of order, a rejected write,
+// a workload that is current with a stale pod, a ready pod that is evicted outside a rollout, or
+// an extra rollout that the manual does not name.
 func Run(ctx context.Context, opts Options) (err error) {
 	for _, name := range opts.Faults {
 		if !slices.Contains(Names(), name) {
@@ -95,7 +104,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	faults := slices.DeleteFunc(catalogue(), func(f fault) bool { return len(opts.Faults) > 0 && !slices.Contains(opts.Faults, f.name) })
 
-	c := &campaign{Options: opts, rand: rand.New(rand.NewPCG(opts.Seed, 0)), apps: newApps()} //nolint:gosec // It must follow from the seed.
+	c := &campaign{Options: opts, rand: rand.New(rand.NewPCG(opts.Seed, 0)), apps: newApps(), racers: newRacers()} //nolint:gosec // It must follow from the seed.
 	if c.binary, err = release.Build(ctx, false); err != nil {
 		return err
 	}
@@ -125,8 +134,11 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if total.pinned == 0 {
 		return errors.New("no pod was pinned, so pinning went untested")
 	}
+	if total.staleAsked == 0 {
+		return errors.New("restamp status was never asked while a pod was stale, so it went untested")
+	}
 	// Few apps have these, so a few faults may deal them no change.
-	if len(opts.Faults) == 0 && min(total.evictions, total.jobs, total.followed) == 0 {
+	if len(opts.Faults) == 0 && min(total.evictions, total.earlyEvictions, total.jobs, total.followed) == 0 {
 		return errors.New("eviction, Jobs or order went untested")
 	}
 	return nil
@@ -136,7 +148,7 @@ func (c *campaign) populate(ctx context.Context) error {
 	if err := c.install(ctx); err != nil {
 		return err
 	}
-	for _, a := range c.apps {
+	for _, a := range c.allApps() {
 		if err := a.create(ctx, c.site); err != nil {
 			return err
 		}

@@ -15,6 +15,8 @@ const (
 	episodeTimeout = 5 * time.Minute
 	// waveTime is what a wave's writes are spread over.
 	waveTime = 2 * settle
+	// maxSkew is how far the node's clock may be off, either way.
+	maxSkew = 3 * time.Second
 )
 
 // An episode is one fault, from a cluster at rest to a cluster at rest.
@@ -22,6 +24,8 @@ type episode struct {
 	*campaign
 	round   int
 	excuses []excuse
+	// optsIn is whether restamp is installed after the apps, and so takes on those that have no record.
+	optsIn  bool
 	counted tally
 }
 
@@ -29,6 +33,7 @@ func (c *campaign) play(ctx context.Context, f fault, round int) (tally, error) 
 	ctx, cancel := context.WithTimeout(ctx, episodeTimeout)
 	defer cancel()
 	e := &episode{campaign: c, round: round, excuses: f.excuses, counted: tally{faults: 1}}
+	e.skew.Store(int64(e.within(2*maxSkew) - maxSkew))
 	err := f.inject(ctx, e)
 	if err == nil {
 		err = e.awaitHealth(ctx)
@@ -44,10 +49,13 @@ func (c *campaign) play(ctx context.Context, f fault, round int) (tally, error) 
 
 // rest lifts the holds, waits until restamp has nothing left to do, and judges what it did.
 func (e *episode) rest(ctx context.Context) error {
-	for _, a := range e.apps {
+	for _, a := range e.allApps() {
 		if err := a.liftHold(ctx, e.site); err != nil {
 			return err
 		}
+	}
+	if e.optsIn {
+		return e.judge(e.awaitRest(ctx, e.rollingWhatIsReported(ctx)))
 	}
 	return e.judge(e.awaitRest(ctx, (*ledger).unsettled))
 }
@@ -59,18 +67,19 @@ func (e *episode) outwait(ctx context.Context) error {
 	}
 	err := e.awaitRest(ctx, (*ledger).unsettled)
 	// No fault was in force for it.
-	e.counted.changes--
-	e.counted.rollouts -= workloadsPerApp
+	e.counted.mixes[everydayMix].changes--
+	e.counted.mixes[everydayMix].rollouts -= workloadsPerApp
 	return e.judge(err)
 }
 
 // judge takes the ledger's entries into the episode's count. If the cluster came to no rest, the stale workloads are missed.
 func (e *episode) judge(restless error) error {
 	page := e.ledger.turnPage()
-	e.counted.changes += page.changes
-	e.counted.rollouts += page.rollouts
-	if restless != nil {
-		e.counted.missed += page.stale
+	for m, counted := range page.mixes {
+		if restless == nil {
+			counted.missed = 0
+		}
+		e.counted.mixes[m].add(counted)
 	}
 	errs := append(e.takeRejections(), restless)
 	e.counted.rejected += len(errs) - 1
@@ -78,18 +87,38 @@ func (e *episode) judge(restless error) error {
 	errs = append(errs, page.wrong...)
 
 	for _, x := range page.extras {
-		slow := slices.ContainsFunc(e.apps, func(a *app) bool { return a.name == x.app && a.slowRelease })
-		if x.excuse == changedMeanwhile || x.excuse == lateWorkload && slow || slices.Contains(e.excuses, x.excuse) {
-			e.counted.extra[x.excuse]++
-		} else {
-			e.counted.extra[noExcuse]++
+		if !e.allows(x) {
 			errs = append(errs, fmt.Errorf("%s rolled for no reason that this fault allows (%s): %s", x.workload, x.excuse, x.detail))
+			x.excuse = noExcuse
 		}
+		e.counted.mixes[mixOf(x.app)].addExtra(x)
 	}
-	for _, a := range e.apps {
+	for _, a := range e.allApps() {
 		a.slowRelease = false
 	}
 	return errors.Join(errs...)
+}
+
+func (e *episode) allows(x extra) bool {
+	switch x.excuse {
+	case changedMeanwhile, readNewContent, startedNearChange:
+		return true
+	case lateWorkload:
+		return slices.ContainsFunc(e.allApps(), func(a *app) bool { return a.name == x.app && a.slowRelease })
+	default:
+		return slices.Contains(e.excuses, x.excuse)
+	}
+}
+
+// bothWaves sends the everyday actions to the apps, and the racing ones to the racers.
+func (e *episode) bothWaves(ctx context.Context, apps []*app) (wait func() error) {
+	// restamp may not count a value that stands for less than the longer time, unless it gets to read it.
+	stands := settle * 3 / 4
+	if slices.Contains(e.excuses, unwatchedWrite) {
+		stands = settle * 3 / 2
+	}
+	first, second := e.wave(ctx, apps, everyday()), e.wave(ctx, e.racers, racing(stands))
+	return func() error { return errors.Join(first(), second()) }
 }
 
 // wave has each app take one of the actions, at a time of its own. An app has no
@@ -109,7 +138,7 @@ func (e *episode) wave(ctx context.Context, apps []*app, actions []action) (wait
 
 // during begins a fault in the midst of a wave, and ends it once the last change has had time to settle.
 func (e *episode) during(ctx context.Context, begin, end func() error) error {
-	wait := e.wave(ctx, e.apps, everyday())
+	wait := e.bothWaves(ctx, e.apps)
 	time.Sleep(e.within(settle))
 	if err := errors.Join(begin(), wait()); err != nil {
 		return err

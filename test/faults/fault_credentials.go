@@ -55,7 +55,7 @@ func replaceKey(ctx context.Context, e *episode) error {
 		return err
 	}
 	defer e.ledger.retire(old)
-	return errors.Join(e.wave(ctx, e.apps, everyday())(), switched(ctx, replicaCount))
+	return errors.Join(e.bothWaves(ctx, e.apps)(), switched(ctx, replicaCount))
 }
 
 // countLogs returns what waits until the replicas have logged the phrase n more times.

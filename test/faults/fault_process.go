@@ -40,7 +40,7 @@ func freeze(ctx context.Context, e *episode) error {
 
 	deliver := e.saboteur.parkPatches()
 	defer deliver()
-	wait := e.wave(ctx, e.apps, everyday())
+	wait := e.bothWaves(ctx, e.apps)
 	if err := e.saboteur.awaitHits(ctx, plainApps/2); err != nil {
 		return errors.Join(err, wait())
 	}
@@ -63,7 +63,7 @@ func freeze(ctx context.Context, e *episode) error {
 
 func restartAPIServer(ctx context.Context, e *episode) error {
 	defer e.unattended()()
-	wait := e.wave(ctx, e.apps, everyday())
+	wait := e.bothWaves(ctx, e.apps)
 	time.Sleep(e.within(waveTime))
 	e.apiServerDown.Store(true)
 	defer e.apiServerDown.Store(false)

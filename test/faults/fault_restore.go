@@ -20,7 +20,7 @@ func restore(ctx context.Context, e *episode) error {
 	}
 	// The backup has none of restamp's Jobs, so a run that it caught halfway would count as failed.
 	jobless := slices.DeleteFunc(slices.Clone(e.apps), func(a *app) bool { return a.has(byJob) })
-	if err := e.wave(ctx, jobless, everyday())(); err != nil {
+	if err := e.bothWaves(ctx, jobless)(); err != nil {
 		return err
 	}
 	key, err := e.key(ctx)
@@ -45,13 +45,14 @@ func restore(ctx context.Context, e *episode) error {
 	if restampFirst {
 		return errors.Join(e.install(ctx), e.putBack(ctx, objects))
 	}
+	e.optsIn = true
 	return errors.Join(e.putBack(ctx, objects), e.install(ctx))
 }
 
 // backUp leaves out what a backup tool does: whatever only the old cluster can mean.
 func (e *episode) backUp(ctx context.Context) ([]*unstructured.Unstructured, error) {
 	var objects []*unstructured.Unstructured
-	for _, a := range e.apps {
+	for _, a := range e.allApps() {
 		for _, o := range append(a.sources(), a.workloads[0].object, a.workloads[1].object) {
 			object, err := e.client(o.kind).Get(ctx, o.name, metav1.GetOptions{})
 			if err != nil {
@@ -80,10 +81,10 @@ func (e *episode) putBack(ctx context.Context, objects []*unstructured.Unstructu
 			return err
 		}
 	}
-	for _, a := range e.apps {
+	for _, a := range e.allApps() {
 		if err := a.hold(ctx, e.site, false); err != nil {
 			return err
 		}
 	}
-	return e.wave(ctx, e.apps, everyday())()
+	return e.bothWaves(ctx, e.apps)()
 }

@@ -14,6 +14,16 @@ func (l *ledger) enterCronJob(cronJob *batchv1.CronJob) {
 	}
 }
 
+// lacksJob reports whether the last Job to succeed lacked the present content.
+func (l *ledger) lacksJob(w *account) bool {
+	for name := range w.uses {
+		if l.differs(w, name, l.sources[name].at(w.delivered)) {
+			return true
+		}
+	}
+	return false
+}
+
 // enterJob takes a Job that has opted in, or one that restamp has created. Each rollout may have one of those.
 func (l *ledger) enterJob(job *batchv1.Job) {
 	owner := metav1.GetControllerOf(job)
@@ -29,6 +39,6 @@ func (l *ledger) enterJob(job *batchv1.Job) {
 	if w := l.workloads[owner.Name]; w.jobsOwed > 0 {
 		w.jobsOwed--
 	} else {
-		l.noteExtra(owner.Name, noExcuse, "the Job "+job.Name+" belongs to no rollout")
+		l.noteExtra(w, extra{byRestamp: true, detail: "the Job " + job.Name + " belongs to no rollout"})
 	}
 }

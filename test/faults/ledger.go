@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -15,11 +16,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// A ledger knows which content each pod template started with, and so which rollouts are owed and which are not.
+// A ledger knows which content each pod has read, and so which rollouts are owed and which are not.
 type ledger struct {
 	mu       sync.Mutex
 	revision int64
 	broken   error
+	// clock dates each write as it arrives.
+	clock func() time.Time
 
 	sources   map[sourceName]*sourceHistory
 	workloads map[string]*account
@@ -28,6 +31,10 @@ type ledger struct {
 	// pods are by their workload, and then by name. jobs are all that some workload has owned.
 	pods map[string]map[string]pod
 	jobs map[types.UID]bool
+	// deletedByUser are the pods that the campaign itself takes away.
+	deletedByUser map[types.UID]bool
+	// calledCurrent keeps each wrong answer of restamp status to one error.
+	calledCurrent map[staleness]bool
 	// revisions has the content of each pinned revision's first pod with copies.
 	revisions map[revision]string
 	page      page
@@ -35,14 +42,12 @@ type ledger struct {
 
 // A page is what has happened since the last one was turned.
 type page struct {
-	// changes counts writes to sources that changed what some workload consumes.
-	changes, rollouts int
-	extras            []extra
+	// The missed workloads are those that are on old content at its end.
+	mixes  [mixCount]counts
+	extras []extra
 	coverage
-	// wrong are the faults of pinning, eviction and order.
+	// wrong are the faults of pinning, eviction, order and restamp status.
 	wrong []error
-	// stale counts the workloads that are on old content at its end.
-	stale int
 }
 
 // A sourceName is spelled as in the record: "secret/db".
@@ -57,7 +62,10 @@ type sourceHistory struct {
 	forImage string
 	data     map[version]map[string]string
 	// written has the revision of the store at which each version came.
-	written map[version]int64
+	written   map[version]int64
+	writtenAt map[version]time.Time
+	// gone is for a copy that has been deleted. A pod may have read it just before.
+	gone bool
 }
 
 // at is the version that the source had at a revision of the store, or zero.
@@ -74,6 +82,7 @@ func newLedger() *ledger {
 	return &ledger{
 		sources: map[sourceName]*sourceHistory{}, workloads: map[string]*account{}, retiredKeys: map[string]bool{},
 		pods: map[string]map[string]pod{}, jobs: map[types.UID]bool{}, revisions: map[revision]string{},
+		deletedByUser: map[types.UID]bool{}, calledCurrent: map[staleness]bool{}, clock: time.Now,
 	}
 }
 
@@ -113,8 +122,8 @@ func (l *ledger) remove(key string) {
 	resource, name, _ := strings.Cut(strings.TrimPrefix(key, "/registry/"), "s/"+appNamespace+"/")
 	if resource == "pod" {
 		l.removePod(name)
-	} else {
-		delete(l.sources, sourceName(resource+"/"+name))
+	} else if s := l.sources[sourceName(resource+"/"+name)]; s != nil {
+		s.gone = true
 	}
 }
 
@@ -124,21 +133,23 @@ func secretNamed(name string) sourceName    { return sourceName("secret/" + name
 func (l *ledger) enterSource(name sourceName, meta metav1.ObjectMeta, data map[string]string) {
 	s := l.sources[name]
 	if s == nil {
-		s = &sourceHistory{data: map[version]map[string]string{}, written: map[version]int64{}}
+		s = &sourceHistory{data: map[version]map[string]string{}, written: map[version]int64{}, writtenAt: map[version]time.Time{}}
 		l.sources[name] = s
 	}
 	before := s.data[s.now]
 	s.now, s.forImage = version{string(meta.UID), strconv.FormatInt(l.revision, 10)}, meta.Annotations[forImageKey]
 	s.data[s.now], s.written[s.now] = data, l.revision
+	s.writtenAt[s.now], s.gone = l.clock(), false
 
-	consumed := false
+	var consumer *account
 	for _, w := range l.workloads {
 		if key, uses := w.uses[name]; uses && key.of(before) != key.of(data) {
-			w.owed, consumed = w.owed+1, true
+			w.owed++
+			consumer = w
 		}
 	}
-	if consumed {
-		l.page.changes++
+	if consumer != nil {
+		l.page.mixes[mixOf(consumer.app)].changes++
 	}
 }
 
@@ -182,7 +193,7 @@ func (l *ledger) stale() error {
 // unsettled also names those whose record would make restamp act.
 func (l *ledger) unsettled() error {
 	return l.check(func(w *account) bool {
-		return l.isBehind(w) || w.record.Due != "" || w.record.Rollout.isUnfinished() || l.retiredKeys[w.record.Key]
+		return l.isBehind(w) || w.record.isDue() || w.record.Rollout.isUnfinished() || l.retiredKeys[w.record.Key]
 	})
 }
 
@@ -191,21 +202,21 @@ func (l *ledger) check(recordWanting func(*account) bool) error {
 	defer l.mu.Unlock()
 	var errs []error
 	for name, w := range l.workloads {
-		if l.hasMissed(name, w) {
-			errs = append(errs, fmt.Errorf("%s has missed a rollout", name))
+		if l.hasMissed(w) {
+			errs = append(errs, fmt.Errorf("%s has missed a rollout: it has the pods %+v, and the record %s", name, l.pods[name], w.recordText))
 		} else if recordWanting(w) {
-			errs = append(errs, fmt.Errorf("%s is left with the record %+v", name, w.record))
+			errs = append(errs, fmt.Errorf("%s is left with the record %s", name, w.recordText))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// hasMissed goes by the template where that starts pods, and else by the pods themselves.
-func (l *ledger) hasMissed(name string, w *account) bool {
-	if w.delivery != byTemplate {
-		return l.hasOldPods(w)
+// hasMissed goes by what the pods have read, and not by the template or the record.
+func (l *ledger) hasMissed(w *account) bool {
+	if w.delivery == byJob {
+		return l.lacksJob(w)
 	}
-	return l.isStale(w) || l.pinsOldContent(name, w)
+	return l.countServing(w.name) < w.replicas || l.hasUnfinishedPods(w) || l.pinsOldContent(w.name, w)
 }
 
 func (l *ledger) turnPage() page {
@@ -213,10 +224,10 @@ func (l *ledger) turnPage() page {
 	defer l.mu.Unlock()
 	turned := l.page
 	l.page = page{}
-	for name, w := range l.workloads {
-		w.owed, w.jobsOwed = 0, 0
-		if l.hasMissed(name, w) {
-			turned.stale++
+	for _, w := range l.workloads {
+		w.owed, w.jobsOwed, w.unstamped = 0, 0, false
+		if l.hasMissed(w) {
+			turned.mixes[mixOf(w.app)].missed++
 		}
 	}
 	return turned

@@ -9,6 +9,11 @@ import (
 
 var copySuffix = regexp.MustCompile(`-[0-9a-f]{10}$`)
 
+// originalOf names the source of a copy. Any other name stays as it is.
+func originalOf(name sourceName) sourceName {
+	return sourceName(copySuffix.ReplaceAllString(string(name), ""))
+}
+
 // A revision is one workload's use of one source, under one hash.
 type revision struct {
 	workload, hash string
@@ -26,9 +31,9 @@ func (l *ledger) judgePins(pod *corev1.Pod) {
 		l.page.unpinned++
 	}
 	for name, key := range usesOf(pod.Spec) {
-		r := revision{pod.Labels[podLabel], pod.Annotations[hashKey], sourceName(copySuffix.ReplaceAllString(string(name), ""))}
+		r := revision{pod.Labels[podLabel], pod.Annotations[hashKey], originalOf(name)}
 		switch s := l.sources[name]; {
-		case s == nil:
+		case s == nil || s.gone:
 			l.page.wrong = append(l.page.wrong, fmt.Errorf("the pod %s cannot start, since there is no %s", pod.Name, name))
 		case r.source == name:
 		case l.revisions[r] != "" && l.revisions[r] != key.of(s.data[s.now]):

@@ -30,7 +30,7 @@ func (s *scene) set(value string) *scene {
 // roll writes the workload as restamp does, with a record of the present content. The stamp is its hash and its start.
 func (s *scene) roll(name, stamp string) *scene {
 	config := configMapNamed("config")
-	text, _ := json.Marshal(record{Key: "k", Rollout: rollout{At: stamp}, Sources: []entry{{config, s.sources[config].now}}})
+	text, _ := json.Marshal(record{Key: "k", Rollout: rollout{At: stamp}, Sources: []entry{{Ref: config, version: s.sources[config].now}}})
 	meta := metav1.ObjectMeta{Name: name, Annotations: map[string]string{recordKey: string(text)}}
 	from := &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "config"}}
 	template := corev1.PodTemplateSpec{
@@ -44,6 +44,9 @@ func (s *scene) roll(name, stamp string) *scene {
 	case "web":
 		meta.Annotations[afterKey] = "StatefulSet/db"
 		s.store(&appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Template: template}})
+		template.Name, template.Labels = name, map[string]string{podLabel: name}
+		s.remove("/registry/pods/" + appNamespace + "/" + name)
+		s.store(&corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec, Status: running(s.ledger, corev1.ConditionTrue)})
 	default:
 		job := batchv1.JobTemplateSpec{Spec: batchv1.JobSpec{Template: template}}
 		s.store(&batchv1.CronJob{ObjectMeta: meta, Spec: batchv1.CronJobSpec{JobTemplate: job}})
@@ -56,7 +59,8 @@ func (s *scene) start(name string) *scene {
 	s.remove("/registry/pods/" + appNamespace + "/" + name)
 	s.pods[name] = &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{podLabel: "db"}, Annotations: s.workloads["db"].template.Annotations},
-		Status:     corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}},
+		Spec:       s.workloads["db"].template.Spec,
+		Status:     running(s.ledger, corev1.ConditionTrue),
 	}
 	s.store(s.pods[name])
 	return s
@@ -77,6 +81,7 @@ func (s *scene) run(phase corev1.PodPhase) *scene {
 	s.store(&batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), OwnerReferences: owners}})
 	s.store(&corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{podLabel: "report"}},
+		Spec:       s.workloads["report"].template.Spec,
 		Status:     corev1.PodStatus{Phase: phase},
 	})
 	return s
@@ -112,7 +117,7 @@ func TestLedgerGoesByThePods(t *testing.T) {
 			s := (&scene{ledger: newLedger(), pods: map[string]*corev1.Pod{}}).set("a")
 			test.play(s)
 			page := s.turnPage()
-			if diff := cmp.Diff(test.want, verdict{page.stale, len(page.extras), len(page.wrong)}); diff != "" {
+			if diff := cmp.Diff(test.want, verdict{page.mixes[everydayMix].missed, len(page.extras), len(page.wrong)}); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})

@@ -44,6 +44,11 @@ type site struct {
 	replicas []*release.Replica
 	closers  []func() error
 
+	// skew is how far the node's clock is ahead, as a duration.
+	skew *atomic.Int64
+	// warmUntil has, for some images, the time before which no pod of theirs turns ready.
+	warmUntil sync.Map
+
 	// mayBeUnattended is whether a write may now pass both the webhook and the watcher unseen.
 	mayBeUnattended atomic.Bool
 	// apiServerDown excuses the writes that fail meanwhile, unless a webhook fails them.
@@ -54,7 +59,7 @@ type site struct {
 
 // openSite starts a cluster that has neither restamp nor the apps.
 func (c *campaign) openSite(ctx context.Context) (err error) {
-	s := &site{ledger: newLedger(), binary: c.binary}
+	s := &site{ledger: newLedger(), binary: c.binary, skew: &c.nodeSkew}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.close())
@@ -64,7 +69,12 @@ func (c *campaign) openSite(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.cluster, err = cluster.Start(ctx, cluster.Options{Dir: dir, Log: c.Log}); err != nil {
+	node := cluster.Simulation{
+		Skew:         func() time.Duration { return time.Duration(s.skew.Load()) },
+		WarmsUp:      s.warmsUp,
+		ReportsReads: true,
+	}
+	if s.cluster, err = cluster.Start(ctx, cluster.Options{Dir: dir, Log: c.Log, Simulation: node}); err != nil {
 		return err
 	}
 	s.closers = append(s.closers, s.cluster.Stop)
@@ -110,6 +120,7 @@ func (s *site) install(ctx context.Context) (err error) {
 		return err
 	}
 	s.closers = append(s.closers, s.release.Close)
+	s.onClose(s.keepAsking(ctx))
 	return s.replenish(ctx)
 }
 

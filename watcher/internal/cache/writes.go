@@ -41,7 +41,9 @@ func (all Writes) Add(next Write) Writes {
 	}
 	w := &all[i]
 	// Delayed events arrive together, and then only their own whole seconds tell how far apart they were.
-	stood := next.seen.Sub(w.seen) >= shortestVersion || w.StoodUntil(next.latest)
+	// Neighbouring seconds can hold two writes in a row, but an event on time then comes early in the second of them.
+	lateNeighbour := next.latest-w.latest == 1 && next.seen.Sub(next.latest.Time()) >= shortestVersion/2
+	stood := next.seen.Sub(w.seen) >= shortestVersion || w.StoodUntil(next.latest) || lateNeighbour
 	w.Uncompared = w.Uncompared || next.Uncompared || stood
 	w.Since = min(w.Since, next.Since)
 	return all

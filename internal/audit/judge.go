@@ -45,7 +45,7 @@ func (a *Audit) judge(c consumer) judgement {
 
 	byTimes := a.judgeByTimes(c, s)
 	stamped := a.stampedUse(c.pod, c.lineage.workload, c.use)
-	if byTimes.fresh() || stamped == nil || stamped.entry.Version != s.Version || stamped.entry.Digest == "" {
+	if stamped == nil || stamped.entry.Version != s.Version || stamped.entry.Digest == "" {
 		return byTimes
 	}
 	// The pod was created on today's content, which has stood since but for the record's doubt.

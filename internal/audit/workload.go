@@ -128,13 +128,16 @@ func (a *Audit) isLive(ref api.Ref, entry api.Entry) bool {
 
 func changeOf(record *api.Record, entry api.Entry, live bool) change {
 	var c change
+	if last := record.LastRollout(); slices.Contains(last.For, entry.Ref) {
+		c.noticed = api.SecondOf(last.At)
+	}
 	switch {
 	case live && entry.Earlier.Until != 0 && entry.Earlier.Digest != entry.Digest:
 		c.after = entry.Earlier.Until
-		c.noticed = c.after
-		if last := record.LastRollout(); slices.Contains(last.For, entry.Ref) {
-			c.noticed = max(c.after, api.SecondOf(last.At))
-		}
+		c.noticed = max(c.after, c.noticed)
+	case live && c.noticed != 0:
+		// It has rolled for the source, and does not know until when the other content stood.
+		c.after = api.Beginning
 	case !live && !entry.Doubt.Empty() && entry.Doubt.Until == 0:
 		// A rollout is due: the content has left the entry's, and has not come back.
 		c.after = entry.Doubt.From

@@ -99,5 +99,21 @@ func script() []step {
 		expectColor("teal"),
 		kubectl("restamp", "history", "deployment/web"),
 		kubectl("restamp", "diff", "deployment/web"),
+
+		say("11. Lift api's hold, and start a pod that reads the same Secret and never opts in."),
+		kubectl("annotate", "deployment/api", "restamp.io/hold-"),
+		kubectl("restamp", "wait", "secret/db"),
+		kubectl("apply", "-f", "test/cmd/demo/report.yaml"),
+		kubectl("wait", "--for=condition=Ready", "pod/report"),
+		nextSecond(),
+
+		say("12. The password leaks, so rotate it. api rolls, and audit finds the pod that still has the old one."),
+		kubectl("patch", "secret/db", "-p", `{"stringData":{"PASSWORD":"fourth"}}`),
+		kubectl("restamp", "wait", "secret/db"),
+		expectAuditToFail("secret/db", "pod/report: stale", "1 fresh"),
+
+		say("13. Delete that pod. Now audit proves that no container has the old password."),
+		kubectl("delete", "pod/report"),
+		kubectl("restamp", "audit", "secret/db", "--wait"),
 	}
 }

@@ -116,6 +116,40 @@ func expectStatus(rows ...string) step {
 	}
 }
 
+// expectAuditToFail waits until the audit of a source has these words, and then shows it.
+func expectAuditToFail(source string, parts ...string) step {
+	return func(ctx context.Context, s stage) error {
+		waiting, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		err := process.Await(waiting, func(ctx context.Context) error {
+			out, _ := s.command(ctx, "restamp", "audit", source).CombinedOutput()
+			words := strings.Join(strings.Fields(string(out)), " ")
+			for _, part := range parts {
+				if !strings.Contains(words, part) {
+					return fmt.Errorf("the audit does not say %q:\n%s", part, out)
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		_, err = s.kubectl(ctx, "restamp", "audit", source)
+		if exit, exited := errors.AsType[*exec.ExitError](err); !exited || exit.ExitCode() != 1 {
+			return errors.Join(errors.New("the audit did not exit with 1"), err)
+		}
+		return nil
+	}
+}
+
+// nextSecond dates the next write later than all before it, since Kubernetes counts whole seconds.
+func nextSecond() step {
+	return func(context.Context, stage) error {
+		time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
+		return nil
+	}
+}
+
 // command is a kubectl that finds restamp as a plugin.
 func (s stage) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := s.Cluster.Kubectl(ctx, args...)

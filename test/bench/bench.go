@@ -59,6 +59,7 @@ func jobs() []job {
 		{"pinning", pinningJob},
 		{"csi", csiJob},
 		{"keys", keysJob},
+		{"pods", podsJob},
 	}
 }
 

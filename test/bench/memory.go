@@ -81,6 +81,14 @@ func (s *memorySampler) peak() (memory, error) {
 	return s.highest, nil
 }
 
+// last is peak for a process that may just have ended.
+func (s *memorySampler) last() memory {
+	_, _ = s.peak() // The earlier samples stand.
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.highest
+}
+
 // memoryRows report one peak both ways.
 type memoryRows struct{ resident, anonymous *report.Row }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // A Unit is that of a row's samples.
@@ -91,7 +92,8 @@ func (r *Row) AtMost(limit float64) *Row {
 
 // AtMostTimes sets a target relative to a base figure, which it names.
 func (r *Row) AtMostTimes(factor, base float64, name string) *Row {
-	target := Target{Claim: fmt.Sprintf("≤ %.1f × %s (%s)", factor, name, r.Unit.after(r.Unit.number(base)))}
+	times := strings.TrimSuffix(fmt.Sprintf("%.2f", factor), "0")
+	target := Target{Claim: fmt.Sprintf("≤ %s × %s (%s)", times, name, r.Unit.after(r.Unit.number(base)))}
 	if base > 0 {
 		target.Ratio = r.Median(Restamp) / base
 	}

@@ -157,3 +157,15 @@ func (all *states) statuses() (statuses []*status) {
 	}
 	return statuses
 }
+
+// anySettling reports whether some workload has a write of a source that its record knows nothing of.
+func (all *states) anySettling() bool {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for s := range all.byID.Values() {
+		if len(s.writes) > 0 && !s.settling.Ended() {
+			return true
+		}
+	}
+	return false
+}

@@ -40,8 +40,7 @@ type Config struct {
 	*config.Settings
 	// ModesSince is when the modes were last changed.
 	ModesSince time.Time
-	// WatchedUntil is when the last leader was last known to run.
-	WatchedUntil time.Time
+	LastTerm   TermEnd
 
 	Actions action.Set
 	// Optional has the features that are switched on.
@@ -62,6 +61,14 @@ type Config struct {
 	Log      *slog.Logger
 }
 
+// A TermEnd is what is known of how a leader's term ended.
+type TermEnd struct {
+	// At is when that leader was last known to run.
+	At time.Time
+	// Recorded is whether the records then had every change that it had seen. One that is settling is in none.
+	Recorded bool
+}
+
 // Classes keep what pods report of their SecretProviderClasses.
 type Classes = cache.Classes
 
@@ -76,11 +83,11 @@ type watcher struct {
 	leading time.Time
 }
 
-// Run watches and rolls until ctx ends. It keeps nothing afterwards.
-func Run(ctx context.Context, config Config) {
+// Run watches and rolls until ctx ends. It keeps nothing afterwards, and returns what the next leader has to know.
+func Run(ctx context.Context, config Config) TermEnd {
 	select {
 	case <-ctx.Done():
-		return
+		return TermEnd{}
 	case <-config.Keys.Loaded():
 	}
 
@@ -117,13 +124,16 @@ func Run(ctx context.Context, config Config) {
 		}
 	}
 
+	end := TermEnd{At: time.Now(), Recorded: w.queue.Len() == 0}
 	w.queue.ShutDown()
 	running.Wait()
 	w.cache.Wait()
 	w.events.Close()
+	end.Recorded = end.Recorded && !w.states.anySettling()
 	w.states.clear()
 	w.setGauges(time.Now(), 0)
 	w.Metrics.QueueDepth.Set(0)
+	return end
 }
 
 // Added implements cache.Handler. A workload's rollout counts toward the limits before any worker gets to it.

@@ -48,11 +48,16 @@ func (r *reconciler) dated(sources []source.State) []source.State {
 	return sources
 }
 
-// addOutage is for the first comparison under a new leader. The last leader may have been letting a change settle.
+// addOutage is for the first comparison under a new leader.
 func (r *reconciler) addOutage(s *source.State) {
-	before := func(d time.Duration) api.Second { return max(api.SecondOf(r.WatchedUntil.Add(-d)), api.Beginning) }
+	entry, _ := s.Use.Find(r.workload.Record, r.workload.Namespace)
+	before := func(d time.Duration) api.Second { return max(api.SecondOf(r.LastTerm.At.Add(-d)), api.Beginning) }
 	timing := gate.Timing{Settle: r.settleTime(), Pause: r.workload.Pause}
-	since := before(timing.Longest())
+	since := before(timing.Settle)
+	if alreadyDiffered := !entry.Doubt.Empty() && entry.Doubt.Until == 0; !alreadyDiffered && !r.LastTerm.Recorded {
+		// The last leader may have been letting a change settle.
+		since = before(timing.Longest())
+	}
 	// A source that is missing has no time.
 	if written := api.SecondOf(s.Meta.Written); written != 0 {
 		since = min(since, written)

@@ -12,6 +12,8 @@ import (
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/restamp/restamp/watcher"
 )
 
 // The timings of the Kubernetes controllers. A leader stops well before another may take over.
@@ -21,27 +23,30 @@ const (
 	retryPeriod   = 2 * time.Second
 )
 
+// A term is one spell as the leader. It is told how the one before ended, and says the same of itself.
+type term func(context.Context, watcher.TermEnd) watcher.TermEnd
+
 // campaign calls lead for each term that this replica wins, until ctx ends.
-// It passes the time at which the Lease was last renewed before that term.
 // Losing the Lease ends only lead's context, so the webhook goes on serving.
-func (r *replica) campaign(ctx context.Context, lead func(context.Context, time.Time)) error {
+func (r *replica) campaign(ctx context.Context, lead term) error {
 	host, _ := os.Hostname() // It only helps people to find the leader.
 	lock, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, r.cluster.namespace, r.Instance,
 		resourcelock.ResourceLockConfig{Identity: host + "_" + rand.Text()}, r.cluster.config, renewDeadline)
+	var end watcher.TermEnd
 	for err == nil && ctx.Err() == nil {
-		err = runTerm(ctx, lock, lead)
+		end, err = runTerm(ctx, lock, lead)
 	}
 	if err != nil {
 		return err
 	}
-	if err := release(context.WithoutCancel(ctx), lock); err != nil {
+	if err := release(context.WithoutCancel(ctx), lock, end); err != nil {
 		r.log.Warn("cannot release the lease", "lease", r.Instance, "error", err)
 	}
 	return nil
 }
 
 // runTerm waits for the Lease, and leads until it is lost. It returns only after lead has.
-func runTerm(ctx context.Context, lock resourcelock.Interface, lead func(context.Context, time.Time)) error {
+func runTerm(ctx context.Context, lock resourcelock.Interface, lead term) (end watcher.TermEnd, _ error) {
 	ctx, endTerm := context.WithCancel(ctx)
 	defer endTerm()
 	won := make(chan struct{})
@@ -57,7 +62,7 @@ func runTerm(ctx context.Context, lock resourcelock.Interface, lead func(context
 		},
 	})
 	if err != nil {
-		return err
+		return end, err
 	}
 	stopped := make(chan struct{})
 	go func() {
@@ -66,11 +71,11 @@ func runTerm(ctx context.Context, lock resourcelock.Interface, lead func(context
 	}()
 	select {
 	case <-won:
-		lead(ctx, *cmp.Or(yielding.lastRenewed.Load(), new(time.Now())))
+		end = lead(ctx, *cmp.Or(yielding.lastTerm.Load(), &watcher.TermEnd{At: time.Now()}))
 	case <-ctx.Done():
 	}
 	<-stopped
-	return nil
+	return end, nil
 }
 
 // A yieldingLock ends the term as soon as the Lease shows another holder. The
@@ -79,8 +84,8 @@ type yieldingLock struct {
 	resourcelock.Interface
 	won     <-chan struct{}
 	endTerm func()
-	// lastRenewed is nil if nobody had held the Lease before this term.
-	lastRenewed atomic.Pointer[time.Time]
+	// lastTerm is nil if nobody had held the Lease before this term.
+	lastTerm atomic.Pointer[watcher.TermEnd]
 }
 
 func (l *yieldingLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
@@ -92,7 +97,8 @@ func (l *yieldingLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRec
 		}
 	default:
 		if err == nil && !record.RenewTime.IsZero() {
-			l.lastRenewed.Store(&record.RenewTime.Time)
+			recorded := record.HolderIdentity == "" && record.AcquireTime.Equal(&record.RenewTime)
+			l.lastTerm.Store(&watcher.TermEnd{At: record.RenewTime.Time, Recorded: recorded})
 		}
 	}
 	return record, raw, err
@@ -100,7 +106,8 @@ func (l *yieldingLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRec
 
 // release lets another replica take over without waiting for the Lease to expire.
 // The elector's ReleaseOnCancel would do so while rollouts were still being started.
-func release(ctx context.Context, lock resourcelock.Interface) error {
+// Equal times of acquiring and renewing tell the next leader that the records had every change.
+func release(ctx context.Context, lock resourcelock.Interface, end watcher.TermEnd) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		record, _, err := lock.Get(ctx)
 		if err != nil || record.HolderIdentity != lock.Identity() {
@@ -108,6 +115,9 @@ func release(ctx context.Context, lock resourcelock.Interface) error {
 		}
 		record.HolderIdentity = ""
 		record.RenewTime = metav1.Now()
+		if end.Recorded {
+			record.AcquireTime = record.RenewTime
+		}
 		return lock.Update(ctx, *record)
 	})
 }

@@ -133,7 +133,7 @@ func (r *replica) run(ctx context.Context) error {
 		if r.leaderElect {
 			return r.campaign(rolling, r.lead)
 		}
-		r.lead(rolling, time.Now())
+		r.lead(rolling, watcher.TermEnd{At: time.Now()})
 		return nil
 	})
 
@@ -174,7 +174,7 @@ func (r *replica) ready(ctx context.Context) error {
 	return cmp.Or(r.certs.Ready(), r.callers.Ready())
 }
 
-func (r *replica) lead(ctx context.Context, watchedUntil time.Time) {
+func (r *replica) lead(ctx context.Context, last watcher.TermEnd) watcher.TermEnd {
 	r.log.Info("leading")
 	r.metrics.Leader.Set(1)
 	since, err := modesSince(ctx, r.cluster.leases(), r.Instance, fmt.Sprint(r.Modes))
@@ -182,21 +182,22 @@ func (r *replica) lead(ctx context.Context, watchedUntil time.Time) {
 		r.log.Warn("cannot note the opt-in modes on the lease; taking them to be new", "error", err)
 	}
 	config := watcher.Config{
-		Settings:     &r.Settings,
-		ModesSince:   since,
-		WatchedUntil: watchedUntil,
-		Actions:      r.actions(),
-		Notify:       r.notifier.Notify,
-		Feeds:        feed.Client{REST: r.cluster.streams, Metrics: r.metrics, Log: r.log},
-		Client:       r.cluster.kube,
-		Metadata:     r.cluster.metadata,
-		Reader:       r.reader(watcherReads),
-		Keys:         r.keys,
-		Metrics:      r.metrics,
-		Log:          r.log,
+		Settings:   &r.Settings,
+		ModesSince: since,
+		LastTerm:   last,
+		Actions:    r.actions(),
+		Notify:     r.notifier.Notify,
+		Feeds:      feed.Client{REST: r.cluster.streams, Metrics: r.metrics, Log: r.log},
+		Client:     r.cluster.kube,
+		Metadata:   r.cluster.metadata,
+		Reader:     r.reader(watcherReads),
+		Keys:       r.keys,
+		Metrics:    r.metrics,
+		Log:        r.log,
 	}
 	r.addToWatcher(&config)
-	watcher.Run(ctx, config)
+	end := watcher.Run(ctx, config)
 	r.metrics.Leader.Set(0)
 	r.log.Info("no longer leading")
+	return end
 }

@@ -50,6 +50,9 @@ type Settling struct {
 // Since is when the first change was seen.
 func (s *Settling) Since() time.Time { return s.first }
 
+// Ended reports whether the change has settled, and waits for something else.
+func (s *Settling) Ended() bool { return s.waited }
+
 // Check takes in the change as it is now.
 func (s *Settling) Check(change Change, timing Timing, now time.Time) Wait {
 	further := change.Fingerprint != s.fingerprint

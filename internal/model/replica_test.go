@@ -37,7 +37,7 @@ import (
 // A replica is the real webhook and watcher, with the default timings.
 type replica struct {
 	webhook http.Handler
-	stop    func()
+	stop    func() watcher.TermEnd
 }
 
 const (
@@ -74,7 +74,7 @@ func (w *world) start() {
 	if w.replica != nil {
 		return
 	}
-	settings, watchedUntil := w.settings(), w.stopped
+	settings, lastTerm := w.settings(), watcher.TermEnd{At: w.stopped, Recorded: w.handedOver}
 	log, m := slog.New(slog.DiscardHandler), metrics.New(prometheus.NewRegistry())
 	connect := func(agent string) (*kubernetes.Clientset, metadata.Interface, *source.Reader) {
 		core, meta := must(kubernetes.NewForConfig(w.clientConfig(agent))), must(metadata.NewForConfig(w.clientConfig(agent)))
@@ -91,13 +91,14 @@ func (w *world) start() {
 	loading, loaded := context.WithCancel(ctx)
 	defer loaded()
 	running.Go(func() { keys.Run(loading) })
+	var end watcher.TermEnd
 	running.Go(func() {
-		watcher.Run(ctx, watcher.Config{
+		end = watcher.Run(ctx, watcher.Config{
 			Settings: settings, Actions: actions, Optional: []feature.Feature{order.Feature{Settings: settings, Client: core}},
-			WatchedUntil: watchedUntil,
-			Notify:       func(notify.Message) {},
-			Feeds:        feed.Client{REST: core.CoreV1().RESTClient(), Metrics: m, Log: log},
-			Client:       core, Metadata: meta, Reader: sources, Keys: keys, Metrics: m, Log: log,
+			LastTerm: lastTerm,
+			Notify:   func(notify.Message) {},
+			Feeds:    feed.Client{REST: core.CoreV1().RESTClient(), Metrics: m, Log: log},
+			Client:   core, Metadata: meta, Reader: sources, Keys: keys, Metrics: m, Log: log,
 		})
 	})
 	w.mu.Unlock()
@@ -108,9 +109,10 @@ func (w *world) start() {
 			Settings: settings, Actions: actions,
 			Key: keys.Key, Reader: webhookSources, Client: core, Metadata: meta, Metrics: m, Log: log,
 		}),
-		stop: func() {
+		stop: func() watcher.TermEnd {
 			cancel()
 			running.Wait()
+			return end
 		},
 	}
 }
@@ -123,7 +125,10 @@ func (w *world) stop() {
 		w.replica, w.stopped = nil, time.Now()
 		w.noteImpairment(0)
 		w.mu.Unlock()
-		defer w.mu.Lock()
-		r.stop()
+		end := r.stop()
+		w.mu.Lock()
+		// Every other stop is a crash, which tells the next leader nothing.
+		w.stops++
+		w.handedOver = end.Recorded && w.stops%2 == 0
 	}
 }

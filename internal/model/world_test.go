@@ -49,6 +49,9 @@ type world struct {
 	replica *replica
 	// stopped is when the last replica did, and stoppedBehind when the last one did that could not follow the cluster.
 	stopped, stoppedBehind time.Time
+	// stops counts them, and handedOver is whether the last has said that the records had every change.
+	stops      int
+	handedOver bool
 	// impaired has the times in which restamp could not follow the cluster.
 	impaired    []span
 	maxRollouts int

@@ -76,6 +76,7 @@ func TestFieldThatTheServerDropsRollsNothing(t *testing.T) {
 	db := ns.secret("db").save()
 	stamped := ns.deployment("stamped", envFrom(db)).create()
 	adopted := ns.deployment("adopted", envFrom(db), optedOut()).create()
+	adopted.awaitUnavailable(0) // A template that is still rolling out gets a new hash.
 	adopted.edit(optedIn())
 
 	for _, w := range []*workload{stamped, adopted} {

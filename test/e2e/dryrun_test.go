@@ -17,6 +17,7 @@ func TestDryRunRestartsNothingAndLosesNothing(t *testing.T) {
 	reverted := ns.deployment("reverted", envFrom(flags)).create()
 	steady := ns.deployment("steady", envFrom(fixed)).create()
 	hash := released.live().hash()
+	awaitDatedPods(reverted)
 
 	restamp.switchDryRun(true)
 	db.change()

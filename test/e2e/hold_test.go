@@ -128,6 +128,7 @@ func TestWindowOpensByItself(t *testing.T) {
 	restamp := ns.privateRelease().install()
 	db := ns.secret("db").save()
 	web := ns.deployment("web", envFrom(db), annotation(windowKey, shutWindow())).create()
+	awaitDatedPods(web) // or else a new leader may find that they have the change already
 
 	db.change()
 	web.wantWaiting("window")

@@ -158,14 +158,14 @@ func (all *states) statuses() (statuses []*status) {
 	return statuses
 }
 
-// anySettling reports whether some workload has a write of a source that its record knows nothing of.
-func (all *states) anySettling() bool {
+// unrecordedWrites are those of sources that the workloads' records know nothing of.
+func (all *states) unrecordedWrites() (writes []cache.Write) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for s := range all.byID.Values() {
-		if len(s.writes) > 0 && !s.settling.Ended() {
-			return true
+		if !s.settling.Ended() {
+			writes = append(writes, s.writes...)
 		}
 	}
-	return false
+	return writes
 }

@@ -61,14 +61,6 @@ type Config struct {
 	Log      *slog.Logger
 }
 
-// A TermEnd is what is known of how a leader's term ended.
-type TermEnd struct {
-	// At is when that leader was last known to run.
-	At time.Time
-	// Recorded is whether the records then had every change that it had seen. One that is settling is in none.
-	Recorded bool
-}
-
 // Classes keep what pods report of their SecretProviderClasses.
 type Classes = cache.Classes
 
@@ -87,7 +79,7 @@ type watcher struct {
 func Run(ctx context.Context, config Config) TermEnd {
 	select {
 	case <-ctx.Done():
-		return TermEnd{}
+		return config.LastTerm
 	case <-config.Keys.Loaded():
 	}
 
@@ -124,12 +116,12 @@ func Run(ctx context.Context, config Config) TermEnd {
 		}
 	}
 
-	end := TermEnd{At: time.Now(), Recorded: w.queue.Len() == 0}
+	stopped := time.Now()
 	w.queue.ShutDown()
 	running.Wait()
 	w.cache.Wait()
 	w.events.Close()
-	end.Recorded = end.Recorded && !w.states.anySettling()
+	end := w.termEnd(stopped)
 	w.states.clear()
 	w.setGauges(time.Now(), 0)
 	w.Metrics.QueueDepth.Set(0)

@@ -1,13 +1,11 @@
 package watcher
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
-	"github.com/restamp/restamp/internal/gate"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/watcher/internal/cache"
 )
@@ -46,24 +44,6 @@ func (r *reconciler) dated(sources []source.State) []source.State {
 		}
 	}
 	return sources
-}
-
-// addOutage is for the first comparison under a new leader.
-func (r *reconciler) addOutage(s *source.State) {
-	entry, _ := s.Use.Find(r.workload.Record, r.workload.Namespace)
-	before := func(d time.Duration) api.Second { return max(api.SecondOf(r.LastTerm.At.Add(-d)), api.Beginning) }
-	timing := gate.Timing{Settle: r.settleTime(), Pause: r.workload.Pause}
-	since := before(timing.Settle)
-	if alreadyDiffered := !entry.Doubt.Empty() && entry.Doubt.Until == 0; !alreadyDiffered && !r.LastTerm.Recorded {
-		// The last leader may have been letting a change settle.
-		since = before(timing.Longest())
-	}
-	// A source that is missing has no time.
-	if written := api.SecondOf(s.Meta.Written); written != 0 {
-		since = min(since, written)
-		s.Writes.Uncompared = s.Writes.Uncompared || written >= before(timing.Settle)
-	}
-	s.Writes.Since = min(cmp.Or(s.Writes.Since, since), since)
 }
 
 // keepOpenWrites forgets the writes that the plan has dealt with.

@@ -97,8 +97,8 @@ func (l *yieldingLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRec
 		}
 	default:
 		if err == nil && !record.RenewTime.IsZero() {
-			recorded := record.HolderIdentity == "" && record.AcquireTime.Equal(&record.RenewTime)
-			l.lastTerm.Store(&watcher.TermEnd{At: record.RenewTime.Time, Recorded: recorded})
+			handedOver := record.HolderIdentity == "" && record.AcquireTime.Equal(&record.RenewTime)
+			l.lastTerm.Store(&watcher.TermEnd{At: record.RenewTime.Time, HandedOver: handedOver})
 		}
 	}
 	return record, raw, err
@@ -106,7 +106,7 @@ func (l *yieldingLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRec
 
 // release lets another replica take over without waiting for the Lease to expire.
 // The elector's ReleaseOnCancel would do so while rollouts were still being started.
-// Equal times of acquiring and renewing tell the next leader that the records had every change.
+// The time of renewal becomes that of the term's end, and an equal time of acquiring marks a clean handover.
 func release(ctx context.Context, lock resourcelock.Interface, end watcher.TermEnd) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		record, _, err := lock.Get(ctx)
@@ -114,8 +114,8 @@ func release(ctx context.Context, lock resourcelock.Interface, end watcher.TermE
 			return err
 		}
 		record.HolderIdentity = ""
-		record.RenewTime = metav1.Now()
-		if end.Recorded {
+		record.RenewTime = metav1.NewTime(cmp.Or(end.At, record.RenewTime.Time))
+		if end.HandedOver {
 			record.AcquireTime = record.RenewTime
 		}
 		return lock.Update(ctx, *record)

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -74,7 +75,7 @@ func (w *world) start() {
 	if w.replica != nil {
 		return
 	}
-	settings, lastTerm := w.settings(), watcher.TermEnd{At: w.stopped, Recorded: w.handedOver}
+	settings, lastTerm := w.settings(), cmp.Or(w.handover, watcher.TermEnd{At: w.stopped})
 	log, m := slog.New(slog.DiscardHandler), metrics.New(prometheus.NewRegistry())
 	connect := func(agent string) (*kubernetes.Clientset, metadata.Interface, *source.Reader) {
 		core, meta := must(kubernetes.NewForConfig(w.clientConfig(agent))), must(metadata.NewForConfig(w.clientConfig(agent)))
@@ -129,6 +130,9 @@ func (w *world) stop() {
 		w.mu.Lock()
 		// Every other stop is a crash, which tells the next leader nothing.
 		w.stops++
-		w.handedOver = end.Recorded && w.stops%2 == 0
+		w.handover = watcher.TermEnd{}
+		if w.stops%2 == 0 {
+			w.handover = end
+		}
 	}
 }

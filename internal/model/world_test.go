@@ -14,6 +14,7 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/cli/cluster"
+	"github.com/restamp/restamp/watcher"
 )
 
 const (
@@ -49,9 +50,9 @@ type world struct {
 	replica *replica
 	// stopped is when the last replica did, and stoppedBehind when the last one did that could not follow the cluster.
 	stopped, stoppedBehind time.Time
-	// stops counts them, and handedOver is whether the last has said that the records had every change.
-	stops      int
-	handedOver bool
+	// stops counts them, and handover is what the last has left for the next, unless it crashed.
+	stops    int
+	handover watcher.TermEnd
 	// impaired has the times in which restamp could not follow the cluster.
 	impaired    []span
 	maxRollouts int

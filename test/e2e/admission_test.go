@@ -76,8 +76,11 @@ func TestFieldThatTheServerDropsRollsNothing(t *testing.T) {
 	db := ns.secret("db").save()
 	stamped := ns.deployment("stamped", envFrom(db)).create()
 	adopted := ns.deployment("adopted", envFrom(db), optedOut()).create()
-	adopted.awaitUnavailable(0) // A template that is still rolling out gets a new hash.
+	awaitDatedPods(adopted)
 	adopted.edit(optedIn())
+	// A template that may still be rolling out gets a new hash.
+	adopted.wantRollouts(0)
+	adopted.awaitUnavailable(0)
 
 	for _, w := range []*workload{stamped, adopted} {
 		admitted := w.edit(func(m *manifest) {

@@ -72,5 +72,10 @@ func TestHelmRollsBackABadConfigOnlyRelease(t *testing.T) {
 		t.Errorf("want the upgrade to fail on its pods, got %v:\n%s", err, out)
 	}
 	wantText(t, ns.kubectl("get", "configmap/settings", "--output=jsonpath={.data.greeting}"), "hello")
-	ns.wantNewTemplates(rollouts{web.workload: 2})
+	// No pod has started on the bad value, so the watcher needs no new revision if it comes before the rollback's apply.
+	web.awaitRecorded(ns.configMap("settings").refresh())
+	ns.awaitDecisions(defaultSettle)
+	if got := len(web.templates()) - 1; got != 1 && got != 2 {
+		t.Errorf("%v rolled %d times, want once for the bad value, and at most once more", web, got)
+	}
 }

@@ -12,6 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
+// clockSkew is what restamp allows for between its own clock and the API server's.
+const clockSkew = 5 * time.Second
+
 // awaitDatedPods returns once a later write can be told from the start of the workloads' pods, by whole seconds.
 // That holds for a write in a later outage too, which restamp takes to have begun a settle time earlier.
 func awaitDatedPods(workloads ...*workload) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -131,6 +132,7 @@ func TestOptionalSourceRollsOnlyIfGoneForGood(t *testing.T) {
 	usesUnlabelled := ns.deployment("uses-unlabelled", envFrom(unlabelled, optional)).create()
 	usesGone := ns.deployment("uses-gone", envFrom(gone, optional)).create()
 	awaitDatedPods(usesRecreated)
+	time.Sleep(clockSkew) // A deletion has no time of the API server's.
 
 	recreated.delete()
 	unlabelled.unwatched().save()

@@ -74,7 +74,7 @@ func TestChangingTheModesRestartsNothing(t *testing.T) {
 	}
 	ns.setLabel(enabledKey, new("true"))
 	// No pod consumes this, yet by its time the source is newer than they are.
-	awaitNextSecond()
+	awaitDatedPods(all...)
 	db.with("unconsumed", "value").save()
 
 	switchTo("annotation", "namespace", "reloader", "wave")

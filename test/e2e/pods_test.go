@@ -145,6 +145,7 @@ func TestPassingValueRollsOnlyWhereAContainerStarted(t *testing.T) {
 			restarted.restartContainer()
 			db.with(mainKey, "first").save()
 
+			steady.wantWaiting("")
 			admin.wantWait(0, []string{steady.String()})
 			admin.awaitLines([]string{"explain", replaced.String()}, pod.Name+" "+db.ref()+" in-doubt")
 			for _, w := range []*workload{replaced, restarted} {

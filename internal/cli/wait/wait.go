@@ -137,9 +137,11 @@ func (o *Options) wait(ctx context.Context) error {
 			// Only a fresh look at every workload can end the wait.
 			afresh = true
 			continue
+		case over && o.poller.sawWriteJustNow() && time.Until(o.deadline) >= 2*pollInterval:
+			// The watcher's answer to that write may change the outcome either way.
 		case len(stuck) > 0:
 			return errors.New(strings.Join(stuck, "; "))
-		case over && (!o.poller.sawWriteJustNow() || time.Until(o.deadline) < 2*pollInterval):
+		case over:
 			return nil
 		case time.Now().After(o.deadline):
 			return errTimedOut

@@ -58,6 +58,19 @@ func (c *Cache) TakeWrites(w *Workload) Writes {
 	return writes
 }
 
+// Backlog returns the writes that no reconcile has taken,
+// and whether some workload has yet to be listed, or to be compared by this leader.
+func (c *Cache) Backlog() (writes []Write, inherited bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	inherited = c.workloads.Len() == 0
+	for e := range c.workloads.Values() {
+		writes = append(writes, e.writes...)
+		inherited = inherited || e.inherited
+	}
+	return writes, inherited
+}
+
 // writeOf describes an event. After a listing, missedSince is when the watch was last open, and else zero.
 func writeOf(ref api.Ref, before, after source.Meta, missedSince time.Time) Write {
 	w := Write{Ref: ref, seen: time.Now()}

@@ -15,6 +15,9 @@ type Map[K comparable, V any] struct {
 // Get returns the zero value for a key that is absent.
 func (m *Map[K, V]) Get(key K) V { return m.items[key] }
 
+// Len counts the items.
+func (m *Map[K, V]) Len() int { return len(m.items) }
+
 // Values yields the values in no order.
 func (m *Map[K, V]) Values() iter.Seq[V] { return maps.Values(m.items) }
 

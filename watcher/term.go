@@ -1,0 +1,54 @@
+package watcher
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/gate"
+	"github.com/restamp/restamp/internal/source"
+)
+
+// A TermEnd is what one leader leaves for the next.
+type TermEnd struct {
+	// HandedOver is whether it stopped cleanly. The records then know of every write before At.
+	// Otherwise At is when it was last known to run, and a change may have been settling then.
+	HandedOver bool
+	At         time.Time
+}
+
+// termEnd is for a watcher whose workers have stopped.
+func (w *watcher) termEnd(stopped time.Time) TermEnd {
+	undelivered, inherited := w.cache.Backlog()
+	if inherited {
+		return w.LastTerm
+	}
+	// The watch may be behind by a moment.
+	end := TermEnd{HandedOver: true, At: stopped.Add(-w.Settle)}
+	for _, write := range append(undelivered, w.states.unrecordedWrites()...) {
+		if since := write.Since.Time(); since.Before(end.At) {
+			end.At = since
+		}
+	}
+	return end
+}
+
+// addOutage is for the first comparison under a new leader.
+func (r *reconciler) addOutage(s *source.State) {
+	entry, _ := s.Use.Find(r.workload.Record, r.workload.Namespace)
+	before := func(d time.Duration) api.Second { return max(api.SecondOf(r.LastTerm.At.Add(-d)), api.Beginning) }
+	var timing gate.Timing
+	if !r.LastTerm.HandedOver {
+		timing = gate.Timing{Settle: r.settleTime(), Pause: r.workload.Pause}
+	}
+	since := before(timing.Settle)
+	if differedAlready := !entry.Doubt.Empty() && entry.Doubt.Until == 0; !differedAlready && !r.LastTerm.HandedOver {
+		since = before(timing.Longest())
+	}
+	// A source that is missing has no time.
+	if written := api.SecondOf(s.Meta.Written); written != 0 {
+		since = min(since, written)
+		s.Writes.Uncompared = s.Writes.Uncompared || written >= before(timing.Settle)
+	}
+	s.Writes.Since = min(cmp.Or(s.Writes.Since, since), since)
+}

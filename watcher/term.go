@@ -13,6 +13,7 @@ import (
 type TermEnd struct {
 	// HandedOver is whether it stopped cleanly. The records then know of every write before At.
 	// Otherwise At is when it was last known to run, and a change may have been settling then.
+	// It is zero if there has been no leader.
 	HandedOver bool
 	At         time.Time
 }
@@ -36,7 +37,9 @@ func (w *watcher) termEnd(stopped time.Time) TermEnd {
 // addOutage is for the first comparison under a new leader.
 func (r *reconciler) addOutage(s *source.State) {
 	entry, _ := s.Use.Find(r.workload.Record, r.workload.Namespace)
-	before := func(d time.Duration) api.Second { return max(api.SecondOf(r.LastTerm.At.Add(-d)), api.Beginning) }
+	s.Writes.Unwatched = r.LastTerm.At.IsZero()
+	end := cmp.Or(r.LastTerm.At, r.leading)
+	before := func(d time.Duration) api.Second { return api.SecondOf(end.Add(-d)) }
 	var timing gate.Timing
 	if !r.LastTerm.HandedOver {
 		timing = gate.Timing{Settle: r.settleTime(), Pause: r.workload.Pause}

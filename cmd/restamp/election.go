@@ -71,7 +71,7 @@ func runTerm(ctx context.Context, lock resourcelock.Interface, lead term) (end w
 	}()
 	select {
 	case <-won:
-		end = lead(ctx, *cmp.Or(yielding.lastTerm.Load(), &watcher.TermEnd{At: time.Now()}))
+		end = lead(ctx, *cmp.Or(yielding.lastTerm.Load(), &watcher.TermEnd{}))
 	case <-ctx.Done():
 	}
 	<-stopped

@@ -133,7 +133,7 @@ func (r *replica) run(ctx context.Context) error {
 		if r.leaderElect {
 			return r.campaign(rolling, r.lead)
 		}
-		r.lead(rolling, watcher.TermEnd{At: time.Now()})
+		r.lead(rolling, watcher.TermEnd{})
 		return nil
 	})
 

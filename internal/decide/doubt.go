@@ -112,6 +112,9 @@ func (f *Facts) noteDoubt(found *finding, then api.Entry, recorded bool, stored 
 		if doubt.From != api.Beginning && !stored.HashReused && stored.Key == f.Key.ID() && !stored.RolledBack() {
 			found.ifRolled.Earlier = api.Earlier{Digest: then.Digest, Hash: f.Hash, Until: doubt.From}
 		}
+	case found.Writes.Unwatched && watched && found.hasLiveContent() && found.Meta.UID != then.UID && !found.Meta.Untouched:
+		// The record knows nothing of what it had between its creation and its last write.
+		found.doubtUntilWritten(true)
 	case found.mayHavePassed(then):
 		found.doubt(api.Period{From: since}, true)
 	}

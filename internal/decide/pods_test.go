@@ -61,6 +61,11 @@ func TestDecideByThePods(t *testing.T) {
 	holding := func(nodes map[string]time.Time) alter {
 		return func(f *Facts) { f.Pods.Holders = pods.Holders{a.Use.Ref: nodes} }
 	}
+	restored := func(untouched bool) state {
+		s := a.at("3", "old").recreated()
+		s.Writes.Unwatched, s.Meta.Untouched = true, untouched
+		return s
+	}
 	cachedOnA := func(f *Facts) { f.Record.Entries[0].CachedOn = "a" }
 
 	for name, test := range map[string]struct {
@@ -87,10 +92,13 @@ func TestDecideByThePods(t *testing.T) {
 		"unless its template came later":         {a, a.changed().ordered(source.JustBeforeTemplate), []alter{listed(podFrom(written))}, "record sources-moved new@2"},
 		"a key that is removed has no time":      {a.optional(), a.optional().at("2", ""), []alter{releasing, listed(late)}, "roll changed @2"},
 
-		"a missed write rolls for an older pod": {a, a, []alter{unrecorded, listed(early)}, "roll missed-admission old@1"},
-		"and not for a younger one":             {a, a, []alter{unrecorded, listed(late)}, "record first-record old@1"},
-		"another hash shows a missed write":     {a, a, []alter{otherHash, listed(early)}, "roll missed-admission old@1"},
-		"an opt-in only notes the doubt":        {a, a, []alter{optedIn, listed(early)}, "record first-record old@1 doubt"},
+		"a missed write rolls for an older pod":    {a, a, []alter{unrecorded, listed(early)}, "roll missed-admission old@1"},
+		"and not for a younger one":                {a, a, []alter{unrecorded, listed(late)}, "record first-record old@1"},
+		"another hash shows a missed write":        {a, a, []alter{otherHash, listed(early)}, "roll missed-admission old@1"},
+		"a restored source that was written again": {a, restored(false), []alter{listed(early)}, "roll missed-admission old@3"},
+		"is no matter to a younger pod":            {a, restored(false), []alter{listed(late)}, "record versions-moved old@3"},
+		"nor is one that was not":                  {a, restored(true), nil, "record versions-moved old@3"},
+		"an opt-in only notes the doubt":           {a, a, []alter{optedIn, listed(early)}, "record first-record old@1 doubt"},
 
 		"a replaced immutable source does not roll": {a.immutable(), a.changed().recreated(), []alter{holding(map[string]time.Time{"a": {}})}, "record sources-moved new@2 cached-on:a"},
 		"unless the pods cannot be listed":          {a.immutable(), a.changed().recreated(), []alter{unknowable}, "roll changed new@2"},

@@ -52,7 +52,9 @@ type Writes struct {
 	Since api.Second
 	// Uncompared is whether a version before the latest may have had other content than the record's.
 	Uncompared bool
-	Order      Order
+	// Unwatched is whether no leader has run before this one, as in a cluster that a backup was restored to.
+	Unwatched bool
+	Order     Order
 }
 
 // An Order says how a source's last write lies to the write that gave a workload its pod template.

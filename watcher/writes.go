@@ -37,7 +37,7 @@ func (r *reconciler) dated(sources []source.State) []source.State {
 			write := r.state.writes[j]
 			s.Writes.Since = write.Since
 			// A read may find a later version than the watch has delivered.
-			s.Writes.Uncompared = write.Uncompared || write.StoodUntil(api.SecondOf(s.Meta.Written))
+			s.Writes.Uncompared = write.Uncompared || write.Overtaken(api.SecondOf(s.Meta.Written), time.Now())
 		}
 		if r.workload.Inherited {
 			r.addOutage(s)

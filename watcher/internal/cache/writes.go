@@ -22,13 +22,22 @@ type Write struct {
 	Since api.Second
 	// Uncompared is whether a version before the latest may have had other content than the record's.
 	Uncompared bool
-	// seen is when the watch delivered the first, and latest is Since for the last.
-	seen   time.Time
-	latest api.Second
+	// seen is when the watch delivered the first. first and last are the seconds of the first and the last.
+	seen        time.Time
+	first, last api.Second
 }
 
-// StoodUntil reports whether the first write was at least a whole second before one that is dated so.
-func (w Write) StoodUntil(later api.Second) bool { return later-w.latest > 1 }
+// Overtaken reports whether a read that has just found a later version shows that an earlier one has stood.
+func (w Write) Overtaken(written api.Second, now time.Time) bool {
+	return written > w.last && w.stoodUntil(Write{seen: now, last: written})
+}
+
+func (w Write) stoodUntil(next Write) bool {
+	// Delayed events arrive together, and then only their own whole seconds tell how far apart they were.
+	// Neighbouring seconds can hold two writes in a row, but an event on time then comes early in the second of them.
+	lateNeighbour := next.last-w.first == 1 && next.seen.Sub(next.last.Time()) >= shortestVersion/2
+	return next.seen.Sub(w.seen) >= shortestVersion || next.last-w.first > 1 || lateNeighbour
+}
 
 // Writes has at most one item for each source.
 type Writes []Write
@@ -40,11 +49,8 @@ func (all Writes) Add(next Write) Writes {
 		return append(all, next)
 	}
 	w := &all[i]
-	// Delayed events arrive together, and then only their own whole seconds tell how far apart they were.
-	// Neighbouring seconds can hold two writes in a row, but an event on time then comes early in the second of them.
-	lateNeighbour := next.latest-w.latest == 1 && next.seen.Sub(next.latest.Time()) >= shortestVersion/2
-	stood := next.seen.Sub(w.seen) >= shortestVersion || w.StoodUntil(next.latest) || lateNeighbour
-	w.Uncompared = w.Uncompared || next.Uncompared || stood
+	w.Uncompared = w.Uncompared || next.Uncompared || w.stoodUntil(next)
+	w.last = max(w.last, next.last)
 	w.Since = min(w.Since, next.Since)
 	return all
 }
@@ -84,7 +90,7 @@ func writeOf(ref api.Ref, before, after source.Meta, missedSince time.Time) Writ
 		// The write has not moved the source's time, as one that only removes a key does not.
 		w.Since = max(api.SecondOf(after.Written), api.SecondOf(w.seen)-pods.Skew)
 	}
-	w.latest = w.Since
+	w.first, w.last = w.Since, w.Since
 	return w
 }
 

@@ -11,15 +11,15 @@ import (
 
 func TestVersionCountsOnlyIfItStoodForASecond(t *testing.T) {
 	now := time.Unix(1000, 0)
-	first := Write{Since: 1000, latest: 1000, seen: now}
+	first := Write{Since: 1000, first: 1000, last: 1000, seen: now}
 	for name, test := range map[string]struct {
 		next Write
 		want bool
 	}{
-		"two writes in a row":                {Write{Since: 1000, latest: 1000, seen: now.Add(time.Millisecond)}, false},
-		"across the turn of a second":        {Write{Since: 1001, latest: 1001, seen: now.Add(time.Millisecond)}, false},
-		"a second apart":                     {Write{Since: 1001, latest: 1001, seen: now.Add(time.Second)}, true},
-		"delivered together, but not recent": {Write{Since: 1002, latest: 1002, seen: now}, true},
+		"two writes in a row":                {Write{Since: 1000, first: 1000, last: 1000, seen: now.Add(time.Millisecond)}, false},
+		"across the turn of a second":        {Write{Since: 1001, first: 1001, last: 1001, seen: now.Add(time.Millisecond)}, false},
+		"a second apart":                     {Write{Since: 1001, first: 1001, last: 1001, seen: now.Add(time.Second)}, true},
+		"delivered together, but not recent": {Write{Since: 1002, first: 1002, last: 1002, seen: now}, true},
 	} {
 		got := Writes{first}.Add(test.next)
 		if len(got) != 1 || got[0].Uncompared != test.want || got[0].Since != first.Since {

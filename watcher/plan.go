@@ -148,7 +148,12 @@ func (r *reconciler) schedule(
 	change := gate.Change{Fingerprint: d.Change(), Vanished: d.Reason == decide.Vanished, Sources: d.Triggers}
 	timing := gate.Timing{Settle: r.settleTime(), Pause: w.Pause, Leading: r.leading}
 	if wait := r.state.settling.Check(change, timing, time.Now()); wait.Reason != "" {
-		return plan{Decision: d.Settling(), wait: wait}, nil
+		recordAt := r.state.settling.Since().Add(timing.Unrecorded())
+		lasts := time.Now().After(recordAt)
+		if !lasts && recordAt.Before(wait.Until) {
+			r.requeueAt(recordAt)
+		}
+		return plan{Decision: d.Settling(lasts), wait: wait}, nil
 	}
 
 	in, err := r.gateInput(ctx, d, sources)

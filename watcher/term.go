@@ -42,11 +42,11 @@ func (r *reconciler) addOutage(s *source.State) {
 	before := func(d time.Duration) api.Second { return api.SecondOf(end.Add(-d)) }
 	var timing gate.Timing
 	if !r.LastTerm.HandedOver {
-		timing = gate.Timing{Settle: r.settleTime(), Pause: r.workload.Pause}
+		timing = gate.Timing{Settle: r.settleTime()}
 	}
 	since := before(timing.Settle)
 	if differedAlready := !entry.Doubt.Empty() && entry.Doubt.Until == 0; !differedAlready && !r.LastTerm.HandedOver {
-		since = before(timing.Longest())
+		since = before(timing.Unrecorded())
 	}
 	// A source that is missing has no time.
 	if written := api.SecondOf(s.Meta.Written); written != 0 {

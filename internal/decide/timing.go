@@ -37,14 +37,17 @@ func (d Decision) RolledBack(to rollout.Revision) Decision {
 
 // Settling leaves the record as it is while the change settles, but for the result of the last rollout.
 // A doubt is written at once, since nothing else would show the commands that the pods are not current.
-func (d Decision) Settling() Decision {
+// So is the time of a change that lasts, which the next leader would otherwise have to guess.
+func (d Decision) Settling(lasts bool) Decision {
+	// Recording a source that may be newer than the pods would hide that.
+	lasts = lasts && (d.Reason == Changed || d.Reason == Vanished) && d.Previous != nil
 	d.Outcome = Keep
 	d.Reason = Reason(api.WaitSettling)
 	d.Unread = nil
 	d.Hash = d.storedHash
 	d.Record = nil
 	switch {
-	case len(d.Doubted) > 0:
+	case len(d.Doubted) > 0, lasts:
 		next := *d.recordIfNoRollout
 		if !next.Due.IsZero() {
 			next.Waits, next.HaltedBy = d.Previous.Waits, d.Previous.HaltedBy

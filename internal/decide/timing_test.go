@@ -34,3 +34,22 @@ func TestWaitingAndDryRun(t *testing.T) {
 		}
 	}
 }
+
+func TestRecordNotesOnlyAChangeThatSettlesForLong(t *testing.T) {
+	a := secret("a")
+	f := factsOf(Reconcile, all{a.changed()})
+	f.Record = recordOf(all{a})
+	f.Sources[0].Writes.Since = written
+	if d := Decide(f).Settling(false); d.Outcome != Keep {
+		t.Errorf("an ordinary change: got %s", summary(d))
+	}
+
+	d := Decide(f).Settling(true)
+	if entry := d.Record.Entries[0]; d.Outcome != Record || entry.Digest != "old" || entry.Doubt.From != written {
+		t.Errorf("a change that lasts: got %s with the doubt %+v", summary(d), entry.Doubt)
+	}
+	f.Record = d.Record
+	if d := Decide(f).Settling(true); d.Outcome != Keep {
+		t.Errorf("once it is noted: got %s", summary(d))
+	}
+}

@@ -12,6 +12,8 @@ const (
 	settleCap = 10
 	// recreateGrace is how long an optional source may be gone before that counts.
 	recreateGrace = 30 * time.Second
+	// recordGrace is how much longer than the settle time a change may take before the record notes it.
+	recordGrace = 5 * time.Second
 )
 
 // A Change is what calls for a rollout.
@@ -31,8 +33,9 @@ type Timing struct {
 	Leading time.Time
 }
 
-// Longest is how long a change that keeps changing, or a deletion, can settle. The record does not have it meanwhile.
-func (t Timing) Longest() time.Duration { return max(settleCap*t.Settle, recreateGrace, t.Pause) }
+// Unrecorded is the longest that a change settles with no sign of it in the record.
+// An ordinary one thus takes no write of its own, and a leader that crashes loses no more than this.
+func (t Timing) Unrecorded() time.Duration { return t.Settle + recordGrace }
 
 // Settling is the wait for a workload's config to stop changing. It is the one gate that remembers.
 // The zero value has seen no change.

@@ -3,8 +3,10 @@ package watcher
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/restamp/restamp/internal/action"
+	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/live"
@@ -32,7 +34,25 @@ func (r *reconciler) advance(ctx context.Context) (action.Progress, error) {
 	if progress.Polled {
 		r.poll()
 	}
+	r.requeueAt(progress.Next)
 	return progress, nil
+}
+
+// advanceIfUnchanged takes the step that has had to wait for the comparison.
+func (r *reconciler) advanceIfUnchanged(ctx context.Context, progress action.Progress, p *plan) error {
+	if progress.IfUnchanged == nil {
+		return nil
+	}
+	if len(p.Causes) > 0 || p.Reason == decide.Blocked || !r.mayAct() {
+		// The action is not to blame for the time that this takes.
+		r.state.bookmark = ""
+		return nil
+	}
+	if err := progress.IfUnchanged(ctx); err != nil {
+		return err
+	}
+	r.state.pollInterval = 0
+	return nil
 }
 
 // mayAct is false in a dry run, except for a rollout that restamp roll has started in spite of this very one.
@@ -42,10 +62,18 @@ func (r *reconciler) mayAct() bool {
 }
 
 // note stores an action's step in the record. It returns ErrOutdated once it has.
-func (r *reconciler) note(ctx context.Context, rollout *api.Rollout) error {
+func (r *reconciler) note(ctx context.Context, progress action.Progress) error {
 	record := *r.workload.Record
-	record.Rollout = rollout
+	record.Rollout = progress.Note
+	dueAgain := progress.DueAgain != advice.Notice{}
+	if dueAgain {
+		record.Due = api.Instant(time.Now())
+		record.DueFor = progress.Note.For
+	}
 	d := decide.Decision{Outcome: decide.Record, Reason: decide.WaitMoved, Hash: r.workload.Hash, Record: &record}
 	_, err := r.patch(ctx, &plan{Decision: d}, forReal)
+	if err == nil && dueAgain {
+		r.warn(progress.DueAgain)
+	}
 	return cmp.Or(err, live.ErrOutdated)
 }

@@ -42,18 +42,29 @@ func (r *reconciler) warn(notice advice.Notice) {
 	r.eventAt(id, corev1.EventTypeWarning, string(notice.Topic), notice.String())
 }
 
+// A turn is what a notification is about.
+type turn struct {
+	api.Rollout
+	causes  []string
+	changes []api.Change
+	// pod is the one that the rollout has failed on, if that is known.
+	pod string
+}
+
 // notify logs a turn of a rollout, and sends it to any chat.
-func (r *reconciler) notify(event notify.Event, sources []string, changes []api.Change) {
+func (r *reconciler) notify(event notify.Event, t turn) {
 	w := r.workload
-	r.Log.Info("rollout "+string(event), "workload", w.String(), "sources", causeOf(sources))
+	r.Log.Info("rollout "+string(event), "workload", w.String(), "sources", causeOf(t.causes))
 	r.Notify(notify.Message{
 		Event:     event,
 		Time:      time.Now().UTC(),
 		Namespace: w.Namespace,
 		Kind:      w.Kind.Kind,
 		Name:      w.Name,
-		Sources:   sources,
-		Changes:   changes,
+		Sources:   t.causes,
+		Changes:   t.changes,
+		Reload:    t.Reload != nil,
+		Pod:       t.pod,
 		RollsBack: event == notify.Failed && r.rollsBack(),
 	})
 }
@@ -85,7 +96,7 @@ func (r *reconciler) announce(p *plan) {
 		if p.Reason == decide.Reverted {
 			how = " and changed back, and some container may have started in between"
 		}
-		r.announceStart(p.Causes, next.Changes, how)
+		r.announceStart(turn{Rollout: *next.Rollout, causes: p.Causes, changes: next.Changes}, how)
 	case previous != nil && !previous.Due.IsZero() && next.Due.IsZero():
 		message := "no rollout is due for " + causeOf(previous.DueFor) + " any more"
 		if len(p.Troubles.Cached) == 0 {
@@ -106,34 +117,40 @@ func (r *reconciler) announce(p *plan) {
 
 // announceObserved posts what the scheduler has found. The record may be nil.
 func (r *reconciler) announceObserved(s situation, record *api.Record) {
-	var changes []api.Change
+	t := turn{Rollout: s.observed.Rollout, causes: s.observed.Causes, pod: s.progress.Pod}
 	if record != nil && record.Due.IsZero() {
-		changes = record.Changes
+		t.changes = record.Changes
 	}
 	if s.observed.Began {
 		var how string
 		if r.workload.Record.LastRollout().Forced {
 			how = ", and someone has started the rollout with restamp roll"
 		}
-		r.announceStart(s.observed.Causes, changes, how)
+		r.announceStart(t, how)
+	}
+	if reached := s.progress.Milestone; reached != "" && reached != r.state.milestone {
+		r.state.milestone = reached
+		r.event(corev1.EventTypeNormal, "RolloutProgressing", reached)
 	}
 	switch s.observed.Ended {
 	case api.ResultComplete:
-		r.announceCompletion(s.observed, changes)
+		r.announceCompletion(t)
 	case api.ResultFailed:
-		r.announceFailure(s.observed, s.progress, changes)
+		r.announceFailure(t, s.progress)
 	default:
 	}
 }
 
-func (r *reconciler) announceStart(causes []string, changes []api.Change, how string) {
+func (r *reconciler) announceStart(t turn, how string) {
 	w := r.workload.View
-	start, _ := r.Actions.For(w).Prepare(w, action.Progress{}) // It has started, so nothing keeps it waiting.
+	// It has started, so nothing keeps it waiting.
+	start, _ := r.Actions.For(w).Prepare(w, action.Change{OnlyFiles: t.Reload != nil, Now: t.At}, action.Progress{})
+	r.state.milestone = ""
 	r.Metrics.Rollouts.WithLabelValues(w.Kind.String()).Inc()
-	r.notify(notify.Started, causes, changes)
-	r.event(corev1.EventTypeNormal, "RolloutStarted", causeOf(causes)+" changed"+how+start.Remark+aside(changes))
+	r.notify(notify.Started, t)
+	r.event(corev1.EventTypeNormal, "RolloutStarted", causeOf(t.causes)+" changed"+how+start.Remark+aside(t.changes))
 	if start.LeavesPods != "" {
-		message := start.LeavesPods + ", so the pods keep the old " + causeOf(causes) + " until you delete them"
+		message := start.LeavesPods + ", so the pods keep the old " + causeOf(t.causes) + " until you delete them"
 		r.event(corev1.EventTypeWarning, "PodsStale", message)
 	}
 }
@@ -164,26 +181,26 @@ func (r *reconciler) announceWait(p *plan) {
 	r.event(eventType, p.wait.EventReason(), message)
 }
 
-func (r *reconciler) announceCompletion(o scheduler.Observation, changes []api.Change) {
+func (r *reconciler) announceCompletion(t turn) {
 	r.Metrics.RolloutsFinished.WithLabelValues(r.workload.Kind.String(), string(notify.Completed)).Inc()
-	if cached := r.workload.Record.Cached(); len(api.Without(o.Causes, cached)) < len(o.Causes) {
+	if cached := r.workload.Record.Cached(); len(api.Without(t.causes, cached)) < len(t.causes) {
 		// The new pods may lack what the rollout was for, which report warns of.
 		return
 	}
-	r.notify(notify.Completed, o.Causes, changes)
-	r.event(corev1.EventTypeNormal, "RolloutCompleted", "the rollout for "+causeOf(o.Causes)+" is complete")
+	r.notify(notify.Completed, t)
+	r.event(corev1.EventTypeNormal, "RolloutCompleted", "the rollout for "+causeOf(t.causes)+" is complete")
 }
 
-func (r *reconciler) announceFailure(o scheduler.Observation, progress action.Progress, changes []api.Change) {
+func (r *reconciler) announceFailure(t turn, progress action.Progress) {
 	r.Metrics.RolloutsFinished.WithLabelValues(r.workload.Kind.String(), string(notify.Failed)).Inc()
-	r.notify(notify.Failed, o.Causes, changes)
+	r.notify(notify.Failed, t)
 
-	message := "the rollout for " + causeOf(o.Causes) + " " + cmp.Or(progress.Failure, "has passed its deadline")
-	if halted := r.limited(o.Halts); len(halted) > 0 {
-		r.notify(notify.Halted, halted, changes)
+	message := "the rollout for " + causeOf(t.causes) + " " + cmp.Or(progress.Failure, "has passed its deadline")
+	if halted := r.limited(t.Halts); len(halted) > 0 {
+		r.notify(notify.Halted, turn{causes: halted, changes: t.changes})
 		message += "; by " + api.MaxRolloutsAnnotation + ", that halts the other dependents of " + advice.Names(halted)
-	} else if len(o.ChangedWhileUnhealthy) > 0 {
-		message += "; the workload was already unhealthy before " + advice.Names(o.ChangedWhileUnhealthy) + " changed"
+	} else if len(t.ChangedWhileUnhealthy) > 0 {
+		message += "; the workload was already unhealthy before " + advice.Names(t.ChangedWhileUnhealthy) + " changed"
 	}
 	if r.rollsBack() {
 		message += "; restamp rolls it back"
@@ -192,7 +209,7 @@ func (r *reconciler) announceFailure(o scheduler.Observation, progress action.Pr
 	}
 	// One failure gets one Event, however many leaders see it.
 	// A rollout starts on a whole millisecond, so no other Event has this time.
-	r.eventAt(o.At.Add(time.Microsecond), corev1.EventTypeWarning, "RolloutFailed", message)
+	r.eventAt(t.At.Add(time.Microsecond), corev1.EventTypeWarning, "RolloutFailed", message)
 }
 
 // limited returns those of the workload's named sources that have a limit.

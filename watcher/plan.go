@@ -183,7 +183,7 @@ func (r *reconciler) gateInput(ctx context.Context, d decide.Decision, sources [
 // admit asks the gates, and then takes a slot. The plan starts the rollout, says why it waits, or asks for a read.
 func (r *reconciler) admit(s situation, d decide.Decision, in gate.Input, sources []source.State) plan {
 	w := r.workload.View
-	start, busy := r.Actions.For(w).Prepare(w, s.progress)
+	start, busy := r.Actions.For(w).Prepare(w, action.Change{OnlyFiles: d.OnlyFiles(), Now: in.Now}, s.progress)
 	if wait := cmp.Or(gate.Check(in), busy); wait.Reason != "" {
 		return postponed(d, wait, in.Now)
 	}

@@ -1,6 +1,7 @@
 package watcher
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -54,7 +55,7 @@ func (r *reconciler) reconcile(ctx context.Context) error {
 		return actionErr
 	}
 	if progress.Note != nil {
-		return r.note(ctx, progress.Note)
+		return r.note(ctx, progress)
 	}
 	s := situation{Findings: findings, progress: progress, observed: r.observe(progress)}
 
@@ -69,7 +70,7 @@ func (r *reconciler) reconcile(ctx context.Context) error {
 	}
 	r.keepOpenWrites(&p)
 	r.report(s, &p)
-	return actionErr
+	return cmp.Or(actionErr, r.advanceIfUnchanged(ctx, progress, &p))
 }
 
 func (r *reconciler) examine(ctx context.Context) (all feature.Findings, err error) {

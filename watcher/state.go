@@ -35,6 +35,8 @@ type state struct {
 	// pollInterval is the present interval of looking for what no watch reports.
 	pollInterval time.Duration
 	bookmark     action.Bookmark
+	// milestone is the action's last that an Event has reported.
+	milestone string
 	// told lists the problems that an Event has reported.
 	told []string
 	// Each of these gets an Event only if it lasts: a wait, an obstacle to the action, and a run of errors.

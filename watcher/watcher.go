@@ -7,6 +7,7 @@ package watcher
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -103,10 +104,8 @@ func Run(ctx context.Context, config Config) TermEnd {
 	}
 	running.Go(func() { wait.UntilWithContext(ctx, w.pollPolicies, policyPoll) })
 	running.Go(func() { wait.UntilWithContext(ctx, w.measure, time.Second) })
-	for _, f := range config.Optional {
-		if runner, runs := f.(feature.Runner); runs {
-			running.Go(func() { runner.Run(ctx, w.cache) })
-		}
+	for _, runner := range slices.Concat(runners(config.Optional), runners(config.Actions)) {
+		running.Go(func() { runner.Run(ctx, w.cache) })
 	}
 	for ctx.Err() == nil {
 		select {
@@ -126,6 +125,16 @@ func Run(ctx context.Context, config Config) TermEnd {
 	w.setGauges(time.Now(), 0)
 	w.Metrics.QueueDepth.Set(0)
 	return end
+}
+
+// runners returns those of the features or actions that also work in the background.
+func runners[Part any](parts []Part) (all []feature.Runner) {
+	for _, part := range parts {
+		if runner, runs := any(part).(feature.Runner); runs {
+			all = append(all, runner)
+		}
+	}
+	return all
 }
 
 // Added implements cache.Handler. A workload's rollout counts toward the limits before any worker gets to it.

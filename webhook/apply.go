@@ -44,7 +44,8 @@ func (s *stamper) reconcile(
 	}
 	stored := asStored(r, terms)
 	// Only the watcher knows more of the last rollout than the record says.
-	start, busy := s.Actions.For(stored).Prepare(stored, action.Progress{})
+	change := action.Change{OnlyFiles: d.OnlyFiles(), Now: facts.Now}
+	start, busy := s.Actions.For(stored).Prepare(stored, change, action.Progress{})
 	if busy.Reason != "" {
 		return nil
 	}
@@ -67,7 +68,7 @@ func (s *stamper) reconcile(
 	started.Streak = in.NextStreak()
 	d = d.Started(started)
 	v.stamp.Stamp = workload.Stamp{Hash: d.Hash, Pins: d.Pins, Record: d.Record.String()}
-	if !started.InPlace {
+	if !started.KeepsTemplate() {
 		v.stamp.cause = causeOf(d.Causes)
 	}
 	v.record = d.Record

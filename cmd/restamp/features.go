@@ -5,6 +5,7 @@ import (
 	"github.com/restamp/restamp/internal/action/argo"
 	"github.com/restamp/restamp/internal/action/evict"
 	"github.com/restamp/restamp/internal/action/job"
+	"github.com/restamp/restamp/internal/action/reload"
 	"github.com/restamp/restamp/internal/action/template"
 	"github.com/restamp/restamp/internal/compat/reloader"
 	"github.com/restamp/restamp/internal/compat/wave"
@@ -23,18 +24,21 @@ func extensions() workload.Extensions {
 	return workload.Extensions{
 		Sources: []func(workload.Draft){csi.ReadSources},
 		Peers:   []workload.Peer{wave.Peer{}, reloader.Peer{}},
-		Readers: []func(workload.Draft){pin.ReadSettings},
+		Readers: []func(workload.Draft){pin.ReadSettings, reload.ReadSettings},
 	}
 }
 
-// actions needs no flag for the first three, since a workload's view asks for none that is off.
+// actions needs few flags, since a workload's view asks for none that is off.
 func (r *replica) actions() action.Set {
 	client := r.cluster.kube
 	actions := action.Set{job.Action{Client: client}, evict.Action{Client: client}, argo.Action{Client: client}}
 	if r.Pinning.On() {
 		actions = append(actions, evict.Stuck{Client: client})
 	}
-	return append(actions, template.Action{})
+	actions = append(actions, template.Action{})
+
+	caller := reload.NewCaller(client, r.cluster.config, r.metrics.ReloadCalls)
+	return append(action.Set{reload.Action{Caller: caller, SyncPeriod: r.syncPeriod, Otherwise: actions}}, actions...)
 }
 
 func (r *replica) addToWebhook(config *webhook.Config) {

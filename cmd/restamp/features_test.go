@@ -5,6 +5,7 @@ import (
 
 	"github.com/restamp/restamp/internal/action"
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/metrics"
 	"github.com/restamp/restamp/internal/workload"
 )
 
@@ -12,7 +13,7 @@ func TestHowEachWorkloadStartsARollout(t *testing.T) {
 	deployment, statefulSet, cronJob := workload.Kinds()[0], workload.Kinds()[1], workload.JobKinds()[0]
 	rolling, onDelete := workload.Progress{Phase: workload.Rolling}, workload.Progress{Phase: workload.OnDelete}
 	job := action.Start{InPlace: true, Job: api.JobWanted}
-	r := &replica{options: &options{}, cluster: &cluster{}}
+	r := &replica{options: &options{}, cluster: &cluster{}, metrics: &metrics.Metrics{}}
 	r.Pinning.ConfigMaps = true
 
 	for name, tc := range map[string]struct {
@@ -43,7 +44,7 @@ func TestHowEachWorkloadStartsARollout(t *testing.T) {
 		},
 	} {
 		tc.view.Kind = tc.kind
-		got, wait := r.actions().For(&tc.view).Prepare(&tc.view, tc.last)
+		got, wait := r.actions().For(&tc.view).Prepare(&tc.view, action.Change{}, tc.last)
 		got.Remark = ""
 		if got != tc.want || wait.Reason != tc.wait {
 			t.Errorf("%s: got %+v and the wait %q, want %+v and %q", name, got, wait.Reason, tc.want, tc.wait)

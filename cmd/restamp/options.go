@@ -24,6 +24,7 @@ type options struct {
 	// Settings lacks what complete adds.
 	config.Settings
 	customKinds []*workload.Kind
+	syncPeriod  time.Duration
 
 	kubeconfig  kubeconfig.Flags
 	leaderElect bool
@@ -88,6 +89,12 @@ func (o *options) addTo(cmd *cobra.Command) {
 		f.BoolVar(&o.Ordering, "order", false, "let a rollout wait for another workload's, by "+api.AfterAnnotation)
 		f.BoolVar(&o.Eviction, "evict", false,
 			"evict the pods of OnDelete workloads with "+api.StrategyAnnotation+": evict")
+	})
+	group("Reloading in place", func(f *pflag.FlagSet) {
+		f.BoolVar(&o.Reload, "reload", false, "have apps take new files with no restart, by "+api.ReloadAnnotation)
+		f.BoolVar(&o.ReloadExec, "reload-exec", false, "let that be a command in the pod")
+		f.Var(durationValue(&o.syncPeriod, "90s"), "reload-sync-period",
+			"the longest that a kubelet leaves a volume's files as they are; a reload is repeated after it")
 	})
 	group("Pinning", func(f *pflag.FlagSet) {
 		f.Var(parsed(&o.Pinning, "kinds", "", pin.ParseKinds), "pin",
@@ -157,6 +164,9 @@ func (o *options) validate() error {
 	}
 	if o.ReloaderJobs && (!o.Jobs || !o.Reloader) {
 		return errors.New("--reloader-jobs has no effect without --jobs and --opt-in=reloader")
+	}
+	if o.ReloadExec && !o.Reload {
+		return errors.New("--reload-exec has no effect without --reload")
 	}
 	if len(o.SourceKinds()) == 0 {
 		return errors.New("--ignore-configmaps and --ignore-secrets leave nothing to watch")

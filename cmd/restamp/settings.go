@@ -57,6 +57,8 @@ func (o *options) publicArgs() []string {
 		arg("reloader-jobs", o.ReloaderJobs),
 		arg("evict", o.Eviction),
 		arg("order", o.Ordering),
+		arg("reload", o.Reload),
+		arg("reload-exec", o.ReloadExec),
 		arg("min-interval", o.MinInterval),
 		arg("dry-run", o.DryRun),
 	}

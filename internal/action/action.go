@@ -3,6 +3,7 @@ package action
 
 import (
 	"context"
+	"time"
 
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
@@ -11,10 +12,11 @@ import (
 )
 
 // An Action brings changed config to the pods of the workloads that it handles.
+// One that is also a feature.Runner runs for as long as the watcher does.
 type Action interface {
 	Handles(*workload.View) bool
 	// Prepare is pure. It says how a new rollout starts, or why none may, given how the last one stands.
-	Prepare(w *workload.View, last Progress) (Start, gate.Wait)
+	Prepare(w *workload.View, c Change, last Progress) (Start, gate.Wait)
 	// Observe says how the last rollout stands. It changes nothing, and leaves that to the result's Step.
 	Observe(context.Context, *workload.View, Bookmark) (Progress, error)
 }
@@ -32,11 +34,19 @@ func (s Set) For(w *workload.View) Action {
 	return s[len(s)-1]
 }
 
+// A Change is what calls for a rollout.
+type Change struct {
+	// OnlyFiles is whether all of it is in files that the app can read again.
+	OnlyFiles bool
+	Now       time.Time
+}
+
 // A Start is an action's part in the write that starts a rollout.
 type Start struct {
 	// InPlace is whether the pod template stays as it is, and Evicts whether restamp replaces the pods itself.
 	InPlace, Evicts bool
 	Job             api.JobStage
+	Reload          *api.Reload
 	// Remark ends the sentence of the RolloutStarted Event.
 	Remark string
 	// LeavesPods says why the pods keep their config in spite of the rollout, if they do.
@@ -48,6 +58,7 @@ func (s Start) Mark(rollout api.Rollout) api.Rollout {
 	rollout.InPlace = s.InPlace
 	rollout.Evicts = s.Evicts
 	rollout.Job = s.Job
+	rollout.Reload = s.Reload
 	return rollout
 }
 
@@ -57,18 +68,29 @@ type Progress struct {
 	Result api.Result
 	// Failure says how it has failed, and Remedy what the owner has to do about a failure.
 	Failure, Remedy string
+	// Pod names the one that it has failed on, if that is known.
+	Pod string
+	// Milestone says how far it has got. Each new one gets an Event.
+	Milestone string
 	// Obstacle is what keeps it from going on, or zero. It gets an Event if it lasts.
 	Obstacle advice.Notice
 	// Polled is whether it can move on with no event to say so, and Moved whether a step has just moved it.
 	Polled, Moved bool
+	// Next is when its next step is due, or zero.
+	Next time.Time
 	// Yields is whether a new rollout may take over from it.
 	Yields   bool
 	Bookmark Bookmark
 
 	// Step is nil if there is none to take.
 	Step Step
+	// IfUnchanged is a step that gives the pods whatever the sources have now. It is taken after the comparison,
+	// and only if that has found no further change, which would have to pass the gates first.
+	IfUnchanged func(context.Context) error
 	// Note is what the record has to say of the rollout before any further step, or nil.
 	Note *api.Rollout
+	// DueAgain goes with a Note. Unless it is zero, it says why the rollout's sources call for another.
+	DueAgain advice.Notice
 }
 
 // A Step moves a rollout on, and says how it stands then. It may be repeated, and is never taken in a dry run.

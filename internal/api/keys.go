@@ -21,6 +21,7 @@ const (
 	OnChangeAnnotation  = Prefix + "on-change"
 	AfterAnnotation     = Prefix + "after"
 	DeadlineAnnotation  = Prefix + "progress-deadline"
+	ReloadAnnotation    = Prefix + "reload"
 )
 
 // WindowAnnotation goes on a workload or a namespace.
@@ -49,6 +50,8 @@ const (
 	EnabledByAnnotation = Prefix + "enabled-by"
 	// UnstartedAnnotation is on a Job that restamp has created suspended, and has yet to resume.
 	UnstartedAnnotation = Prefix + "unstarted"
+	// PodReloadAnnotation is on each pod that a reload has reached.
+	PodReloadAnnotation = Prefix + "reload-progress"
 )
 
 // RunOfLabel is on each Job that restamp creates. It has the UID of the Job or CronJob that it was made from.

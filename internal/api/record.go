@@ -111,7 +111,7 @@ func ParseRecord(text string) (*Record, error) {
 	if slices.ContainsFunc(causes, isNoRef) || strings.Trim(r.HaltedBy, nameCharacters) != "" {
 		return nil, errors.New("the record is damaged: a cause is not the name of a source")
 	}
-	if implausible(r.Due) || implausible(r.LastRollout().At) {
+	if implausible(r.Due) || implausible(last.At) || last.Reload != nil && implausible(last.Reload.ConfirmAfter) {
 		return nil, errors.New("the record is damaged: it has a time that restamp does not write")
 	}
 	r.Changes = slices.DeleteFunc(r.Changes[:min(len(r.Changes), MaxChanges)], Change.forged)

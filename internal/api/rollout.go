@@ -41,6 +41,8 @@ type Rollout struct {
 	Evicts bool `json:"evicts,omitempty"`
 	// Job is empty unless it runs one.
 	Job JobStage `json:"job,omitempty"`
+	// Reload is nil unless the pods stay, and read their files again.
+	Reload *Reload `json:"reload,omitempty"`
 	// Applied is whether the webhook started it: in a server-side apply or, if Forced, for restamp roll.
 	Applied bool `json:"applied,omitempty"`
 	Forced  bool `json:"forced,omitempty"`
@@ -53,6 +55,12 @@ type Rollout struct {
 	Fallback  *Fallback `json:"fallback,omitempty"`
 	Automatic bool      `json:"automatic,omitempty"`
 }
+
+// KeepsTemplate reports whether the rollout leaves the pod template, and so its hash, as it is.
+func (r Rollout) KeepsTemplate() bool { return r.InPlace || r.Reload != nil }
+
+// Reloading reports whether it is a reload that has yet to complete.
+func (r Rollout) Reloading() bool { return r.Reload != nil && r.Result != ResultComplete }
 
 // A JobStage is how far the Job for a change has got. The Job stays suspended until the record says that it
 // exists. So it cannot finish and be cleaned up while a new leader might still create it.

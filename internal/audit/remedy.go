@@ -29,6 +29,8 @@ func (a *Audit) remedy(g *group) (string, inspect.Command) {
 	switch {
 	case slices.ContainsFunc(recorded, func(u recordedUse) bool { return u.due || !u.entry.Doubt.Empty() }):
 		return "Start the rollout that restamp has noted.", inspect.Restamp(g.owner, "roll")
+	case slices.ContainsFunc(recorded, func(u recordedUse) bool { return u.reloading }):
+		return "Let the reload finish, or correct the config if it has failed.", inspect.Restamp(g.owner, "explain")
 	case g.reason == Pinned && slices.ContainsFunc(recorded, func(u recordedUse) bool { return u.declined }):
 		return "The workload was rolled back from today's content. Mend the source, which rolls it again.", ""
 	case g.reason == Pinned && g.verdict == pods.InDoubt && len(recorded) > 0:

@@ -43,6 +43,8 @@ type recordedUse struct {
 	key   api.KeyID
 	// due is whether a rollout is owed for it, and declined whether an undo has left the pods without its content.
 	due, declined bool
+	// reloading is whether a reload has yet to bring its content to every pod.
+	reloading bool
 	// change is zero unless the record shows that the content has really changed.
 	change change
 }
@@ -99,6 +101,7 @@ func (a *Audit) stampOf(o *workload.Object) *stamp {
 		s.hash = ""
 	}
 	home := o.Metadata.Namespace
+	last := record.LastRollout()
 	for _, use := range source.UsesOf(home, &template.Spec) {
 		entry, found := record.Find(use.Entry(home))
 		if !found || !a.selection.mayNeed(use.Ref) {
@@ -106,13 +109,14 @@ func (a *Audit) stampOf(o *workload.Object) *stamp {
 		}
 		entry.Tags = ""
 		s.uses = append(s.uses, recordedUse{
-			ref:      use.Ref,
-			keys:     use.Keys,
-			entry:    entry,
-			key:      record.Key,
-			due:      slices.Contains(record.DueFor, entry.Ref),
-			declined: slices.Contains(record.Declined(), entry.Ref),
-			change:   changeOf(record, entry, a.isLive(use.Ref, entry)),
+			ref:       use.Ref,
+			keys:      use.Keys,
+			entry:     entry,
+			key:       record.Key,
+			due:       slices.Contains(record.DueFor, entry.Ref),
+			declined:  slices.Contains(record.Declined(), entry.Ref),
+			reloading: last.Reloading() && slices.Contains(last.For, entry.Ref),
+			change:    changeOf(record, entry, a.isLive(use.Ref, entry)),
 		})
 	}
 	return s
@@ -193,7 +197,7 @@ func (a *Audit) stampedUse(pod pods.Pod, w *workloadFacts, use source.Use) *reco
 		recorded := &holder.stamp.uses[i]
 		// restamp rolls nothing for a source that it does not watch, so such an entry may be newer than the pods.
 		followed := recorded.entry.Watch == api.Watched && !recorded.entry.Skipped && !recorded.declined
-		if followed && recorded.ref == use.Ref && covers(recorded.keys, use.Keys) {
+		if followed && !recorded.reloading && recorded.ref == use.Ref && covers(recorded.keys, use.Keys) {
 			return recorded
 		}
 	}

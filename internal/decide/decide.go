@@ -28,6 +28,7 @@ func Decide(f Facts) Decision {
 		Previous:   stored,
 		stored:     f.Record,
 		storedHash: f.Hash,
+		storedPins: f.Pins,
 	}
 	findings := make([]finding, len(f.Sources))
 	for i, s := range f.Sources {
@@ -90,12 +91,13 @@ func (f *Facts) start(d *Decision, stored *api.Record, findings []finding) {
 	d.Outcome, d.Reason = Record, PodsStart
 	same := stored != nil && stored.Due.IsZero() && !stored.RolledBack() && len(api.ChangedSources(stored, d.Record)) == 0
 	// The template could be that of a revision whose pods still run on earlier content.
-	same = same && (!stored.HashReused || !f.Unfinished) && !MissedWrite(stored, f.Hash)
+	unfinished := f.Unfinished || stored.LastRollout().Reloading()
+	same = same && (!stored.HashReused || !unfinished) && !MissedWrite(stored, f.Hash)
 	for i, entry := range d.Record.Entries {
 		_, recorded := stored.Find(entry)
 		same = same && (recorded || f.Sources[i].Use.Via == source.Include)
 	}
-	d.Record.Rollout = rollout.Release(stored, f.Unfinished, f.Now)
+	d.Record.Rollout = rollout.Release(stored, unfinished, f.Now)
 	f.pin(d, nil)
 	if same && d.Pins == f.Pins {
 		return
@@ -202,6 +204,7 @@ func (f *Facts) roll(d *Decision, reason Reason, findings []finding) {
 	if len(d.Unread) == 0 {
 		// What an undo has declined stays out of the pods until it changes again.
 		f.pin(d, api.Without(d.Previous.LastRollout().PinnedToOld, d.Causes))
+		d.entriesIfReloaded = f.entriesIfReloaded(d, findings)
 	}
 	d.Hash = f.Key.Next(f.Hash, d.Record.Digests())
 }

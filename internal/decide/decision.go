@@ -63,9 +63,12 @@ type Decision struct {
 	Previous   *api.Record
 	stored     *api.Record
 	storedHash api.Hash
+	storedPins api.Pins
 	// pinnedToOld lists the sources that stay on their previous copy, because an undo rejected the new content.
 	pinnedToOld       []string
 	recordIfNoRollout *api.Record
+	// entriesIfReloaded is nil unless refreshed files would bring the pods all that calls for the rollout.
+	entriesIfReloaded []api.Entry
 
 	// Triggers are the sources that call for the rollout.
 	Triggers []source.State
@@ -78,6 +81,9 @@ type Decision struct {
 
 // RecordIfNoRollout is the record for as long as no pod restarts. It is nil if there was no decision.
 func (d Decision) RecordIfNoRollout() *api.Record { return d.recordIfNoRollout }
+
+// OnlyFiles reports whether all that calls for the rollout is in files which the app can read again.
+func (d Decision) OnlyFiles() bool { return d.entriesIfReloaded != nil }
 
 // Troubles are what the workload's owner should hear about.
 type Troubles struct {

@@ -18,8 +18,12 @@ func (d Decision) Started(started api.Rollout) Decision {
 	next := *d.Record
 	next.Rollout = &started
 	d.Record = &next
-	if started.InPlace {
+	if started.Reload != nil {
+		next.Entries = d.entriesIfReloaded
+	}
+	if started.KeepsTemplate() {
 		d.Hash = d.storedHash
+		d.Pins = d.storedPins
 		next.Hash = d.storedHash
 		next.HashReused = d.storedHash != ""
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/restamp/restamp/internal/action/reload"
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/gate"
 	"github.com/restamp/restamp/internal/setting"
@@ -25,6 +26,8 @@ type Description struct {
 
 	// rules bear on a rollout whichever source changes.
 	rules []setting.Rule
+	// reloadHindrance is why even a change of files would roll for now, if it would.
+	reloadHindrance string
 }
 
 // HasUnseenSource reports whether a source that can start a rollout is only known from the record.
@@ -87,6 +90,7 @@ func Describe(f Facts) Description {
 // addRecorded adds all that takes a record to tell.
 func (d *Description) addRecorded(f Facts, sources assessments) {
 	d.LastRollout = lastRollout(f.View)
+	d.Reload = reloadOf(f)
 	d.Changes = changes(f.View)
 	d.After = after(f.Before)
 
@@ -95,6 +99,7 @@ func (d *Description) addRecorded(f Facts, sources assessments) {
 	d.Holds = delay.holds
 	d.Window = delay.window
 	d.Wait = delay.wait
+	d.reloadHindrance = reload.Hindrance(f.View, f.Now)
 	d.rules = delay.rules
 	d.Since = since(f.View)
 
@@ -126,6 +131,7 @@ func lastRollout(view *workload.View) *Rollout {
 		return nil
 	}
 	last := &Rollout{At: record.Rollout.At, For: parseSources(record.Rollout.For, view.Namespace)}
+	last.Reload = record.Rollout.Reload != nil
 	if view.Kind.RunsJobs() {
 		last.Job = view.JobName(*record.Rollout)
 	}

@@ -40,9 +40,10 @@ type Effect string
 
 // The effects.
 const (
-	Rolls Effect = "rolls"
-	Waits Effect = "waits"
-	Stays Effect = "stays"
+	Rolls   Effect = "rolls"
+	Reloads Effect = "reloads"
+	Waits   Effect = "waits"
+	Stays   Effect = "stays"
 )
 
 // An Edit is a change to a source that someone considers making.
@@ -115,6 +116,10 @@ func (e Edit) effect(s Standing, d Description, use source.Use) (Effect, string)
 		return Waits, summarise(wait, d.Name)
 	case d.Busy:
 		return Waits, summarise(gate.Wait{Reason: api.WaitJob}, d.Name)
+	case described.Reloads && d.reloadHindrance == "":
+		return Reloads, "in place, with no restart"
+	case described.Reloads:
+		return Rolls, "it would reload, but " + d.reloadHindrance
 	case phase == workload.Paused, phase == workload.OnDelete && !s.View.Evicts:
 		return Waits, "its template changes, but it is paused or replaces pods only when they are deleted"
 	case described.Trigger == TriggerUnknown:

@@ -20,6 +20,8 @@ func provenTerms(o *workload.Object, extensions workload.Extensions) workload.Te
 	isClass := func(name Name) bool { return name.Ref().Kind == api.SecretProviderClass }
 	terms.CSI = slices.ContainsFunc(recordedSources(record, o.Metadata.Namespace), isClass)
 	terms.Eviction = record.LastRollout().Evicts
+	terms.Reload = record.LastRollout().Reload != nil
+	terms.ReloadExec = terms.Reload
 	terms.Ordering = record.Waits == api.WaitOrder
 	return terms
 }
@@ -72,8 +74,10 @@ func complaintsOnAnyTerms(o *workload.Object, complaints []string, extensions wo
 		return nil
 	}
 	widest, _ := o.View(workload.Terms{ // The caller has already read the template.
-		Modes:      workload.Modes{Annotation: true, Reloader: true, Wave: true},
-		Features:   workload.Features{CSI: true, Jobs: true, ReloaderJobs: true, Eviction: true, Ordering: true},
+		Modes: workload.Modes{Annotation: true, Reloader: true, Wave: true},
+		Features: workload.Features{
+			CSI: true, Jobs: true, ReloaderJobs: true, Eviction: true, Ordering: true, Reload: true, ReloadExec: true,
+		},
 		Pinning:    workload.Pinning{ConfigMaps: true, Secrets: true},
 		Extensions: extensions,
 	})

@@ -21,6 +21,8 @@ type Source struct {
 	Basis Basis `json:"basis"`
 	// Pinned is whether the present revision keeps its content of it.
 	Pinned bool `json:"pinned,omitempty"`
+	// Reloads is whether the pods take a change of it with no restart.
+	Reloads bool `json:"reloads,omitempty"`
 }
 
 // Remark is what keeps the source from starting a rollout, if anything is known to.
@@ -115,6 +117,7 @@ func assessSources(f Facts) assessments {
 			Trigger:  a.Trigger,
 			Basis:    a.Basis,
 			Pinned:   pinned,
+			Reloads:  reloads(f, use),
 		})
 		if use.Pinned && !pinned && a.Trigger == Watched && f.Record() != nil {
 			const message = "pinning takes effect at the next rollout, and the present revision gets live config"

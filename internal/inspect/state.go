@@ -96,6 +96,9 @@ func rolloutFailed(e evidence) verdict {
 	if rollout.Phase(e.View, e.Now) != workload.Failed || e.Record().RolledBack() {
 		return verdict{}
 	}
+	if IsReloading(e.Standing) {
+		return reloadFailure(e.Facts)
+	}
 	if e.pods.reason != "" {
 		// The trouble with those pods already gives the remedy.
 		return verdict{state: Failed, detail: failureDetail(e.View, e.pods.reason)}
@@ -139,6 +142,8 @@ func rolloutUnderWay(e evidence) verdict {
 	}
 	v := verdict{state: Rolling}
 	switch {
+	case IsReloading(e.Standing):
+		v.detail = reloadDetail(e.Facts)
 	case e.Record().LastRollout().Job == api.JobWanted:
 		v.detail = "restamp has yet to create the Job " + lastJob(e.View) + "; if that lasts, this workload's Events say why"
 	case e.View.Kind.RunsJobs():

@@ -27,6 +27,8 @@ type Workload struct {
 	Changes []Change `json:"changes,omitempty"`
 	// StalePods is filled in by explain, and by the other commands only where the state turns on the pods.
 	StalePods []StalePod `json:"stalePods,omitempty"`
+	// Reload is absent unless one is under way, or has failed.
+	Reload *Reload `json:"reload,omitempty"`
 	// MissedPins names the pods that have started on live config in spite of a pin.
 	MissedPins []string `json:"missedPins,omitempty"`
 	// TemplateFrom is the Deployment that has an Argo Rollout's template, and that the rest is about.
@@ -65,6 +67,8 @@ type Rollout struct {
 	For []Name    `json:"sources"`
 	// Job names the one that it runs, for a Job or CronJob.
 	Job string `json:"job,omitempty"`
+	// Reload is whether the pods stay, and read their files again.
+	Reload bool `json:"reload,omitempty"`
 }
 
 // A Change is what is known of a write to a source.

@@ -17,6 +17,7 @@ type Metrics struct {
 	Rollouts         *prometheus.CounterVec
 	RolloutsFinished *prometheus.CounterVec
 	DryRunRollouts   prometheus.Counter
+	ReloadCalls      *prometheus.CounterVec
 	RolloutsInFlight prometheus.Gauge
 	OldestDue        *prometheus.GaugeVec
 	Retries          prometheus.Counter
@@ -61,6 +62,8 @@ func New(registry prometheus.Registerer) *Metrics {
 		RolloutsFinished: counters("restamp_rollouts_finished_total", "Rollouts that completed or failed.", "kind", "result"),
 		DryRunRollouts: counters("restamp_dry_run_rollouts_total",
 			"Rollouts that a dry run reported instead of starting.").WithLabelValues(),
+		ReloadCalls: counters("restamp_reload_calls_total",
+			"Calls for a pod to reload, which it accepted or refused, or which found it unreachable.", "result"),
 		RolloutsInFlight: gauge("restamp_rollouts_in_flight", "Rollouts that take up a slot."),
 		OldestDue: gauges("restamp_oldest_due_seconds",
 			"Age of the oldest rollout that waits, or of the oldest run of failed reconciles.", "reason"),

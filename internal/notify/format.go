@@ -109,6 +109,12 @@ func lines(batch []Message) []string {
 
 func (m Message) line() string {
 	workload := fmt.Sprintf("%s %s/%s", m.Kind, m.Namespace, m.Name)
+	if m.Reload {
+		workload = "the reload of " + workload
+	}
+	if m.Pod != "" {
+		workload += " at the pod " + m.Pod
+	}
 	sources := strings.Join(m.Sources, ", ")
 	if m.MoreSources > 0 {
 		sources += fmt.Sprintf(" and %d more", m.MoreSources)

@@ -54,6 +54,9 @@ type Message struct {
 	MoreSources int `json:"moreSources,omitempty"`
 	// RollsBack is whether restamp goes back to the last revision after this failure.
 	RollsBack bool `json:"rollsBack,omitempty"`
+	// Reload is whether the pods stay and read their files again. Pod names the one that such a rollout has failed on.
+	Reload bool   `json:"reload,omitempty"`
+	Pod    string `json:"pod,omitempty"`
 	// Changes say which of their keys changed, and who wrote them, as far as that is known.
 	Changes []api.Change `json:"changes,omitempty"`
 }

@@ -39,10 +39,14 @@ func WrittenAt(written api.Second, asCreated bool) History {
 
 // During is when the container read what one of its uses consumes.
 func (c Container) During(use source.Use) api.Period {
-	if use.Via&(source.SubPath|source.Volume) != 0 {
+	switch {
+	case use.Via == source.Volume && !c.Reloaded.Empty():
+		return c.Reloaded
+	case use.Via&(source.SubPath|source.Volume) != 0:
 		return c.Files
+	default:
+		return c.Variables
 	}
-	return c.Variables
 }
 
 // Judge is for one of the container's uses.

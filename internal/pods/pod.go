@@ -5,6 +5,7 @@
 package pods
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -32,6 +33,7 @@ type Pod struct {
 	Revision string
 	Hash     api.Hash
 	Pins     api.Pins
+	Reload   api.PodReload
 
 	// Finished is whether all of its containers have ended for good.
 	Ready, Terminating, Finished bool
@@ -49,6 +51,8 @@ type Container struct {
 	// Variables holds the moment at which it read its variables, and Files that at which the files were written
 	// that it started with. Neither has an end until it has started.
 	Variables, Files api.Period
+	// Reloaded holds the moment at which the files were written that it has read again since. It may be empty.
+	Reloaded api.Period
 }
 
 // Of reduces a pod.
@@ -64,12 +68,13 @@ func Of(pod *corev1.Pod) Pod {
 		Revision:        pod.Labels[appsv1.ControllerRevisionHashLabelKey],
 		Hash:            api.Hash(pod.Annotations[api.HashAnnotation]),
 		Pins:            api.Pins(pod.Annotations[api.PinsAnnotation]),
+		Reload:          api.ParsePodReload(pod.Annotations[api.PodReloadAnnotation]),
 		Terminating:     pod.DeletionTimestamp != nil,
 		Finished:        hasFinished(pod),
 	}
 	p.Ready, p.Since = readiness(pod)
 	if p.Node != "" && !p.Finished {
-		p.Containers = containersOf(pod)
+		p.Containers = containersOf(pod, p.Reload)
 	}
 	return p
 }
@@ -95,7 +100,7 @@ func readiness(pod *corev1.Pod) (ready bool, since time.Time) {
 	return ready, since
 }
 
-func containersOf(pod *corev1.Pod) (all []Container) {
+func containersOf(pod *corev1.Pod, reload api.PodReload) (all []Container) {
 	clock := clockOf(pod)
 	add := func(spec corev1.Container, statuses []corev1.ContainerStatus, ended ending) {
 		var status corev1.ContainerStatus
@@ -107,6 +112,9 @@ func containersOf(pod *corev1.Pod) (all []Container) {
 		}
 		c := Container{Name: spec.Name, Uses: usesOf(pod, spec)}
 		c.Variables, c.Files = clock.reads(status, ended)
+		if status.State.Running != nil && ended == startsAgain {
+			c.Reloaded = c.reloadedBy(reload)
+		}
 		all = append(all, c)
 	}
 
@@ -128,6 +136,17 @@ func containersOf(pod *corev1.Pod) (all []Container) {
 		add(corev1.Container(spec.EphemeralContainerCommon), pod.Status.EphemeralContainerStatuses, leavesNothing)
 	}
 	return all
+}
+
+// reloadedBy counts only a call that came after the kubelet had to have the reload's content.
+func (c Container) reloadedBy(reload api.PodReload) api.Period {
+	called := api.SecondAfter(reload.Called)
+	restarted := c.Variables.From >= called
+	if !reload.Confirms || !reload.Accepted() || restarted || cmp.Or(reload.Container, c.Name) != c.Name {
+		return api.Period{}
+	}
+	from := min(api.SecondAfter(reload.Rollout), called-1)
+	return api.Period{From: from, Until: max(called, c.Files.Until)}
 }
 
 // isSidecar is for an init container. One that runs to its end may have a restart policy too.

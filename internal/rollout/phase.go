@@ -10,7 +10,10 @@ import (
 // Phase is how the workload's pods stand with its template, whoever wrote that, by one look at its status and record.
 func Phase(view *workload.View, now time.Time) workload.Phase {
 	last := view.Record.LastRollout()
-	progress := view.Progress.After(last.At)
+	progress := view.Progress
+	if !last.KeepsTemplate() {
+		progress = progress.After(last.At)
+	}
 	starting := Starting(view)
 	if starting && (progress.Phase == workload.OnDelete || progress.Phase == workload.Complete) {
 		// Whoever replaces its pods, its controller creates the first ones.

@@ -102,6 +102,7 @@ func (s State) Observe(view *workload.View, now time.Time) (State, api.Result) {
 	if stored := view.Record.LastRollout(); stored.At.Equal(s.At) {
 		// An action notes its own steps in the record, and the watcher any source that the pods have picked up.
 		s.Job = stored.Job
+		s.Reload = stored.Reload
 		s.For = api.Union(s.For, stored.For)
 	}
 	if s.Stage == Paused {
@@ -156,7 +157,7 @@ func (s State) finish(view *workload.View, progress workload.Progress) State {
 			At: s.At, For: old, Halts: old, PinnedToOld: old, Streak: s.Streak, Result: api.ResultUndone,
 		})
 	}
-	done := api.Rollout{At: s.At, For: s.For, Streak: s.Streak, InPlace: s.InPlace, Evicts: s.Evicts}
+	done := api.Rollout{At: s.At, For: s.For, Streak: s.Streak, InPlace: s.InPlace, Evicts: s.Evicts, Reload: s.Reload}
 	if !progress.Finished || len(s.Halts) > 0 || s.Result != "" {
 		done.Result = api.ResultComplete
 	}

@@ -83,6 +83,7 @@ func Release(stored *api.Record, unfinished bool, now time.Time) *api.Rollout {
 	case last.Result == api.ResultFailed, last.Result == "" && unfinished:
 		// Otherwise restarting a failed workload would lift the halt that it caused.
 		last.PinnedToOld = nil
+		last.Reload = nil
 		return &last
 	case stored.RolledBack():
 		return retry(last, now)

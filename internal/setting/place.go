@@ -31,6 +31,7 @@ func (p Place) Annotations() []string {
 			api.OnChangeAnnotation,
 			api.AfterAnnotation,
 			api.DeadlineAnnotation,
+			api.ReloadAnnotation,
 		)
 	case OnSource:
 		return append(hold, api.AllowNamespacesAnnotation, api.MaxRolloutsAnnotation)

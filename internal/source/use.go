@@ -89,7 +89,9 @@ type Use struct {
 	// Excluded is whether the workload asks that this never trigger.
 	Excluded bool
 	// Pinned is whether the workload asks that its revisions keep their content of this.
-	Pinned    bool
+	Pinned bool
+	// Reloads is whether the workload's app can take a change of this with no restart.
+	Reloads   bool
 	Condition Condition
 }
 

@@ -19,6 +19,8 @@ type Features struct {
 	// ReloaderJobs takes Reloader's annotations on a Job or CronJob for restamp.io/on-change.
 	Jobs, ReloaderJobs bool
 	Eviction, Ordering bool
+	// ReloadExec lets a reload run a command.
+	Reload, ReloadExec bool
 }
 
 // Follows reports whether sources of the kind are read at all.

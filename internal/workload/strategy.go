@@ -74,3 +74,15 @@ func (v *View) WithResult(result api.Result) *View {
 	}
 	return &ended
 }
+
+// during is the progress while a reload is unfinished, of which no status tells either.
+func (p Progress) during(last api.Rollout) Progress {
+	if !last.Reloading() {
+		return p
+	}
+	recorded := Progress{Phase: Rolling, Unhealthy: p.Unhealthy, SelfTimed: true, Deadline: p.Deadline}
+	if last.Result == api.ResultFailed {
+		recorded.Phase = Failed
+	}
+	return recorded
+}

@@ -59,6 +59,8 @@ type View struct {
 	Restart bool
 	// Evicts is whether restamp replaces the pods itself.
 	Evicts bool
+	// Reload says how its app takes new files. It is empty unless some use reloads.
+	Reload string
 	// Busy is whether a Job or CronJob lets no Job start now.
 	Busy bool
 	// After names the workloads whose rollouts come first.
@@ -163,6 +165,7 @@ func (o *Object) View(terms Terms) (*View, error) {
 	for _, read := range terms.Readers {
 		read(draft)
 	}
+	v.Progress = v.Progress.during(v.Record.LastRollout())
 	v.complain(v.Policy.Complaints()...)
 	v.complain(o.complaints(terms)...)
 	return v, nil

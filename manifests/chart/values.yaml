@@ -29,6 +29,15 @@ jobs:
 eviction:
   enabled: false
 
+# Have apps take new files with no restart, with restamp.io/reload.
+reload:
+  # It adds the rights to annotate pods, and to forward to their ports.
+  enabled: false
+  # Let a reload be a command. It adds the right to exec in pods.
+  exec: false
+  # The longest that a kubelet leaves a volume's files as they are: one and a half times its syncFrequency.
+  syncPeriod: 90s
+
 # Let a rollout wait for another workload's, with restamp.io/after.
 ordering:
   enabled: false

@@ -63,8 +63,10 @@ customKinds: [{group: a.io, kind: Proxy}, {group: a.io, kind: Mesh}, {group: a.i
 			"secretproviderclasses.secrets-store.csi.x-k8s.io: get list watch", "secretproviderclasspodstatuses.secrets-store.csi.x-k8s.io: get list watch")...)},
 		"Jobs": {values("jobs: {enabled: true}"), append(in(everywhere, scope...), in(everywhere,
 			"jobs.batch: list patch watch", "jobs.batch: create delete get", "cronjobs.batch: list patch watch", "cronjobs/status.batch: patch")...)},
+		"reloads":                         {values("reload: {enabled: true}"), append(in(everywhere, scope...), in(everywhere, "pods: patch", "pods/portforward: create")...)},
+		"reloads by a command":            {values("{reload: {enabled: true, exec: true}, namespaces: [shop]}"), append(in("shop", scope...), in("shop", "pods: patch", "pods/portforward: create", "pods/exec: create")...)},
 		"features that need no right":     {values("{eviction: {enabled: true}, ordering: {enabled: true}, ignoreCreated: true, ignoreDeleted: true}"), in(everywhere, scope...)},
-		"values from before the features": {values("{csi: null, jobs: null, eviction: null, ordering: null, ignoreSecrets: null}"), in(everywhere, scope...)},
+		"values from before the features": {values("{csi: null, jobs: null, eviction: null, ordering: null, reload: null, ignoreSecrets: null}"), in(everywhere, scope...)},
 		"ignored Secrets": {
 			values("{ignoreSecrets: true, namespaces: [shop], dependencyNamespaces: [pki]}"),
 			append(in("shop", slices.DeleteFunc(slices.Clone(scope), func(rule string) bool { return strings.HasPrefix(rule, "secrets:") })...), in("pki", "configmaps: get list watch")...),

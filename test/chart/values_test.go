@@ -103,6 +103,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		"{namespaces: [shop], namespaceSelector: a=b}":      "namespaces and namespaceSelector cannot be combined",
 		`{namespaces: [2024], excludeNamespaces: ["2024"]}`: `"2024" is in both`,
 
+		"reload: {exec: true}":                                           "reload.exec has no effect",
 		"jobs: {enabled: true, reloader: true}":                          "jobs.reloader has no effect",
 		"{ignoreSecrets: true, ignoreConfigMaps: true}":                  "leave nothing to watch",
 		"{ignoreSecrets: true, pinning: {enabled: true, secrets: true}}": "pinning needs to read",

@@ -1,5 +1,5 @@
 # What kwok does in place of a kubelet; simulation.go does the rest. Neither the node nor its pods get an
-# address, so `kubectl logs`, exec and proxy have nothing to dial. A pod's
+# address here, so `kubectl logs` and proxy have nothing to dial. A pod's
 # patches carry its UID, so that a late one fails on a later pod of its name.
 apiVersion: kwok.x-k8s.io/v1alpha1
 kind: Stage

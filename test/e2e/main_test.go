@@ -37,6 +37,8 @@ type environment struct {
 	downgraded sync.Map
 	// pinning holds the users that may create copies.
 	pinning sync.Map
+	// apps answer the calls to pods.
+	apps appsByNamespace
 }
 
 func TestMain(m *testing.M) {
@@ -62,6 +64,12 @@ func run(m *testing.M) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, suite.cluster.Stop()) }()
+
+	stopStreams, err := suite.cluster.ServeStreams(ctx, &suite.apps)
+	defer stopStreams()
+	if err != nil {
+		return err
+	}
 
 	config := rest.CopyConfig(suite.cluster.Config)
 	config.QPS = -1

@@ -24,7 +24,11 @@ const (
 )
 
 // A version is a chart, the image that goes with it, and the program that its users have on their own machine.
-type version struct{ chart, archive, tag, plugin string }
+type version struct {
+	chart, archive, tag, plugin string
+	// values are those that only its chart takes.
+	values string
+}
 
 // suite is what the tests share. TestMain has no other way to hand it to them.
 var suite struct {
@@ -75,6 +79,7 @@ func findVersions(ctx context.Context, dir string) (*toolbox.Box, error) {
 		return nil, err
 	}
 	suite.checkout = version{chart: filepath.Join(root, "manifests", "chart"), archive: filepath.Join(dir, "image.tar"), tag: "checkout"}
+	suite.checkout.values = "reload.enabled=true,reload.exec=true"
 	// make image leaves it there.
 	suite.checkout.plugin = filepath.Join(root, "bin", "linux", "amd64", "restamp")
 
@@ -122,7 +127,8 @@ func install(ctx context.Context, v version) error {
 		"--namespace", ownNamespace, "--create-namespace", "--wait", "--timeout", patience.String(),
 		"--set-string", "image.tag="+v.tag,
 		// There is no cert-manager, and an emulated CPU can outlast the API server's usual patience.
-		"--set", "tls.mode=self-managed,webhook.timeoutSeconds=30,pinning.enabled=true"))
+		"--set", "tls.mode=self-managed,webhook.timeoutSeconds=30,pinning.enabled=true",
+		"--set", v.values))
 	if err != nil {
 		return err
 	}

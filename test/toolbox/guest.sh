@@ -11,7 +11,10 @@ done
 # The kubelet needs the mount of util-linux, and not that of BusyBox.
 get install --yes --download-only --no-install-recommends -o Debug::NoLocking=true \
 	busybox-static containerd containernetworking-plugins mount runc
-for package in cache/archives/*.deb; do
+# Pods run these two servers from the node's disk, since the emulated node would take long to unpack an image of them.
+get download nginx libcrypt1 libpcre2-8-0 libssl3 zlib1g prometheus
+mv "$kernel"_*.deb kernel
+for package in cache/archives/*.deb ./*.deb; do
 	dpkg --extract "$package" root
 done
 # Its owner on the disk is whoever runs this, and not root.

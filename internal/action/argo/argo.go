@@ -28,7 +28,7 @@ type Action struct{ Client kubernetes.Interface }
 func (Action) Handles(w *workload.View) bool { return w.Argo != nil || w.Referred != nil }
 
 // Prepare implements action.Action.
-func (Action) Prepare(w *workload.View, _ action.Progress) (action.Start, gate.Wait) {
+func (Action) Prepare(w *workload.View, _ action.Change, _ action.Progress) (action.Start, gate.Wait) {
 	return action.Start{InPlace: w.Restart}, gate.Wait{}
 }
 

@@ -59,7 +59,7 @@ func TestPrepare(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			view := viewOf(t, apitest.NewServer(t), test.workload, test.referrers...)
 			got := answer{Handles: argo.Action{}.Handles(view)}
-			got.Start, got.Wait = argo.Action{}.Prepare(view, action.Progress{})
+			got.Start, got.Wait = argo.Action{}.Prepare(view, action.Change{}, action.Progress{})
 			if diff := cmp.Diff(test.want, got); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}

@@ -29,7 +29,7 @@ type Action struct{ Client kubernetes.Interface }
 func (Action) Handles(w *workload.View) bool { return w.Evicts }
 
 // Prepare implements action.Action.
-func (Action) Prepare(*workload.View, action.Progress) (action.Start, gate.Wait) {
+func (Action) Prepare(*workload.View, action.Change, action.Progress) (action.Start, gate.Wait) {
 	return action.Start{Evicts: true, Remark: ", so restamp evicts the pods one at a time"}, gate.Wait{}
 }
 

@@ -23,7 +23,7 @@ func (Stuck) Handles(w *workload.View) bool {
 }
 
 // Prepare implements action.Action.
-func (Stuck) Prepare(*workload.View, action.Progress) (action.Start, gate.Wait) {
+func (Stuck) Prepare(*workload.View, action.Change, action.Progress) (action.Start, gate.Wait) {
 	return action.Start{}, gate.Wait{}
 }
 

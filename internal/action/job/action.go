@@ -23,7 +23,7 @@ type Action struct{ Client kubernetes.Interface }
 func (Action) Handles(w *workload.View) bool { return w.Kind.RunsJobs() }
 
 // Prepare implements action.Action. The record follows one Job at a time, so the last must have started.
-func (Action) Prepare(w *workload.View, last action.Progress) (action.Start, gate.Wait) {
+func (Action) Prepare(w *workload.View, _ action.Change, last action.Progress) (action.Start, gate.Wait) {
 	start := action.Start{InPlace: true, Job: api.JobWanted, Remark: ", so a Job runs"}
 	if w.Busy || w.Progress.Phase == workload.Rolling && !last.Yields {
 		return start, gate.Wait{Reason: api.WaitJob}

@@ -16,7 +16,7 @@ type Action struct{}
 func (Action) Handles(*workload.View) bool { return true }
 
 // Prepare implements action.Action.
-func (Action) Prepare(w *workload.View, _ action.Progress) (action.Start, gate.Wait) {
+func (Action) Prepare(w *workload.View, _ action.Change, _ action.Progress) (action.Start, gate.Wait) {
 	if w.Progress.Phase == workload.OnDelete {
 		return action.Start{LeavesPods: "the update strategy is OnDelete"}, gate.Wait{}
 	}

@@ -55,7 +55,7 @@ func TestAction(t *testing.T) {
 				t.Error("the action of last resort does not handle it")
 			}
 
-			start, wait := template.Action{}.Prepare(view, action.Progress{})
+			start, wait := template.Action{}.Prepare(view, action.Change{}, action.Progress{})
 			if diff := cmp.Diff(test.wantStart, start); diff != "" {
 				t.Errorf("start (-want +got):\n%s", diff)
 			}

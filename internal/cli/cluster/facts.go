@@ -59,7 +59,7 @@ func (r *Reader) facts(ctx context.Context, s inspect.Standing) inspect.Facts {
 	hasOlderHolders := func(ref api.Ref) bool {
 		return len(f.Holders.NodesBefore(ref, f.Sources[ref].CreationTimestamp.Time)) > 0
 	}
-	if inspect.HasDoubts(s) || slices.ContainsFunc(immutable, hasOlderHolders) || r.NamePods {
+	if inspect.HasDoubts(s) || inspect.IsReloading(s) || slices.ContainsFunc(immutable, hasOlderHolders) || r.NamePods {
 		f.Staying, f.PodsUnlisted = r.stayingPods(ctx, s)
 	}
 	if s.View.Pins != "" {

@@ -86,6 +86,8 @@ func neededRules(r role, settings inspect.Settings) []rbacv1.PolicyRule {
 		"csi":            settings.CSI,
 		"evict":          settings.Eviction,
 		"jobs":           settings.Jobs,
+		"reload":         settings.Reload,
+		"reload-exec":    settings.ReloadExec,
 		"pin":            settings.Pinning.On(),
 		"pin=configmaps": settings.Pinning.ConfigMaps,
 		"pin=secrets":    settings.Pinning.Secrets,

@@ -30,6 +30,7 @@ func layOutExplanation(p *page, e *inspect.Explanation) {
 		p.row(2, source.From(w.Namespace), describeUse(source))
 	}
 
+	layOutReload(p, w.Reload)
 	layOutStalePods(p, w)
 
 	if len(w.Troubles) > 0 {
@@ -42,16 +43,33 @@ func layOutExplanation(p *page, e *inspect.Explanation) {
 	p.list(uncheckedTitle, e.Unchecked)
 }
 
+// podsShown keeps the list of a large workload's pods short.
+const podsShown = 20
+
+func layOutReload(p *page, reload *inspect.Reload) {
+	if reload == nil || len(reload.Pods) == 0 {
+		return
+	}
+	p.heading("The reload, by pod:")
+	for _, pod := range reload.Pods[:min(len(reload.Pods), podsShown)] {
+		p.row(2, pod.Name, withDetail(pod.Stage, pod.Detail))
+	}
+	layOutRest(p, len(reload.Pods))
+}
+
 func layOutStalePods(p *page, w inspect.Workload) {
-	const shown = 20
 	if len(w.StalePods) > 0 {
 		p.heading("Pods that are stale or in doubt:")
 	}
-	for _, pod := range w.StalePods[:min(len(w.StalePods), shown)] {
+	for _, pod := range w.StalePods[:min(len(w.StalePods), podsShown)] {
 		p.row(2, pod.Name, pod.Source.From(w.Namespace), withDetail(pod.Verdict, pod.Why))
 	}
-	if more := len(w.StalePods) - shown; more > 0 {
-		p.verbatim(2, fmt.Sprintf("and %d more, which -o json lists", more))
+	layOutRest(p, len(w.StalePods))
+}
+
+func layOutRest(p *page, pods int) {
+	if pods > podsShown {
+		p.verbatim(2, fmt.Sprintf("and %d more, which -o json lists", pods-podsShown))
 	}
 }
 
@@ -71,6 +89,9 @@ func layOutFields(p *page, w inspect.Workload) {
 	p.field("Rolls after", inspect.JoinNames(w.After, w.Namespace))
 	if last := w.LastRollout; last != nil {
 		causes := cmp.Or(inspect.JoinNames(last.For, w.Namespace), none)
+		if last.Reload {
+			causes += ", as a reload"
+		}
 		p.field("Last rollout", last.At.Format(time.RFC3339)+", for "+causes)
 		p.field("Last Job", last.Job)
 	}
@@ -101,6 +122,9 @@ func describeUse(s inspect.Source) string {
 	}
 	if s.Pinned {
 		parts = append(parts, "pinned")
+	}
+	if s.Reloads {
+		parts = append(parts, "a change reloads in place")
 	}
 	if s.Basis == inspect.FromRecord {
 		parts = append(parts, "as last recorded")

@@ -23,6 +23,11 @@
 {{- range include "restamp.features" . | fromJsonArray }}
 - --{{ . }}
 {{- end }}
+{{- with .Values.reload }}
+{{- if and .enabled (not (kindIs "invalid" .syncPeriod)) }}
+- --reload-sync-period={{ regexReplaceAll "^[0-9]+$" (include "restamp.text" .syncPeriod) "${0}s" }}
+{{- end }}
+{{- end }}
 {{- if .Values.dryRun }}
 - --dry-run
 {{- end }}

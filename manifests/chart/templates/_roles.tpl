@@ -93,7 +93,7 @@ restamp still works without a rule that is "optional", unless another rule asks 
   apiGroups: [secrets-store.csi.x-k8s.io]
   resources: [secretproviderclasses, secretproviderclasspodstatuses]
   verbs: [get, list, watch]
-- flags: [csi, evict, pin]
+- flags: [csi, evict, pin, reload]
   apiGroups: [""]
   resources: [pods]
   verbs: [list]
@@ -101,6 +101,20 @@ restamp still works without a rule that is "optional", unless another rule asks 
 - flags: [evict, pin]
   apiGroups: [""]
   resources: [pods/eviction]
+  verbs: [create]
+
+# An annotation makes the kubelet refresh a pod's files. The call then goes through the API server.
+- flags: [reload]
+  apiGroups: [""]
+  resources: [pods]
+  verbs: [patch]
+- flags: [reload]
+  apiGroups: [""]
+  resources: [pods/portforward]
+  verbs: [create]
+- flags: [reload-exec]
+  apiGroups: [""]
+  resources: [pods/exec]
   verbs: [create]
 
 # Deleting is for concurrencyPolicy: Replace, and for restamp's earlier copy of a Job.

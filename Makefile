@@ -32,7 +32,8 @@ export GOFLAGS += -trimpath -buildvcs=false
 # slip past this one's exclusions and nolint comments.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 
-GO_TEST := CGO_ENABLED=1 go test -race -count=1 -timeout=45m
+GO_TEST := go test -count=1 -timeout=45m
+GO_TEST_RACE := CGO_ENABLED=1 $(GO_TEST) -race
 TOOLBOX := go -C test run ./cmd/toolbox
 ACTIONLINT := go run github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 
@@ -88,14 +89,19 @@ tools: ## Get the programs of the local cluster, and link them under .cache/bin
 
 # Several packages start a control plane, so they take turns.
 .PHONY: test
-test: tools ## Run the unit and end-to-end tests, with the race detector
-	$(GO_TEST) ./... $(TESTFLAGS)
+test: tools ## Run the unit tests with the race detector, and the end-to-end tests
+	$(GO_TEST_RACE) ./... $(TESTFLAGS)
 	cd packaging && $(GO_TEST) ./... $(TESTFLAGS)
-	cd test && $(GO_TEST) -p=1 $$(go list ./... | grep -Ev '/test/(node|packaging)$$') $(TESTFLAGS)
+	cd test && $(GO_TEST) -p=1 ./chart ./e2e ./manual ./monitoring ./recipes ./tls $(TESTFLAGS)
+
+.PHONY: test-race
+test-race: tools ## Run the end-to-end tests and those of the test tools, with the race detector
+	cd packaging && $(GO_TEST_RACE) ./... $(TESTFLAGS)
+	cd test && $(GO_TEST_RACE) -p=1 $$(go list ./... | grep -Ev '/test/(node|packaging)$$') $(TESTFLAGS)
 
 .PHONY: test-node
 test-node: tools ## Test the image and the chart on a real kubelet, in a QEMU guest
-	cd test && go test -count=1 -timeout=45m -v ./node $(TESTFLAGS)
+	cd test && $(GO_TEST) -v ./node $(TESTFLAGS)
 
 .PHONY: test-packaging
 test-packaging: tools ## Test the dist archive, the image and go install, for this platform
@@ -104,7 +110,7 @@ test-packaging: tools ## Test the dist archive, the image and go install, for th
 .PHONY: test-integrations
 test-integrations: tools ## Test beside Argo Rollouts' controller and Flux's apply engine
 	@$(TOOLBOX) argo-rollouts flux
-	cd test && $(GO_TEST) -tags=integrations -run '^TestReal' ./e2e $(TESTFLAGS)
+	cd test && $(GO_TEST_RACE) -tags=integrations -run '^TestReal' ./e2e $(TESTFLAGS)
 
 .PHONY: test-faults
 test-faults: $(BIN)/faults ## Inject each fault once
@@ -112,11 +118,11 @@ test-faults: $(BIN)/faults ## Inject each fault once
 
 .PHONY: test-all
 test-all: export RESTAMP_E2E_PROFILE := default
-test-all: test test-node test-integrations test-packaging test-faults $(addprefix test-e2e-,$(filter-out default,$(PROFILES))) ## Also test on a real node, the integrations, the packaging, each fault, and end to end under each other config selector and way to opt in
+test-all: test test-race test-node test-integrations test-packaging test-faults $(addprefix test-e2e-,$(filter-out default,$(PROFILES))) ## Also test with the race detector, on a real node, the integrations, the packaging, each fault, and end to end under each other config selector and way to opt in
 
 .PHONY: $(PROFILES:%=test-e2e-%)
 $(PROFILES:%=test-e2e-%): test-e2e-%: tools
-	cd test && RESTAMP_E2E_PROFILE=$* $(GO_TEST) ./e2e $(TESTFLAGS)
+	cd test && RESTAMP_E2E_PROFILE=$* $(GO_TEST_RACE) ./e2e $(TESTFLAGS)
 
 .PHONY: generate
 generate: helm ## Render manifests/plain from the chart

@@ -49,6 +49,8 @@ type turn struct {
 	changes []api.Change
 	// pod is the one that the rollout has failed on, if that is known.
 	pod string
+	// waits is what keeps it from starting.
+	waits api.Wait
 }
 
 // notify logs a turn of a rollout, and sends it to any chat.
@@ -65,6 +67,7 @@ func (r *reconciler) notify(event notify.Event, t turn) {
 		Changes:   t.changes,
 		Reload:    t.Reload != nil,
 		Pod:       t.pod,
+		WaitsFor:  t.waits,
 		RollsBack: event == notify.Failed && r.rollsBack(),
 	})
 }
@@ -112,6 +115,9 @@ func (r *reconciler) announce(p *plan) {
 		r.event(corev1.EventTypeNormal, "RolloutDryRun", message)
 	default:
 		r.announceWait(p)
+		if p.wait.AwaitsPerson() {
+			r.notify(notify.Waiting, turn{causes: p.Causes, changes: next.Changes, waits: p.wait.Reason})
+		}
 	}
 }
 
@@ -148,7 +154,11 @@ func (r *reconciler) announceStart(t turn, how string) {
 	r.state.milestone = ""
 	r.Metrics.Rollouts.WithLabelValues(w.Kind.String()).Inc()
 	r.notify(notify.Started, t)
-	r.event(corev1.EventTypeNormal, "RolloutStarted", causeOf(t.causes)+" changed"+how+start.Remark+aside(t.changes))
+	cause := causeOf(t.causes) + " changed"
+	if r.workload.Record.LastRollout().Forced && len(t.causes) == 0 {
+		cause = advice.Cause(nil)
+	}
+	r.event(corev1.EventTypeNormal, "RolloutStarted", cause+how+start.Remark+aside(t.changes))
 	if start.LeavesPods != "" {
 		message := start.LeavesPods + ", so the pods keep the old " + causeOf(t.causes) + " until you delete them"
 		r.event(corev1.EventTypeWarning, "PodsStale", message)
@@ -175,7 +185,7 @@ func (r *reconciler) announceWait(p *plan) {
 		message += aside(p.Record.Changes)
 	}
 	eventType := corev1.EventTypeNormal
-	if p.wait.NeedsPerson() {
+	if p.wait.IsTrouble() {
 		eventType = corev1.EventTypeWarning
 	}
 	r.event(eventType, p.wait.EventReason(), message)
@@ -204,8 +214,8 @@ func (r *reconciler) announceFailure(t turn, progress action.Progress) {
 	}
 	if r.rollsBack() {
 		message += "; restamp rolls it back"
-	} else if progress.Remedy != "" {
-		message += "; " + progress.Remedy
+	} else if remedy := cmp.Or(progress.Remedy, advice.NoRollback(r.workload.View)); remedy != "" {
+		message += "; " + remedy
 	}
 	// One failure gets one Event, however many leaders see it.
 	// A rollout starts on a whole millisecond, so no other Event has this time.

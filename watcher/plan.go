@@ -149,7 +149,7 @@ func (r *reconciler) schedule(
 	timing := gate.Timing{Settle: r.settleTime(), Pause: w.Pause, Leading: r.leading}
 	if wait := r.state.settling.Check(change, timing, time.Now()); wait.Reason != "" {
 		recordAt := r.state.settling.Since().Add(timing.Unrecorded())
-		lasts := time.Now().After(recordAt)
+		lasts := !time.Now().Before(recordAt)
 		if !lasts && recordAt.Before(wait.Until) {
 			r.requeueAt(recordAt)
 		}

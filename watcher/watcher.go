@@ -97,6 +97,8 @@ func Run(ctx context.Context, config Config) TermEnd {
 		Handler:  w,
 	})
 	w.cache.Start(ctx)
+	stopCounting := w.Metrics.Workloads.CountWith(w.census)
+	defer stopCounting()
 
 	var running sync.WaitGroup
 	for range workers {

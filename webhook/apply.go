@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/action"
+	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/decide"
 	"github.com/restamp/restamp/internal/gate"
@@ -27,7 +29,7 @@ func (s *stamper) reconcile(
 	view *workload.View,
 	v *verdict,
 ) error {
-	if recordOf(r.stored) == nil || !r.checks && !r.rolls && !s.endsSettling(r, view) {
+	if recordOf(r.stored) == nil || !r.checks && !r.rolls && !s.isRelease(r, view) {
 		return nil
 	}
 	facts, err := s.gather(ctx, decide.Reconcile, r, view)
@@ -56,7 +58,11 @@ func (s *stamper) reconcile(
 		MinInterval: s.MinInterval,
 	}
 	if !r.rolls {
-		if waits, err := s.mustWait(ctx, d, view, in); waits || err != nil {
+		wait, certain, err := s.checkGates(ctx, view, in)
+		if wait.Reason != "" {
+			v.warnings = append(v.warnings, warnOfWait(view, d.Causes, wait))
+		}
+		if err != nil || !certain || wait.Reason != "" || !endsSettling(view, d) {
 			return err
 		}
 	}
@@ -119,32 +125,49 @@ func (s *stamper) keepChange(
 	return nil
 }
 
-// endsSettling reports whether the write may start a rollout. A release applies its config
-// first and its workloads last, so a rollout that starts here is one that the tool waits for.
-func (s *stamper) endsSettling(r *request, view *workload.View) bool {
-	record := recordOf(r.stored)
-	ownTiming := view.Settle != nil || view.Pause > 0 || view.Restart || record.Referrer != "" || len(view.After) > 0 ||
-		!view.TemplateStartsPods()
-	return r.reapplied && !s.DryRun && !ownTiming && !view.Progress.Phase.Idle() && record.Due.IsZero()
+// isRelease reports whether the write is a tool's that would wait for a rollout, if one started.
+func (s *stamper) isRelease(r *request, view *workload.View) bool {
+	return r.reapplied && !s.DryRun && !view.Progress.Phase.Idle() && !view.Kind.RunsJobs()
 }
 
-// mustWait reports whether an apply has to leave the rollout to the watcher.
-func (s *stamper) mustWait(ctx context.Context, d decide.Decision, view *workload.View, in gate.Input) (bool, error) {
+// endsSettling reports whether a release may start the rollout. It applies its config
+// first and its workloads last, so a rollout that starts here is one that the tool waits for.
+func endsSettling(view *workload.View, d decide.Decision) bool {
+	ownTiming := view.Settle != nil || view.Pause > 0 || view.Restart || d.Previous.Referrer != "" ||
+		len(view.After) > 0 || !view.TemplateStartsPods()
 	// Only the leader can judge a source's limit, or whether nodes would give new pods the old content.
-	if d.Reason != decide.Changed || d.NeedsHolders ||
-		slices.ContainsFunc(d.Triggers, func(s source.State) bool { return s.Meta.MaxRollouts > 0 }) {
-		return true, nil
-	}
+	limited := slices.ContainsFunc(d.Triggers, func(s source.State) bool { return s.Meta.MaxRollouts > 0 })
+	return d.Reason == decide.Changed && d.Previous.Due.IsZero() && !ownTiming && !limited && !d.NeedsHolders
+}
+
+// checkGates also gives a wait that only the watcher can find, if the record has one.
+// Where it may not read a namespace, it is not certain that there is no other.
+func (s *stamper) checkGates(
+	ctx context.Context, view *workload.View, in gate.Input,
+) (wait gate.Wait, certain bool, _ error) {
+	certain = true
 	in.Rules = append(view.Rules(), gate.RulesOf(in.Changed, view.Namespace)...)
 	for _, name := range []string{view.Namespace, s.OwnNamespace} {
 		namespace, err := s.Metadata.Resource(api.Namespaces()).Get(ctx, name, metav1.GetOptions{})
-		if apierrors.IsForbidden(err) {
-			// The watcher goes by what it last read.
-			return true, nil
-		} else if err != nil {
-			return true, fmt.Errorf("reading the hold and window of namespace %s: %w", name, err)
+		switch {
+		case apierrors.IsForbidden(err):
+			certain = false
+		case err != nil:
+			return wait, false, fmt.Errorf("reading the hold and window of namespace %s: %w", name, err)
+		default:
+			in.Rules = append(in.Rules, setting.NamespaceRule(&namespace.ObjectMeta))
 		}
-		in.Rules = append(in.Rules, setting.NamespaceRule(&namespace.ObjectMeta))
 	}
-	return gate.Check(in).Reason != "", nil
+	wait = gate.Check(in)
+	if wait.Reason == "" && in.Record.Waits == api.WaitHalted {
+		wait = gate.Wait{Reason: api.WaitHalted, By: in.Record.HaltedBy}
+	}
+	return wait, certain, nil
+}
+
+// warnOfWait keeps the success of a release from passing for that of its config.
+func warnOfWait(view *workload.View, causes []string, wait gate.Wait) string {
+	const format = "%s keeps the old %s for now, since its rollout is %.200s"
+	name := view.From(view.Namespace)
+	return fmt.Sprintf(format, name, cmp.Or(advice.Names(causes), "config"), wait.Summary(view.Namespace, name))
 }

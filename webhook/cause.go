@@ -43,7 +43,7 @@ func restamped(r *request) stamp {
 	return next
 }
 
-func causeOf(changed []string) string { return api.CausePrefix + advice.Names(changed) + " changed" }
+func causeOf(changed []string) string { return api.CausePrefix + advice.Cause(changed) }
 
 // causeOfRelease is for a template that someone else has changed,
 // so that the history does not put the rollout down to restamp.

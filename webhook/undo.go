@@ -50,10 +50,10 @@ func (s *stamper) findUndo(ctx context.Context, r *request) error {
 	return nil
 }
 
-// mayUndo reports whether the write is such as the undo commands of kubectl and Argo send.
-// Those name no field manager, whereas the tools that apply a manifest do.
+// mayUndo reports whether the write is such as the undo commands of restamp, kubectl and Argo send.
+// The last two name no field manager, whereas the tools that apply a manifest do.
 func (r *request) mayUndo() bool {
-	if r.stored == nil || r.manager != "" || r.incoming.LacksTemplate() {
+	if r.stored == nil || r.manager != "" && r.manager != api.UndoManager || r.incoming.LacksTemplate() {
 		return false
 	}
 	hash := r.incoming.Stamp().Hash
@@ -61,6 +61,8 @@ func (r *request) mayUndo() bool {
 	switch {
 	case record == nil, hash == r.stored.Stamp().Hash:
 		return false
+	case r.manager == api.UndoManager:
+		return true
 	case hash == "":
 		return record.Unhashed && r.editsAsAnUndo()
 	default:
@@ -98,9 +100,15 @@ func (r *request) undoneStamp() stamp {
 		Entries:  stored.Entries,
 	}
 	next.Rollout = rollout.Undo(*r.undo, r.stored.Stamp().Hash, stored, stored, time.Now())
+	if next.RolledBack() {
+		next.Changes = stored.Changes
+	}
 	undone := stamp{Stamp: workload.Stamp{Hash: r.undo.Hash, Pins: r.undo.Pins, Record: next.String()}}
-	if r.undo.Record != nil {
+	switch {
+	case r.undo.Record != nil:
 		undone.cause = stampOf(r.incoming).cause
+	case r.manager == api.UndoManager && next.RolledBack():
+		undone.cause = api.CausePrefix + "back from the rollout for " + advice.Names(next.Rollout.For)
 	}
 	return undone
 }

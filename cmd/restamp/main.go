@@ -36,10 +36,10 @@ func newRootCommand(file string, args ...string) *cobra.Command {
 		Long: `restamp rolls a Deployment, StatefulSet or DaemonSet once when a ConfigMap or
 Secret that its pods consume changes, and for no other reason.
 
-Install it with its Helm chart, then label both ends:
+Install it with its Helm chart. How a workload opts in depends on the chart's values.
+This prints the command that fits your installation:
 
-  kubectl label deployment/web restamp.io/enabled=true
-  kubectl label secret/db restamp.io/watch=true`,
+  kubectl restamp explain deployment/NAME`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

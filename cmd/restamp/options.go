@@ -106,7 +106,7 @@ func (o *options) addTo(cmd *cobra.Command) {
 		f.Var(choiceValue(&o.notifications.Format, "format", notify.JSON, notify.Slack, notify.Teams), "notify-format",
 			"json, slack or teams")
 		f.Var(
-			parsed(&o.notifications.Events, "events", "started,completed,failed,halted", notify.ParseEvents),
+			parsed(&o.notifications.Events, "events", "waiting,started,completed,failed,halted", notify.ParseEvents),
 			"notify-events",
 			"what to tell of a rollout",
 		)

@@ -2,6 +2,8 @@ package advice
 
 import (
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/rollout"
+	"github.com/restamp/restamp/internal/workload"
 )
 
 // RecordNotWritten is for a record that was left as it is, since writing it would have restarted the pods.
@@ -64,5 +66,29 @@ func HoldLost(where string) Notice {
 		Topic:   "HoldLost",
 		Problem: "the hold that kubectl had set on " + where + " is gone; unless someone has lifted it, Flux has removed it",
 		Remedy:  "a hold from kubectl restamp hold, or from Git, stays",
+	}
+}
+
+// Cause says what a rollout is for. Only one that restamp roll has started to put pins in place has no source.
+func Cause(changed []string) string {
+	if len(changed) == 0 {
+		return api.PinAnnotation + " was set"
+	}
+	return Names(changed) + " changed"
+}
+
+// NotArmed is for a workload whose present revision lacks the pins that it asks for.
+const NotArmed = "pinning and rollback are not armed until its next rollout"
+
+// NoRollback says why restamp.io/on-failure does not take a failed rollout back. It is empty if that is no surprise.
+func NoRollback(view *workload.View) string {
+	last := view.Record.LastRollout()
+	switch {
+	case !view.RollsBack, last.At.IsZero(), last.KeepsTemplate(), rollout.CanRollBack(view):
+		return ""
+	case last.Fallback == nil:
+		return "rollback was not armed, since no revision with pins had come up before this one"
+	default:
+		return "restamp does not roll back, since a release has changed the pod template"
 	}
 }

@@ -1,6 +1,10 @@
 package api
 
-import "k8s.io/apimachinery/pkg/types"
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // An Entry is the record of one use.
 type Entry struct {
@@ -24,8 +28,19 @@ type Entry struct {
 	// still serve the content of an immutable source which this one has replaced.
 	Immutable bool  `json:"immutable,omitempty"`
 	CachedOn  Nodes `json:"cachedOn,omitempty"`
+	// Remainder is zero unless the workload excludes some of the keys.
+	Remainder Remainder `json:"remainder,omitzero"`
 	// Tags only serve to name the keys that change. They never decide a rollout or a write.
 	Tags Tags `json:"tags,omitempty"`
+}
+
+// A Remainder is the consumed content without the keys that the workload excludes.
+type Remainder struct {
+	// Except has those keys, joined by commas.
+	Except string `json:"except"`
+	Digest Digest `json:"digest"`
+	// Seen is the latest version of the source, if that differs from the entry's only in those keys.
+	Seen Version `json:"seen,omitzero"`
 }
 
 // A Digest stands for consumed content. It is empty when there is none.
@@ -67,4 +82,18 @@ type Fingerprint string
 // content. Equal versions prove it even across a change of key.
 func (e Entry) SameContent(other Entry) bool {
 	return e.Digest == other.Digest || !e.IsZero() && e.Version == other.Version
+}
+
+// SameRemainder reports whether a later entry differs in nothing but excluded keys.
+func (e Entry) SameRemainder(later Entry) bool {
+	then, now := e.Remainder, later.Remainder
+	if now.Except == "" {
+		return false
+	}
+	if then.Except == now.Except && then.Digest == now.Digest {
+		return true
+	}
+	// An unchanged source proves it for another key, and for a wider exclusion.
+	narrowed := len(Without(strings.Split(then.Except, ","), strings.Split(now.Except, ","))) > 0
+	return !then.Seen.IsZero() && then.Seen == later.Version && !narrowed
 }

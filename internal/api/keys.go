@@ -77,6 +77,8 @@ const (
 	CheckManager = "restamp-check"
 	// RollManager marks a write that asks the webhook to start the rollout that waits.
 	RollManager = "restamp-roll"
+	// UndoManager marks a write that brings back the stamp of an earlier revision.
+	UndoManager = "restamp-undo"
 )
 
 // CausePrefix tells restamp's change-cause from anyone else's.

@@ -17,6 +17,7 @@ import (
 	"github.com/restamp/restamp/internal/cli/query"
 	"github.com/restamp/restamp/internal/cli/roll"
 	"github.com/restamp/restamp/internal/cli/status"
+	"github.com/restamp/restamp/internal/cli/undo"
 	"github.com/restamp/restamp/internal/cli/wait"
 )
 
@@ -29,6 +30,7 @@ func Commands(program query.Program) []*cobra.Command {
 		audit.NewCommand(program),
 		history.NewCommand(program),
 		history.NewDiffCommand(program),
+		undo.NewCommand(program),
 		hold.NewCommand(program),
 		hold.NewReleaseCommand(program),
 		roll.NewCommand(program),

@@ -62,6 +62,9 @@ func Decide(f Facts) Decision {
 		d.Hash = f.Revision.Hash
 		d.Pins = f.Revision.Pins
 		d.Record.Rollout = rollout.Undo(f.Revision, f.Hash, stored, d.Record, f.Now)
+		if d.Record.RolledBack() {
+			d.Record.Changes = stored.Changes
+		}
 	case OptIn:
 		d.Outcome, d.Reason = Record, OptedIn
 		for _, found := range findings {
@@ -174,6 +177,8 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 		f.roll(d, Reverted, findings)
 	case !d.recordIfNoRollout.Due.IsZero():
 		f.roll(d, Due, findings)
+	case f.Forced && len(stored.Declined()) == 0 && slices.ContainsFunc(findings, f.awaitsPin):
+		f.roll(d, Unpinned, findings)
 	default:
 		d.Reason = d.upkeep(d.recordIfNoRollout)
 		if d.Reason != Current {

@@ -29,6 +29,7 @@ const (
 	Due             Reason = "due"              // a rollout was put off earlier
 	MissedAdmission Reason = "missed-admission" // the pods of an unstamped template may be older than a source
 	Reverted        Reason = "reverted"         // content has changed back, and some container may have the other
+	Unpinned        Reason = "unpinned"         // restamp roll asks for a revision that has the pins
 	FirstRecord     Reason = "first-record"     // there was no readable record
 	Rekeyed         Reason = "rekeyed"          // the record was made with another key
 	SourcesMoved    Reason = "sources-moved"    // one was added, dropped, labelled or has arrived

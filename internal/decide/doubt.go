@@ -84,7 +84,10 @@ func (f *Facts) inherit(found *finding, then api.Entry, stored *api.Record) {
 
 // hasLiveContent reports whether the record would have the source's content even with no rollout.
 func (found *finding) hasLiveContent() bool {
-	return found.verdict != blocks && found.ifRolled != nil && found.ifNoRollout.SameContent(*found.ifRolled)
+	if found.verdict == blocks || found.ifRolled == nil {
+		return false
+	}
+	return found.ifNoRollout.SameContent(*found.ifRolled) || found.ifNoRollout.SameRemainder(*found.ifRolled)
 }
 
 // noteDoubt adds the time in which the source may have had other content than the record's.
@@ -97,9 +100,7 @@ func (f *Facts) noteDoubt(found *finding, then api.Entry, recorded bool, stored 
 	doubt := &found.ifNoRollout.Doubt
 
 	switch {
-	case !recorded && stored == nil:
-		found.doubtUntilWritten(f.missedAdmission(stored))
-	case !recorded && found.Use.Via != source.Include && (!f.KeepsPods || MissedWrite(stored, f.Hash)):
+	case !recorded && f.podsMayPredate(found.Use, stored):
 		found.doubtUntilWritten(f.missedAdmission(stored))
 	case !recorded:
 		// Only the settings have changed, or a template that starts no pod.
@@ -112,7 +113,7 @@ func (f *Facts) noteDoubt(found *finding, then api.Entry, recorded bool, stored 
 		if doubt.From != api.Beginning && !stored.HashReused && stored.Key == f.Key.ID() && !stored.RolledBack() {
 			found.ifRolled.Earlier = api.Earlier{Digest: then.Digest, Hash: f.Hash, Until: doubt.From}
 		}
-	case found.Writes.Unwatched && watched && found.hasLiveContent() && found.Meta.UID != then.UID && !found.Meta.Untouched:
+	case watched && found.restoredAndWritten(then):
 		// The record knows nothing of what it had between its creation and its last write.
 		found.doubtUntilWritten(true)
 	case found.mayHavePassed(then):
@@ -123,6 +124,16 @@ func (f *Facts) noteDoubt(found *finding, then api.Entry, recorded bool, stored 
 	}
 }
 
+// podsMayPredate reports whether pods may have started on a use that the record lacks, at a time that it does not say.
+func (f *Facts) podsMayPredate(use source.Use, stored *api.Record) bool {
+	return stored == nil || use.Via != source.Include && (!f.KeepsPods || MissedWrite(stored, f.Hash))
+}
+
+// restoredAndWritten reports whether the source was created again and then written, all before restamp first ran.
+func (found *finding) restoredAndWritten(then api.Entry) bool {
+	return found.Writes.Unwatched && found.hasLiveContent() && found.Meta.UID != then.UID && !found.Meta.Untouched
+}
+
 // dueWithoutDoubt reports whether a rollout is due for the source, and the record does not say since when it differed.
 func dueWithoutDoubt(stored *api.Record, ref string) bool {
 	noted := func(e api.Entry) bool { return e.Ref == ref && !e.Doubt.Empty() }
@@ -131,7 +142,10 @@ func dueWithoutDoubt(stored *api.Record, ref string) bool {
 
 // mayHavePassed reports whether the source has the recorded content again, after a version that may have had other.
 func (found *finding) mayHavePassed(then api.Entry) bool {
-	if !found.Writes.Uncompared || found.Use.Excluded || !found.hasLiveContent() || then.Digest != found.ifRolled.Digest {
+	if !found.Writes.Uncompared || found.Use.Excluded || !found.hasLiveContent() {
+		return false
+	}
+	if then.Digest != found.ifRolled.Digest && !then.SameRemainder(*found.ifRolled) {
 		return false
 	}
 	if found.Presence == source.Missing {

@@ -26,7 +26,7 @@ func (f *Facts) entriesIfReloaded(d *Decision, findings []finding) []api.Entry {
 		}
 		record.Add(entry)
 	}
-	if d.Previous == nil || len(api.Without(d.Causes, reloaded)) > 0 {
+	if d.Previous == nil || len(reloaded) == 0 || len(api.Without(d.Causes, reloaded)) > 0 {
 		return nil
 	}
 	return record.Entries

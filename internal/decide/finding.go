@@ -71,6 +71,7 @@ func (f *Facts) examine(s source.State, stored *api.Record) finding {
 	case !recorded,
 		stored == nil,
 		entry.Keys != blank.Keys,
+		entry.Remainder.Except != string(s.Use.Except) && entry.Digest != "" && s.Meta.Version == entry.Version,
 		stored.Key != f.Key.ID(),
 		entry.Lacking,
 		s.Use.Required && entry.Digest == "",
@@ -91,6 +92,7 @@ func (f *Facts) entryOf(s source.State, entry api.Entry) api.Entry {
 		entry.Immutable = s.Meta.Immutable
 		if !s.Lacking() {
 			entry.Digest = s.Content.Digest
+			entry.Remainder = s.Content.Remainder
 		}
 		if !s.Lacking() && s.Use.Namespace == f.Namespace {
 			entry.Tags = s.Content.Tags
@@ -119,10 +121,14 @@ func compareMetadata(s source.State, entry api.Entry) finding {
 		fresh := found.ifNoRollout
 		fresh.Skipped = false
 		found.ifRolled = &fresh
-	} else if triggers(s.Use, s.Meta.Watch) {
+	} else if triggers(s.Use, s.Meta.Watch) && !differsOnlyInExcludedKeys(s, entry) {
 		found.verdict = unread
 	}
 	return found
+}
+
+func differsOnlyInExcludedKeys(s source.State, entry api.Entry) bool {
+	return entry.Remainder.Except == string(s.Use.Except) && entry.Remainder.Seen == s.Meta.Version
 }
 
 // adopt takes a use into the record, assuming that the pods have today's content.
@@ -149,6 +155,11 @@ func (f *Facts) compare(s source.State, then, now api.Entry) finding {
 	case then.SameContent(now), f.firstArrival(s, then) && !pinnedToOld:
 		found.ifNoRollout = now
 		found.ifNoRollout.Skipped = then.Skipped
+	case then.SameRemainder(now):
+		// The digest stays that of what the pods started with, so that lifting the exclusion rolls them.
+		found.ifNoRollout.Watch = now.Watch
+		found.ifNoRollout.Remainder = now.Remainder
+		found.ifNoRollout.Remainder.Seen = now.Version
 	case f.IgnoreCreated && created && triggers(s.Use, now.Watch):
 		found.ifNoRollout = now
 		found.ifNoRollout.Skipped = !s.Use.Gates

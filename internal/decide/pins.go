@@ -53,3 +53,10 @@ func (f *Facts) asPinned(entry, blank api.Entry, recorded bool, stored *api.Reco
 	blank.Digest, blank.Watch = pin.Digest, api.Watched
 	return blank, true
 }
+
+// awaitsPin reports whether the next revision would pin a use that the present one does not.
+func (f *Facts) awaitsPin(found finding) bool {
+	entry := found.ifNoRollout
+	_, pinned := f.pins.Find(entry)
+	return found.Use.Pinned && !pinned && entry.Watch == api.Watched && entry.Digest != ""
+}

@@ -35,8 +35,13 @@ func (w Wait) isQueue() bool {
 	return w.Reason == api.WaitSlot || w.Reason == api.WaitSourceLimit || w.Reason == api.WaitListing
 }
 
-// NeedsPerson reports whether something is wrong, so that its Event is a Warning.
-func (w Wait) NeedsPerson() bool {
+// AwaitsPerson reports whether it is up to someone when the rollout starts.
+func (w Wait) AwaitsPerson() bool {
+	return w.Complaint != "" || w.Reason == api.WaitHold || w.Reason == api.WaitHalted
+}
+
+// IsTrouble reports whether something is wrong, so that its Event is a Warning.
+func (w Wait) IsTrouble() bool {
 	return w.Complaint != "" || w.Reason == api.WaitFlapping || w.Reason == api.WaitHalted
 }
 
@@ -88,21 +93,21 @@ func (w Wait) words(home, name string) (summary, explanation string) {
 			w.By + ", another dependent of " + source + ", has failed on it or was rolled back; " +
 				"the rollout waits until that recovers or the source changes again"
 	case api.WaitSourceLimit:
-		return "waiting its turn under " + api.MaxRolloutsAnnotation,
+		return "queued behind other rollouts",
 			"the rollout waits for other dependents of " + source + ", " +
 				"since as many are rolling as its " + api.MaxRolloutsAnnotation + " allows"
 	case api.WaitSlot:
-		return "waiting its turn under --max-rollouts",
+		return "queued behind other rollouts",
 			"the rollout waits for others to end, since as many are under way as --max-rollouts allows"
 	case api.WaitListing:
-		return "waiting until restamp has listed all workloads",
+		return "queued while restamp starts up",
 			"the rollout waits until restamp has listed all workloads, without which it cannot keep to its limits; " +
 				"its log says why that fails"
 	case api.WaitOrder:
-		return "waiting for the rollout of " + cmp.Or(w.By, "another workload"),
+		return "queued behind the rollout of " + cmp.Or(w.By, "another workload"),
 			"the rollout waits for that of " + w.By + ", by " + api.AfterAnnotation
 	case api.WaitJob:
-		return "suspended, or waiting for an earlier Job to end",
+		return "suspended, or queued behind an earlier Job",
 			"the Job waits while this workload is suspended, or an earlier Job has yet to end"
 	case api.WaitBlocked:
 		return "a source is missing", "the rollout waits for a source that is missing"

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/restamp/restamp/internal/action/reload"
+	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/gate"
 	"github.com/restamp/restamp/internal/setting"
@@ -21,6 +22,8 @@ type Description struct {
 	SourceWritten bool
 	// Versions are those of the sources whose metadata has been read.
 	Versions []api.Version
+	// PinPending is whether the next revision would pin a source that the present one does not.
+	PinPending bool
 	// Busy is whether a Job or CronJob lets no Job start now, and Suspended whether only a person can end that.
 	Busy, Suspended bool
 
@@ -110,6 +113,11 @@ func (d *Description) addRecorded(f Facts, sources assessments) {
 	d.State = v.state
 	d.Detail = v.detail
 
+	d.PinPending = sources.pinPending
+	if d.PinPending && d.State == Current {
+		d.Detail = advice.NotArmed
+	}
+
 	missed := missedPinsOf(f)
 	d.MissedPins = missed.pods
 	d.Detail = joinDetails(d.Detail, missed.detail)
@@ -145,17 +153,21 @@ func changes(view *workload.View) []Change {
 		if err != nil {
 			continue
 		}
-		all = append(all, Change{
-			Name:        SourceName(ref),
-			Keys:        change.Keys,
-			MoreKeys:    change.More,
-			RemovedKeys: change.Removed,
-			Writer:      change.By,
-			At:          change.At,
-			Text:        change.String(),
-		})
+		all = append(all, changeOf(ref, change))
 	}
 	return all
+}
+
+func changeOf(ref api.Ref, change api.Change) Change {
+	return Change{
+		Name:        SourceName(ref),
+		Keys:        change.Keys,
+		MoreKeys:    change.More,
+		RemovedKeys: change.Removed,
+		Writer:      change.By,
+		At:          change.At,
+		Text:        change.String(),
+	}
 }
 
 func after(before []*workload.View) []Name {

@@ -96,7 +96,7 @@ func TestDescribe(t *testing.T) {
 			deployment().Unrecorded().SettingsUnknown(),
 			current(func(w *Workload) {
 				w.State = Unrecorded
-				w.Detail = "restamp has not recorded its sources"
+				w.Detail = "restamp has not taken it up yet"
 				w.Installation = ""
 				w.Sources[0].Trigger = TriggerUnknown
 				w.Troubles = []Trouble{{reasonUnrecorded, w.Detail + ": if that lasts, restamp is not at work here", runDoctor}}

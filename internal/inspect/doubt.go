@@ -194,5 +194,5 @@ func writeMissed(e evidence) verdict {
 	if !decide.MissedWrite(e.Record(), e.View.Hash) {
 		return verdict{}
 	}
-	return verdict{state: Pending, detail: "restamp has yet to check the pods after a write that its webhook missed"}
+	return verdict{state: Pending, detail: "it was changed while restamp was away, and its pods are about to be checked"}
 }

@@ -73,7 +73,7 @@ func TestThePodsDecideWhereTheRecordHasADoubt(t *testing.T) {
 		},
 		"a write that the webhook missed": {
 			deployment().Record(func(r *api.Record) { r.Hash = "dropped" }),
-			outcome{Pending, "restamp has yet to check the pods after a write that its webhook missed", nil},
+			outcome{Pending, "it was changed while restamp was away, and its pods are about to be checked", nil},
 		},
 	}.run(t)
 }

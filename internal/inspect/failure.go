@@ -41,7 +41,7 @@ func failureRemedy(f Facts) (string, Command) {
 		}
 		return remedy, describe
 	default:
-		return "find out why, and mend the config, which rolls it again", describe
+		return "find out why, and mend the config, which rolls it again, or go back with restamp undo", describe
 	}
 }
 

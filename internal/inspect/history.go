@@ -30,10 +30,13 @@ type Revision struct {
 	Template bool     `json:"templateChanged,omitempty"`
 	Sources  []Name   `json:"sources,omitempty"`
 	Pinned   []Name   `json:"pinned,omitempty"`
+	// Failed and Undone say how its rollout ended, if that is known.
+	Failed bool `json:"failed,omitempty"`
+	Undone bool `json:"undone,omitempty"`
 }
 
-// HistoryOf compares each revision with the one before.
-func HistoryOf(name Name, revisions []*revision.Revision) *History {
+// HistoryOf compares each revision with the one before. The record is the workload's, and may be nil.
+func HistoryOf(name Name, revisions []*revision.Revision, record *api.Record) *History {
 	history := &History{Format: Format, Workload: name}
 	for i, r := range revisions {
 		entry := Revision{
@@ -48,9 +51,39 @@ func HistoryOf(name Name, revisions []*revision.Revision) *History {
 			entry.Template = !equality.Semantic.DeepEqual(bareTemplate(before), bareTemplate(r))
 			entry.Sources = parseSources(changedSources(before, r), r.Namespace)
 		}
+		entry.Failed = record.LastRollout().Result == api.ResultFailed
+		if later := revisions[i+1:]; len(later) > 0 {
+			entry.Undone = wasUndone(r, record) || wasUndone(r, recordOf(later[0]))
+			entry.Failed = hasFailed(r, later[0]) || wasUndone(r, record) && record.LastRollout().Automatic
+		}
 		history.Revisions = append(history.Revisions, entry)
 	}
 	return history
+}
+
+// recordOf is nil if the revision has none. A ReplicaSet has the last one of its time,
+// and a ControllerRevision the first.
+func recordOf(r *revision.Revision) *api.Record {
+	record, _ := api.ParseRecord(r.Annotations[api.RecordAnnotation])
+	return record
+}
+
+// hasFailed goes by the revision's own record, and by what the rollout of the next one took over from it.
+func hasFailed(r, next *revision.Revision) bool {
+	successor := recordOf(next).LastRollout()
+	tookOverFailure := successor.WasFailing && len(successor.ChangedWhileUnhealthy) == 0
+	return recordOf(r).LastRollout().Result == api.ResultFailed || tookOverFailure
+}
+
+// wasUndone reports whether the record is of an undo that has left the revision.
+func wasUndone(r *revision.Revision, record *api.Record) bool {
+	left := record.LastRollout().UndoneFromHash
+	return left != "" && left == api.Hash(r.Template.Annotations[api.HashAnnotation])
+}
+
+// sameRelease reports whether two revisions differ in nothing but restamp's stamp.
+func sameRelease(a, b *revision.Revision) bool {
+	return slices.Equal(imagesOf(a), imagesOf(b)) && equality.Semantic.DeepEqual(bareTemplate(a), bareTemplate(b))
 }
 
 func pinsOf(r *revision.Revision) api.PinList {
@@ -74,8 +107,8 @@ func contentOf(r *revision.Revision) *api.Record {
 		known.Entries = append(known.Entries, api.Entry{Ref: pin.Ref, Keys: pin.Keys, Digest: pin.Digest})
 	}
 
-	record, err := api.ParseRecord(r.Annotations[api.RecordAnnotation])
-	if err != nil || cmp.Or(pins.Key, record.Key) != record.Key {
+	record := recordOf(r)
+	if record == nil || cmp.Or(pins.Key, record.Key) != record.Key {
 		return known
 	}
 	known.Key = record.Key

@@ -4,9 +4,13 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/gate"
+	"github.com/restamp/restamp/internal/rollout"
 	"github.com/restamp/restamp/internal/setting"
+	"github.com/restamp/restamp/internal/workload"
 )
 
 // A Hold is in force on the named object.
@@ -27,7 +31,7 @@ func (h Hold) Effect() string {
 	case h.Kind == setting.NamespaceKind:
 		what = "every rollout in it"
 	case h.Ref() != api.Ref{}:
-		what = "its changes from all its dependents"
+		what = "each rollout for its changes that has yet to start"
 	}
 	terms := setting.Hold{Reason: h.Reason, Until: h.Until}
 	return "holds " + what + terms.Terms()
@@ -50,6 +54,34 @@ func HoldsOf(rules []setting.Rule, now time.Time, installations ...*Installation
 		}
 	}
 	return holds
+}
+
+// IsRollingFor reports whether restamp has started a rollout that has yet to complete.
+// If there are sources, it must be for one of them.
+func IsRollingFor(s Standing, sources []api.Ref, now time.Time) bool {
+	last := s.Record().LastRollout()
+	if last.At.IsZero() || last.Result == api.ResultComplete || last.Result == api.ResultUndone {
+		return false
+	}
+	phase := rollout.Phase(s.View, now)
+	unfinished := phase == workload.Rolling || phase == workload.Failed || !s.Object.Observed()
+	return unfinished && (len(sources) == 0 || len(causesAmong(last.For, sources, s.View.Namespace)) > 0)
+}
+
+// causesAmong returns those of a record's causes that name one of the sources.
+func causesAmong(causes []string, sources []api.Ref, home string) []string {
+	return slices.DeleteFunc(slices.Clone(causes), func(cause string) bool {
+		return !slices.ContainsFunc(sources, func(ref api.Ref) bool { return ref.From(home) == cause })
+	})
+}
+
+// HoldWillBeErased is empty unless the object's producer rewrites its metadata.
+func HoldWillBeErased(object *metav1.ObjectMeta) string {
+	if object.Labels["secrets-store.csi.k8s.io/managed"] != "true" {
+		return ""
+	}
+	return "the Secrets Store CSI driver may erase this hold as it rewrites the Secret: " +
+		"put " + api.HoldAnnotation + " in the SecretProviderClass's secretObjects, or hold the workloads"
 }
 
 // namespaceRules are those of the namespaces that have been read.

@@ -21,7 +21,7 @@ func withoutRecord(f Facts) verdict {
 		message := "a change of config rolls nothing, since " + detail
 		return verdict{NotOptedIn, detail, []Trouble{{reasonNotOptedIn, message, command}}}
 	}
-	detail := "restamp has not recorded its sources"
+	detail := "restamp has not taken it up yet"
 	if f.View.RecordErr != nil {
 		detail = f.View.RecordErr.Error()
 	}
@@ -47,6 +47,10 @@ func whyNotOptedIn(f Facts) (string, Command) {
 		return "it opts out with " + api.EnabledLabel, label
 	}
 	detail := "it lacks the label " + enabled
+	if f.terms.NamespaceLabel && !f.Namespace.Enrols() {
+		detail = "neither it nor its namespace has the label " + enabled
+		label = Shell("kubectl", "label", "namespace", f.View.Namespace, enabled, "--overwrite")
+	}
 	if mode, found := modeThatOptsIn(f); found {
 		detail += fmt.Sprintf(", and the way in which it opts in needs %s among the chart's optIn", mode)
 	}

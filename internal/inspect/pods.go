@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/restamp/restamp/internal/advice"
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/pin"
 	"github.com/restamp/restamp/internal/pods"
 	"github.com/restamp/restamp/internal/rollout"
@@ -86,8 +87,18 @@ func keptByUnreadyPod(f Facts) stalePods {
 		return stalePods{}
 	}
 	reason := "it waits for the pod " + strings.Join(stuck, " and ") + ", which has an earlier template and is not ready"
+	if live := liveAfterUndo(f); len(live) > 0 {
+		message := reason + ": restore " + advice.Names(live) + " first, since a new pod would get what this one has"
+		return stalePods{reason, []Trouble{{Reason: reasonPodStuck, Message: message}}}
+	}
 	message := reason + ": delete that pod, and the rollout goes on"
 	return stalePods{reason, []Trouble{{reasonPodStuck, message, deletePods(set.Namespace, stuck...)}}}
+}
+
+// liveAfterUndo names the sources that an undo has gone back from, and that new pods get all the same.
+func liveAfterUndo(f Facts) []string {
+	pinned := api.Without(f.Record().LastRollout().PinnedToOld, f.WithoutCopy)
+	return api.Without(f.Record().Declined(), pinned)
 }
 
 // unreadyPods are those of the StatefulSet that are neither ready nor being deleted.

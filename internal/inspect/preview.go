@@ -2,9 +2,7 @@ package inspect
 
 import (
 	"slices"
-	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/restamp/restamp/internal/api"
@@ -14,22 +12,25 @@ import (
 	"github.com/restamp/restamp/internal/workload"
 )
 
-// A Preview is what an edit of a source would do.
+// A Preview is a source's story, and what an edit of it would do.
 type Preview struct {
-	Format      int        `json:"format"`
-	Source      Name       `json:"source"`
-	Presence    Presence   `json:"presence"`
-	MaxRollouts int        `json:"maxRollouts,omitempty"`
-	Consumers   []Consumer `json:"consumers"`
-	Warnings    []string   `json:"warnings,omitempty"`
-	Unchecked   []string   `json:"unchecked"`
+	Format      int      `json:"format"`
+	Source      Name     `json:"source"`
+	Presence    Presence `json:"presence"`
+	MaxRollouts int      `json:"maxRollouts,omitempty"`
+	Story
+	Consumers []Consumer `json:"consumers"`
+	Warnings  []string   `json:"warnings,omitempty"`
+	Unchecked []string   `json:"unchecked"`
 }
 
 // A Consumer is one use of the source by a workload, whether or not that has opted in.
 type Consumer struct {
 	Name
 	// Keys is absent if all are consumed.
-	Keys   []string `json:"keys,omitempty"`
+	Keys []string `json:"keys,omitempty"`
+	// Except are those of them that it excludes.
+	Except []string `json:"except,omitempty"`
 	Effect Effect   `json:"effect"`
 	// Detail is prose, and may be reworded.
 	Detail string `json:"detail,omitempty"`
@@ -46,53 +47,41 @@ const (
 	Stays   Effect = "stays"
 )
 
-// An Edit is a change to a source that someone considers making.
-type Edit struct {
-	Source   api.Ref
-	Presence Presence
-	// Object is nil unless the source is present.
-	Object *metav1.ObjectMeta
-	Now    time.Time
-}
-
 // meta is zero unless the source is present. Whether it is watched is for each workload's description to say.
-func (e Edit) meta() source.Meta {
-	if e.Object == nil {
+func (all Dependents) meta() source.Meta {
+	if all.Object == nil {
 		return source.Meta{}
 	}
-	return source.MetaOf(e.Object, labels.Everything())
+	return source.MetaOf(all.Object, labels.Everything())
 }
 
 // ReachesOtherNamespaces reports whether the source consents to any.
-func (e Edit) ReachesOtherNamespaces() bool { return len(e.meta().Consent) > 0 }
+func (all Dependents) ReachesOtherNamespaces() bool { return len(all.meta().Consent) > 0 }
 
-// Preview sums up what [Edit.Consumers] has found for each workload.
-func (e Edit) Preview(consumers []Consumer) *Preview {
-	meta := e.meta()
+// Preview says what an edit would do for each use of the source.
+func (all Dependents) Preview() *Preview {
+	meta := all.meta()
 	preview := &Preview{
 		Format:      Format,
-		Source:      SourceName(e.Source),
-		Presence:    e.Presence,
+		Source:      SourceName(all.Source),
+		Presence:    all.Presence,
 		MaxRollouts: meta.MaxRollouts,
-		Consumers:   append([]Consumer{}, consumers...),
+		Story:       all.Story(),
+		Consumers:   []Consumer{},
 		Warnings:    meta.Complaints,
+	}
+	for _, w := range all.Workloads {
+		for _, use := range w.UsesOf(all.Source) {
+			consumer := Consumer{Name: w.Description.Name, Keys: use.Keys.List(), Except: use.Except.List()}
+			consumer.Effect, consumer.Detail = all.effect(w.Standing, w.Description, use)
+			preview.Consumers = append(preview.Consumers, consumer)
+		}
 	}
 	slices.SortStableFunc(preview.Consumers, func(a, b Consumer) int { return a.Compare(b.Name) })
 	return preview
 }
 
-// Consumers says what the edit would do for each of the workload's uses of the source.
-func (e Edit) Consumers(s Standing, d Description) []Consumer {
-	var consumers []Consumer
-	for _, use := range s.UsesOf(e.Source) {
-		consumer := Consumer{Name: d.Name, Keys: use.Keys.List()}
-		consumer.Effect, consumer.Detail = e.effect(s, d, use)
-		consumers = append(consumers, consumer)
-	}
-	return consumers
-}
-
-func (e Edit) effect(s Standing, d Description, use source.Use) (Effect, string) {
+func (all Dependents) effect(s Standing, d Description, use source.Use) (Effect, string) {
 	described := describedUse(d, use)
 	switch {
 	case d.State == NotOptedIn, d.State == OutOfScope:
@@ -107,7 +96,7 @@ func (e Edit) effect(s Standing, d Description, use source.Use) (Effect, string)
 		return Waits, d.Detail
 	}
 
-	wait := e.wait(s, d, use)
+	wait := all.wait(s, d, use)
 	phase := s.Object.Progress().Phase
 	switch {
 	case wait.Reason == api.WaitDryRun:
@@ -141,10 +130,10 @@ func describedUse(d Description, use source.Use) Source {
 }
 
 // wait asks the gates about the rollout that the edit would call for.
-func (e Edit) wait(s Standing, d Description, use source.Use) gate.Wait {
-	edited := source.State{Use: use, Depth: source.Listed, Meta: e.meta()}
+func (all Dependents) wait(s Standing, d Description, use source.Use) gate.Wait {
+	edited := source.State{Use: use, Depth: source.Listed, Meta: all.meta()}
 	input := gate.Input{
-		Now:    e.Now,
+		Now:    all.Now,
 		Rules:  append([]setting.Rule{edited.Rule(d.Namespace)}, d.rules...),
 		Record: s.Record(),
 	}

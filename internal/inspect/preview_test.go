@@ -25,14 +25,15 @@ func TestEffectOfAnEdit(t *testing.T) {
 		"held":                      {deployment().Held(), Waits, "held"},
 		"held by the source":        {deployment().SourceAnnotation("db", api.HoldAnnotation, "true"), Waits, "held by secret/db"},
 		"another source is held":    {deployment().EnvFrom("extra").SourceAnnotation("extra", api.HoldAnnotation, "true"), Rolls, ""},
-		"suspended":                 {cronJob().Set("spec.suspend", true), Waits, "suspended, or waiting for an earlier Job to end"},
+		"suspended":                 {cronJob().Set("spec.suspend", true), Waits, "suspended, or queued behind an earlier Job"},
 		"paused":                    {deployment().Paused(), Waits, "its template changes, but it is paused or replaces pods only when they are deleted"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			facts := tc.scene.build(t)
-			edit := Edit{Source: db.Ref(), Presence: Present, Object: facts.Sources[db.Ref()], Now: now}
+			all := Dependents{Source: db.Ref(), Presence: Present, Object: facts.Sources[db.Ref()], Now: now}
+			all.Workloads = []DescribedWorkload{{facts.Standing, Describe(facts)}}
 			want := []Consumer{{Name: facts.Name(), Effect: tc.effect, Detail: tc.detail}}
-			if diff := cmp.Diff(want, edit.Consumers(facts.Standing, Describe(facts))); diff != "" {
+			if diff := cmp.Diff(want, all.Preview().Consumers); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})

@@ -3,6 +3,7 @@ package inspect
 import (
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
 )
@@ -13,7 +14,9 @@ type Source struct {
 	Name
 	Via []Way `json:"via"`
 	// Keys is absent if all are consumed.
-	Keys     []string `json:"keys,omitempty"`
+	Keys []string `json:"keys,omitempty"`
+	// Except are the keys that the workload excludes.
+	Except   []string `json:"except,omitempty"`
 	Required bool     `json:"required"`
 	Presence Presence `json:"presence"`
 	Trigger  Trigger  `json:"trigger"`
@@ -84,6 +87,8 @@ type assessments struct {
 	written, unfollowed []string
 	// skipped names those whose creation or deletion the installation has ignored.
 	skipped []string
+	// pinPending is whether one is to be pinned from the next rollout on.
+	pinPending bool
 }
 
 func assessSources(f Facts) assessments {
@@ -112,6 +117,7 @@ func assessSources(f Facts) assessments {
 			Name:     SourceName(use.Ref),
 			Via:      waysOf(use.Via),
 			Keys:     use.Keys.List(),
+			Except:   use.Except.List(),
 			Required: use.Required,
 			Presence: a.Presence,
 			Trigger:  a.Trigger,
@@ -120,12 +126,24 @@ func assessSources(f Facts) assessments {
 			Reloads:  reloads(f, use),
 		})
 		if use.Pinned && !pinned && a.Trigger == Watched && f.Record() != nil {
-			const message = "pinning takes effect at the next rollout, and the present revision gets live config"
-			all.troubles = append(all.troubles, Trouble{Reason: reasonPinPending, Message: message})
+			all.pinPending = true
 		}
 		all.troubles = append(all.troubles, sourceTroubles(f, state, a)...)
 	}
+	if all.pinPending {
+		all.troubles = append(all.troubles, notArmed(f))
+	}
 	return all
+}
+
+func notArmed(f Facts) Trouble {
+	trouble := Trouble{Reason: ReasonPinPending, Message: advice.NotArmed}
+	// Otherwise new pods would get what an undo has gone back from.
+	if len(f.Record().Declined()) == 0 {
+		trouble.Message += ". This restarts its pods now, and arms them:"
+		trouble.Command = Restamp(f.Name(), "roll")
+	}
+	return trouble
 }
 
 // assess goes by the source's metadata if that has been read, and else by the record.

@@ -101,3 +101,6 @@ func (s Standing) UsesOf(sources ...api.Ref) []source.Use {
 	uses := slices.Clone(s.View.Including(sources).Uses)
 	return slices.DeleteFunc(uses, func(use source.Use) bool { return !slices.Contains(sources, use.Ref) })
 }
+
+// Terms are those of its installation, or else what its record proves of them.
+func (s Standing) Terms() workload.Terms { return s.terms }

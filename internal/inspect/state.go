@@ -34,6 +34,18 @@ func States() []State {
 	}
 }
 
+// Word is the state as text shows it. States that a user treats alike share one, and the detail tells them apart.
+func (s State) Word() string {
+	switch s {
+	case OutOfScope, NotOptedIn, Unrecorded:
+		return "unmanaged"
+	case Blocked, Due, Pending:
+		return "waiting"
+	default:
+		return string(s)
+	}
+}
+
 // HasRecord reports whether restamp keeps a record of a workload in this state.
 func (s State) HasRecord() bool { return s != NotOptedIn && s != OutOfScope && s != Unrecorded }
 
@@ -103,7 +115,7 @@ func rolloutFailed(e evidence) verdict {
 		// The trouble with those pods already gives the remedy.
 		return verdict{state: Failed, detail: failureDetail(e.View, e.pods.reason)}
 	}
-	detail := failureDetail(e.View, "its new pods were not ready in time")
+	detail := joinDetails(failureDetail(e.View, "its new pods were not ready in time"), advice.NoRollback(e.View))
 	remedy, command := failureRemedy(e.Facts)
 	return verdict{Failed, detail, []Trouble{{reasonRolloutFailed, detail + ": " + remedy, command}}}
 }
@@ -115,7 +127,10 @@ func rolloutDue(e evidence) verdict {
 	return verdict{state: Due, detail: e.delay.summary}
 }
 
-const undoneDetail = "an undo declined the live content of "
+// wentBack is the verdict for the sources that an undo has gone back from, if there are any.
+func wentBack(sources []string) verdict {
+	return because(RolledBack, "still to be restored: ", sources)
+}
 
 func rolloutUndone(e evidence) verdict {
 	if !e.Record().RolledBack() {
@@ -123,7 +138,7 @@ func rolloutUndone(e evidence) verdict {
 	}
 	undo := e.Record().LastRollout()
 	notice := advice.RolledBack(undo, e.WithoutCopy)
-	return verdict{RolledBack, undoneDetail + advice.Names(undo.For), troublesOf([]advice.Notice{notice}, "")}
+	return verdict{RolledBack, wentBack(undo.For).detail, troublesOf([]advice.Notice{notice}, "")}
 }
 
 func podsLeftBehind(e evidence) verdict {
@@ -156,11 +171,11 @@ func rolloutUnderWay(e evidence) verdict {
 
 // pinnedToOldContent is for a workload that has rolled for other sources since an undo.
 func pinnedToOldContent(e evidence) verdict {
-	return because(RolledBack, undoneDetail, e.Record().Declined())
+	return wentBack(e.Record().Declined())
 }
 
 func sourceWritten(e evidence) verdict {
-	return because(Pending, "written since the record, perhaps with the same content: ", e.sources.written)
+	return because(Pending, "it rolls if a consumed key has changed in the last write of ", e.sources.written)
 }
 
 func unwatchedSourceWritten(e evidence) verdict {

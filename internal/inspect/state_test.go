@@ -43,9 +43,9 @@ func (cases stateCases) run(t *testing.T) {
 const (
 	blockedByDB       = "missing, or short of a key: secret/db"
 	notReadyInTime    = "its new pods were not ready in time"
-	waitsForSlot      = "waiting its turn under --max-rollouts; secret/db changed"
-	undoneDB          = "an undo declined the live content of secret/db"
-	writtenDB         = "written since the record, perhaps with the same content: secret/db"
+	waitsForSlot      = "queued behind other rollouts; secret/db changed"
+	undoneDB          = "still to be restored: secret/db"
+	writtenDB         = "it rolls if a consumed key has changed in the last write of secret/db"
 	unfollowedDB      = "not watched, and written or deleted since the pods started: secret/db"
 	ignoredDB         = "created or deleted since the pods started, which restamp is set to ignore: secret/db"
 	stuckOnPod        = "it waits for the pod web-1, which has an earlier template and is not ready"
@@ -94,7 +94,7 @@ func TestStates(t *testing.T) {
 
 		"an excluded namespace": {deployment().OutOfScope(), outcome{OutOfScope, "no installation serves it", reasons{reasonOutOfScope}}},
 
-		"no record": {deployment().Unrecorded(), outcome{Unrecorded, "restamp has not recorded its sources", reasons{reasonUnrecorded}}},
+		"no record": {deployment().Unrecorded(), outcome{Unrecorded, "restamp has not taken it up yet", reasons{reasonUnrecorded}}},
 		"a record of a later format": {
 			deployment().Record(func(r *api.Record) { r.Format = 2 }),
 			outcome{Unrecorded, "the record has format 2, and this restamp reads 1", reasons{reasonUnrecorded}},
@@ -188,7 +188,7 @@ func TestPrecedence(t *testing.T) {
 		},
 		"unrecorded over blocked": {
 			deployment().Missing("db").Unrecorded(),
-			outcome{Unrecorded, "restamp has not recorded its sources", reasons{reasonUnrecorded, advice.SourceMissing}},
+			outcome{Unrecorded, "restamp has not taken it up yet", reasons{reasonUnrecorded, advice.SourceMissing}},
 		},
 		"blocked over failed": {deployment().Missing("db").Failed(), outcome{Blocked, blockedByDB, reasons{advice.SourceMissing}}},
 		"failed over due": {
@@ -232,7 +232,7 @@ func TestWithoutTheSettingsOnlyTheRecordCounts(t *testing.T) {
 		},
 		"a source that only the record names is followed": {
 			deployment().Recorded("extra").Written("extra").SettingsUnknown(),
-			outcome{Pending, "written since the record, perhaps with the same content: secret/extra", nil},
+			outcome{Pending, "it rolls if a consumed key has changed in the last write of secret/extra", nil},
 		},
 		"the record says that a source without the label is watched": {
 			deployment().Unwatched("db").Record(func(r *api.Record) { r.Entries[0].Watch = api.Watched }).Written("db").SettingsUnknown(),

@@ -27,7 +27,6 @@ const (
 	reasonOverlap           advice.Topic = "Overlap"
 	reasonPeerLeftover      advice.Topic = "PeerLeftover"
 	reasonPinMissed         advice.Topic = "PinMissed"
-	reasonPinPending        advice.Topic = "PinPending"
 	reasonPodStuck          advice.Topic = "PodStuck"
 	reasonRolloutFailed     advice.Topic = "RolloutFailed"
 	reasonRolloutHalted     advice.Topic = "RolloutHalted"
@@ -36,6 +35,9 @@ const (
 	reasonVolumeNotFollowed advice.Topic = "VolumeNotFollowed"
 	reasonVolumeNotMounted  advice.Topic = "VolumeNotMounted"
 )
+
+// ReasonPinPending is for a workload whose pins have yet to take effect.
+const ReasonPinPending advice.Topic = "PinPending"
 
 // troublesOf gives each notice the same command.
 func troublesOf(notices []advice.Notice, command Command) []Trouble {

@@ -42,7 +42,7 @@ type Workload struct {
 
 // Summary is the name, the state and its detail on one line, as seen from the namespace home.
 func (w Workload) Summary(home string) string {
-	summary := fmt.Sprintf("%s: %s", w.From(home), w.State)
+	summary := fmt.Sprintf("%s: %s", w.From(home), w.State.Word())
 	if w.Detail != "" {
 		summary += ": " + w.Detail
 	}

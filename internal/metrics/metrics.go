@@ -1,4 +1,4 @@
-// Package metrics declares every metric. All label values come from closed sets.
+// Package metrics declares every metric. All label values come from closed sets, but for those of the census.
 package metrics
 
 import (
@@ -32,6 +32,7 @@ type Metrics struct {
 	MissingSources   prometheus.Gauge
 	UnwatchedSources prometheus.Gauge
 	MissedPins       prometheus.Gauge
+	Workloads        *Census
 }
 
 // New registers the metrics.
@@ -45,7 +46,12 @@ func New(registry prometheus.Registerer) *Metrics {
 	}
 	gauge := func(name, help string) prometheus.Gauge { return gauges(name, help).WithLabelValues() }
 
+	census := newCensus()
+	registry.MustRegister(census)
+
 	return &Metrics{
+		Workloads: census,
+
 		Admissions: counters("restamp_admissions_total", "Admission requests answered.", "outcome", "reason"),
 		AdmissionDuration: with.NewHistogram(prometheus.HistogramOpts{
 			Name:    "restamp_admission_duration_seconds",

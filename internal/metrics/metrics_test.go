@@ -28,6 +28,9 @@ func (c *catalogue) MustRegister(collectors ...prometheus.Collector) {
 		collector.Describe(descriptions)
 		match := parts.FindStringSubmatch((<-descriptions).String())
 		kind := strings.TrimSuffix(strings.TrimPrefix(fmt.Sprintf("%T", collector), "*prometheus."), "Vec")
+		if _, isCensus := collector.(*Census); isCensus {
+			kind = "gauge"
+		}
 		c.lines = append(c.lines, match[1]+match[2]+" "+strings.ToLower(kind)+"\n")
 	}
 }

@@ -240,26 +240,7 @@ func drawHistory(seed int) []step {
 	if r.IntN(2) == 0 {
 		history = append(history, step{"there is a slot for every app", func(w *world) { w.maxRollouts = appCount; w.stop(); w.start() }})
 	}
-	for a := range appCount {
-		if kind := pick(r, deployment, deployment, statefulSet, daemonSet); kind != deployment {
-			history = append(history, stepf(func(w *world) { w.apps[a].kind = kind }, "app%d is a %s", a, kind))
-		}
-		if a > 0 && r.IntN(3) == 0 {
-			history = append(history, stepf(func(w *world) { w.apps[a].after = w.apps[a-1] }, "app%d comes after app%d", a, a-1))
-		}
-		if r.IntN(2) == 0 {
-			history = append(history, stepf(func(w *world) { w.apps[a].serverSide = true }, "app%d is applied server-side", a))
-		}
-		if r.IntN(3) == 0 {
-			history = append(history, stepf(func(w *world) { w.apps[a].pinned = true }, "app%d is pinned", a))
-		}
-		if r.IntN(3) == 0 {
-			history = append(history, stepf(func(w *world) { w.apps[a].slow = true }, "the pods of app%d start slowly", a))
-		}
-		if r.IntN(6) == 0 {
-			history = append(history, stepf(func(w *world) { w.apps[a].optedOut = true }, "app%d has not opted in", a))
-		}
-	}
+	history = append(history, drawApps(r)...)
 	for a := range pick(r, 1, 2, 2, appCount, appCount) {
 		if history = append(history, drawApply(r, a)); r.IntN(4) > 0 {
 			history = append(history, stepf(func(w *world) { w.finish(w.apps[a]) }, "app%d comes up", a))
@@ -281,6 +262,30 @@ func drawHistory(seed int) []step {
 		draw := pick(r, drawActionStep, drawSourceStep, drawSourceStep, drawSourceStep, drawAppStep, drawAppStep, drawAppStep,
 			drawFault, drawFault, drawPause, drawPause, drawPodStep, drawPassingValue, drawRelease)
 		history = append(history, draw(r))
+	}
+	return history
+}
+
+func drawApps(r *rand.Rand) (history []step) {
+	for a := range appCount {
+		if kind := pick(r, deployment, deployment, statefulSet, daemonSet); kind != deployment {
+			history = append(history, stepf(func(w *world) { w.apps[a].kind = kind }, "app%d is a %s", a, kind))
+		}
+		if a > 0 && r.IntN(3) == 0 {
+			history = append(history, stepf(func(w *world) { w.apps[a].after = w.apps[a-1] }, "app%d comes after app%d", a, a-1))
+		}
+		if r.IntN(2) == 0 {
+			history = append(history, stepf(func(w *world) { w.apps[a].serverSide = true }, "app%d is applied server-side", a))
+		}
+		if r.IntN(3) == 0 {
+			history = append(history, stepf(func(w *world) { w.apps[a].pinned = true }, "app%d is pinned", a))
+		}
+		if r.IntN(3) == 0 {
+			history = append(history, stepf(func(w *world) { w.apps[a].slow = true }, "the pods of app%d start slowly", a))
+		}
+		if r.IntN(6) == 0 {
+			history = append(history, stepf(func(w *world) { w.apps[a].optedOut = true }, "app%d has not opted in", a))
+		}
 	}
 	return history
 }

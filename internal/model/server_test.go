@@ -67,15 +67,19 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	case w.logs[name] != nil:
 		return w.list(name, selector, must(fields.ParseSelector(r.URL.Query().Get("fieldSelector")))), nil
 	}
+	return w.serveSource(r, name, metadataOnly), nil
+}
+
+func (w *world) serveSource(r *http.Request, name string, metadataOnly bool) *http.Response {
 	i := slices.IndexFunc(w.sources[:], func(c *config) bool { return c.ref.Name == name })
 	if i < 0 {
-		return failure(http.StatusNotFound, metav1.StatusReasonNotFound), nil
+		return failure(http.StatusNotFound, metav1.StatusReasonNotFound)
 	}
 	c := w.sources[i]
 	if !metadataOnly && r.UserAgent() == watcherAgent {
 		c.states[len(c.states)-1].compared = true
 	}
-	return w.get(c, metadataOnly), nil
+	return w.get(c, metadataOnly)
 }
 
 func (w *world) get(c *config, metadataOnly bool) *http.Response {

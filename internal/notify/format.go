@@ -112,6 +112,9 @@ func (m Message) line() string {
 	if m.Reload {
 		workload = "the reload of " + workload
 	}
+	if m.WaitsFor != "" {
+		workload += " (" + string(m.WaitsFor) + ")"
+	}
 	if m.Pod != "" {
 		workload += " at the pod " + m.Pod
 	}

@@ -16,6 +16,8 @@ type Event string
 
 // The events.
 const (
+	// Waiting means that it is up to someone when the rollout starts, as under a hold.
+	Waiting   Event = "waiting"
 	Started   Event = "started"
 	Completed Event = "completed"
 	Failed    Event = "failed"
@@ -24,14 +26,14 @@ const (
 )
 
 // Events lists them all, the most urgent first.
-func Events() []Event { return []Event{Halted, Failed, Started, Completed} }
+func Events() []Event { return []Event{Halted, Failed, Waiting, Started, Completed} }
 
 // ParseEvents reads a list of events.
 func ParseEvents(list string) ([]Event, error) {
 	var events []Event
 	for _, name := range setting.ParseList(strings.ToLower(list)) {
 		if !slices.Contains(Events(), Event(name)) {
-			return nil, fmt.Errorf("%q is none of started, completed, failed and halted", name)
+			return nil, fmt.Errorf("%q is none of waiting, started, completed, failed and halted", name)
 		}
 		events = append(events, Event(name))
 	}
@@ -52,6 +54,8 @@ type Message struct {
 	Sources []string `json:"sources"`
 	// MoreSources counts those that were cut from Sources.
 	MoreSources int `json:"moreSources,omitempty"`
+	// WaitsFor is what keeps a rollout that is waiting.
+	WaitsFor api.Wait `json:"waitsFor,omitempty"`
 	// RollsBack is whether restamp goes back to the last revision after this failure.
 	RollsBack bool `json:"rollsBack,omitempty"`
 	// Reload is whether the pods stay and read their files again. Pod names the one that such a rollout has failed on.

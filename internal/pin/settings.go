@@ -29,7 +29,12 @@ func ReadSettings(d workload.Draft) {
 	for _, item := range d.Limited(api.PinAnnotation, items(d.Setting(api.PinAnnotation))) {
 		chosen, ok := parseItem(d, item)
 		for i, use := range d.Uses {
-			if ok && chosen.Matches(use) && !use.Excluded && use.Via != source.Include {
+			switch {
+			case !ok, !chosen.Matches(use), use.Excluded, use.Via == source.Include:
+			case use.Except != "":
+				why := "a copy of " + use.From(d.Namespace) + " would keep its excluded keys from changing too"
+				d.Complain(setting.Ineffective(api.PinAnnotation, why))
+			default:
 				d.Uses[i].Pinned = true
 			}
 		}
@@ -65,7 +70,7 @@ func parseItem(d workload.Draft, item string) (source.Exclusion, bool) {
 	})
 
 	switch {
-	case !ok || err != nil || ref.Namespace != d.Namespace || ref.Kind == api.SecretProviderClass:
+	case !ok || err != nil || chosen.Key != "" || ref.Namespace != d.Namespace || ref.Kind == api.SecretProviderClass:
 		unreadable(`write "true", "configmap/PREFIX-*" or "secret/NAME"`)
 	case ref.Kind == api.Secret && wildcard:
 		unreadable("name each Secret in full, since going back to a revoked password does harm")

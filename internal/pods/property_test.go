@@ -70,7 +70,7 @@ func TestVerdictsAreTrueWithWholeSecondsAndSkew(t *testing.T) {
 	for range 50_000 {
 		l := drawLife(r)
 		// The source had other content from one moment to another, near the read.
-		from := l.read.Add(delay(r) - delay(r))
+		from := l.read.Add(delay(r)).Add(-delay(r))
 		until := from.Add(delay(r))
 		history := History{Doubtful: period(api.SecondOf(from), api.SecondAfter(until))}
 		if api.SecondAfter(from) < api.SecondOf(until) {

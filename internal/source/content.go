@@ -16,6 +16,8 @@ type Content struct {
 	// Tags has one for each of Names. Both are empty for a selection of one key, and for too many.
 	Names KeySet
 	Tags  api.Tags
+	// Remainder is zero unless the selection has exceptions.
+	Remainder api.Remainder
 	// FormerDigest is that of the selection's FormerKeys.
 	FormerDigest api.Digest
 }
@@ -30,10 +32,14 @@ func (s Selection) Lacks(d Data) KeySet {
 func (s Selection) Content(key *digest.Key, ref api.Ref, d Data) Content {
 	content := Content{Lacks: s.Lacks(d), FormerDigest: s.formerDigest(key, ref, d)}
 	keys := slices.DeleteFunc(s.Keys.List(), func(key string) bool { return !d.has(key) })
-	switch {
-	case s.Keys == "":
+	if s.Keys == "" {
 		keys = slices.Sorted(maps.Keys(d.Values))
-	case len(keys) == 0:
+	}
+	if s.Except != "" {
+		remaining := api.Without(keys, s.Except.List())
+		content.Remainder = api.Remainder{Except: string(s.Except), Digest: key.Content(ref, remaining, d.Values)}
+	}
+	if s.Keys != "" && len(keys) == 0 {
 		// To the pod, this is the same as no source.
 		return content
 	}

@@ -114,8 +114,8 @@ func (r *Snapshot) State(use Use, home string) (State, error) {
 // Differs reports whether the source is known to have other content than a record's entry for the selection.
 func (r *Snapshot) Differs(selection Selection, entry api.Entry) bool {
 	content, covered := r.content(selection)
-	now := api.Entry{Digest: content.Digest, Version: r.Meta.Version}
-	return covered && !selection.Migrated(entry, content).SameContent(now)
+	now := api.Entry{Digest: content.Digest, Version: r.Meta.Version, Remainder: content.Remainder}
+	return covered && !selection.Migrated(entry, content).SameContent(now) && !entry.SameRemainder(now)
 }
 
 // SameContent reports whether both snapshots have found the same content for the selection.

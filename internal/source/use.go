@@ -48,6 +48,8 @@ type Selection struct {
 	Needs KeySet
 	// NeedsText are those of them that a variable takes from a ConfigMap, which binaryData cannot supply.
 	NeedsText KeySet
+	// Except are the consumed keys whose changes roll nothing.
+	Except KeySet
 	// FormerKeys are those that the first release recorded, if it recorded others. See migration.go.
 	FormerKeys KeySet
 }
@@ -58,6 +60,7 @@ func (s Selection) Compare(other Selection) int {
 		cmp.Compare(s.Keys, other.Keys),
 		cmp.Compare(s.Needs, other.Needs),
 		cmp.Compare(s.NeedsText, other.NeedsText),
+		cmp.Compare(s.Except, other.Except),
 		cmp.Compare(s.FormerKeys, other.FormerKeys),
 	)
 }

@@ -76,3 +76,8 @@ func (r *Snapshot) Writer(keys []string) (manager string, at time.Time) {
 func (r *Snapshot) LabelledBy(manager string) bool {
 	return len(r.writers) > 0 && r.writers[0].Manager == manager && api.Owns(r.writers[0], api.WatchLabel)
 }
+
+// LastWriter returns the latest manager of any data. It is empty if there is none.
+func LastWriter(object *metav1.ObjectMeta) (manager string, at time.Time) {
+	return (&Snapshot{writers: writersOf(object)}).Writer(nil)
+}

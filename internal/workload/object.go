@@ -89,8 +89,10 @@ func (o *Object) Selector() string {
 }
 
 // LacksTemplate reports whether a custom resource has no pod template at its path.
+// Some operators make the pod's spec themselves, and take only its metadata from the template.
 func (o *Object) LacksTemplate() bool {
-	return len(o.Spec.Template.Spec) == 0 && !o.Kind.BuiltIn()
+	metadataWillDo := o.Spec.Template.Metadata != nil && !o.Kind.IsArgoRollout()
+	return len(o.Spec.Template.Spec) == 0 && !metadataWillDo && !o.Kind.BuiltIn()
 }
 
 // A Checksum stands in for text that is only ever compared.

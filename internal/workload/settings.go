@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/setting"
@@ -45,7 +44,6 @@ func (v *View) addSettings(o *Object, modes Modes) {
 			v.include(ref, source.Always)
 		}
 	}
-	v.exclude(v.limited(api.ExcludeAnnotation, setting.ParseList(value(api.ExcludeAnnotation))))
 	if text, ok := lookUp(api.SettleAnnotation, o.settings(modes)...); ok {
 		if settle, err := setting.ParseDuration(text); v.readable(api.SettleAnnotation, text, err) {
 			v.Settle = &settle
@@ -81,22 +79,6 @@ func (v *View) include(ref api.Ref, condition source.Condition) {
 	v.Uses = append(v.Uses, source.Use{Ref: ref, Via: source.Include, Gates: gates, Condition: condition})
 }
 
-func (v *View) exclude(items []string) {
-	patterns := 0
-	for _, item := range items {
-		exclusion, err := source.ParseExclusion(item, v.Namespace)
-		if err == nil && strings.ContainsAny(item, "*?") {
-			patterns++
-			if patterns > MaxPatterns {
-				err = ErrTooManyPatterns
-			}
-		}
-		if v.readable(api.ExcludeAnnotation, item, err) {
-			v.exclusions = append(v.exclusions, exclusion)
-		}
-	}
-}
-
 // finishUses merges the uses, and applies the limit and the exclusions.
 func (v *View) finishUses() {
 	if len(v.Uses) > source.MaxUses {
@@ -106,8 +88,7 @@ func (v *View) finishUses() {
 	}
 	v.Uses = source.Merge(v.Uses)
 	for i, use := range v.Uses {
-		v.Uses[i].Excluded = use.Excluded ||
-			slices.ContainsFunc(v.exclusions, func(e source.Exclusion) bool { return e.Matches(use) })
+		v.Uses[i] = use.Excluding(v.exclusions)
 	}
 	if len(v.Patterns) == 0 {
 		v.exclusions = nil

@@ -160,6 +160,7 @@ func (o *Object) View(terms Terms) (*View, error) {
 	for _, peer := range terms.Peers {
 		peer.Read(draft)
 	}
+	v.addExclusions(o.setting(api.ExcludeAnnotation, terms.Modes))
 	v.dropIgnored(terms.Features)
 	v.finishUses()
 	for _, read := range terms.Readers {

@@ -80,7 +80,7 @@ notifications:
   secretKey: url
   # json, slack or teams.
   format: json
-  events: [started, completed, failed, halted]
+  events: [waiting, started, completed, failed, halted]
   # A private CA's certificates as PEM, trusted in addition to the public roots.
   # Changing it replaces restamp's pods.
   caBundle: ""

@@ -22,9 +22,9 @@ func TestStatusForAnAdministratorAndAViewer(t *testing.T) {
 
 	admin, viewer := ns.administrator(), ns.viewer()
 	for _, c := range []*caller{admin, viewer} {
-		c.awaitLines([]string{"status"}, "deployment/api current", "not watched: configmap/theme", "deployment/short blocked", "statefulset/held due", "held; secret/db changed")
+		c.awaitLines([]string{"status"}, "deployment/api current", "not watched: configmap/theme", "deployment/short waiting", "statefulset/held waiting", "held; secret/db changed")
 		c.awaitLines([]string{"status", "-o", "wide"}, "configmap/theme (unwatched), secret/db", "secret/absent (missing)")
-		c.awaitLines([]string{"status", "--by-source"}, "secret/db (present) deployment/api watched current statefulset/held watched due")
+		c.awaitLines([]string{"status", "--by-source"}, "secret/db (present) deployment/api watched current statefulset/held watched waiting")
 		c.awaitLines([]string{"explain", "deploy/api"}, "Last cause: "+causeOf(db), "label configmap/theme restamp.io/watch=true")
 		if out := c.ask("status"); strings.Contains(out, "deployment/other") {
 			t.Errorf("status lists a workload that has not opted in:\n%s", out)
@@ -48,7 +48,7 @@ func TestStatusForAnAdministratorAndAViewer(t *testing.T) {
 			t.Errorf("%v exited with %d and %q, want 1 and %q", args, status, stderr, want)
 		}
 	}
-	viewer.awaitLines([]string{"explain", "--help"}, "Usage: kubectl restamp explain KIND/NAME")
+	viewer.awaitLines([]string{"explain", "--help"}, "Usage: kubectl restamp explain (KIND/NAME ...")
 
 	viewer.ask("explain", db.ref())
 	events, err := suite.cluster.Audit()

@@ -91,3 +91,17 @@ func TestCustomKindIsCurrentOnlyIfItsStatusSaysSo(t *testing.T) {
 		}
 	}
 }
+
+// Strimzi, for one, makes the pod's spec itself.
+func TestCustomKindWhoseTemplateHasOnlyMetadata(t *testing.T) {
+	defaultProfileOnly(t)
+	ns := newNamespace(t)
+	swarms, db := ns.installSwarms(), ns.secret("db").save()
+	manifest := swarms.manifest("kafka", db)
+	unstructured.RemoveNestedField(manifest.Object, "spec", "template", "spec")
+	manifest.SetAnnotations(map[string]string{includeKey: db.ref()})
+	swarm := swarms.create(manifest)
+	swarms.wantRollouts(swarm, 0)
+	db.change()
+	swarms.wantRollouts(swarm, 1)
+}

@@ -153,3 +153,16 @@ func TestMigrationReportNamesEachDifferenceFromWave(t *testing.T) {
 	ns.wantMigration("wave", values, "flags --update-rate")
 	wantText(t, owner.kubectl("get", silent.ref(), "--output=yaml"), "another,"+ns.name)
 }
+
+func TestMigrationReportKnowsOtherEditionsOfReloader(t *testing.T) {
+	defaultProfileOnly(t)
+	ns := newNamespace(t)
+	ns.peer("example.com/mirror/reloader-enterprise:v2", nil,
+		"--namespaces="+ns.name, "--secret-exclude-annotation=example.com/skip", "--brand-new", "--log-format=json")
+	ns.deployment("theirs", withoutLabel(annotation(reloaderAutoKey, "true"), annotation("example.com/skip", "db")), replicas(0)).create()
+	ns.deployment("ours", byLabel(), replicas(0)).create()
+
+	values := `{"optIn":["reloader"],"configSelector":"owner!=helm","namespaces":["` + ns.name + `"],"ignoreCreated":true,"ignoreDeleted":true}`
+	ns.wantMigration("reloader", values, "flags --secret-exclude-annotation", "flags --brand-new", "annotations deployment/theirs")
+	wantText(t, ns.administrator().ask("doctor", "--from", "reloader"), "serves 1 of")
+}

@@ -36,7 +36,7 @@ func TestRolloutWaitsForTheOneBeforeIt(t *testing.T) {
 	api.wantWaiting("order")
 	web.wantWaiting("order")
 	api.wantOneEvent(corev1.EventTypeNormal, "RolloutWaiting", "statefulset/db")
-	admin.awaitLines([]string{"explain", api.String()}, "waiting for the rollout of statefulset/db", "Rolls after: statefulset/db")
+	admin.awaitLines([]string{"explain", api.String()}, "queued behind the rollout of statefulset/db", "Rolls after: statefulset/db")
 	ns.private.handOver()
 	ns.wantNewTemplates(rollouts{db: 1, api: 0, web: 0})
 
@@ -65,12 +65,12 @@ func TestFailedOrHeldRolloutKeepsThoseAfterIt(t *testing.T) {
 	// An apply would otherwise start the rollout at once.
 	web.applyServerSide()
 	web.wantWaiting("order")
-	admin.wantWait(1, []string{web.String()}, "waiting for the rollout of deployment/db")
+	admin.wantWait(1, []string{web.String()}, "queued behind the rollout of deployment/db")
 	db.edit(noAnnotation(holdKey))
 	g.awaitStuck(db)
 	db.passDeadline()
 	ns.wantNewTemplates(rollouts{db: 1, web: 0})
-	admin.wantWait(1, []string{web.String()}, "waiting for the rollout of deployment/db")
+	admin.wantWait(1, []string{web.String()}, "queued behind the rollout of deployment/db")
 
 	g.open()
 	shared.change()

@@ -52,7 +52,7 @@ http {
 	return values{"nginx.conf": fmt.Sprintf(config, colour)}
 }
 
-func replicas(n int32) option { return func(d *appsv1.Deployment) { d.Spec.Replicas = &n } }
+func withReplicas(n int32) option { return func(d *appsv1.Deployment) { d.Spec.Replicas = &n } }
 
 func serves(ctx context.Context, pod corev1.Pod, path, want string) error {
 	reply, err := suite.Client.CoreV1().Pods(pod.Namespace).ProxyGet("http", pod.Name, fmt.Sprint(appPort), path, nil).DoRaw(ctx)
@@ -102,7 +102,7 @@ func TestPrometheusRefusesABadConfigAtTheFirstPod(t *testing.T) {
 		return values{"prometheus.yml": "global: {external_labels: {colour: " + colour + "}}"}
 	}
 	ns.setConfigMap("scrape", labelled("red"))
-	prometheus := ns.deploy("prometheus", replicas(2), annotation(reloadKey, "http://:8080/-/reload"),
+	prometheus := ns.deploy("prometheus", withReplicas(2), annotation(reloadKey, "http://:8080/-/reload"),
 		server("scrape", "/etc/prometheus", "prometheus", "--web.enable-lifecycle", "--web.listen-address=:8080",
 			"--config.file=/etc/prometheus/prometheus.yml", "--storage.tsdb.path=/data"))
 	wantAll := func(colour string) []corev1.Pod {

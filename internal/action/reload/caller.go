@@ -45,7 +45,13 @@ type Caller struct {
 
 // NewCaller returns one that counts its calls by their result. It makes none until it runs.
 func NewCaller(client kubernetes.Interface, config *rest.Config, calls *prometheus.CounterVec) *Caller {
-	return &Caller{Client: client, config: config, calls: calls, batches: make(chan batch), calling: map[workload.ID]bool{}}
+	return &Caller{
+		Client:  client,
+		config:  config,
+		calls:   calls,
+		batches: make(chan batch),
+		calling: map[workload.ID]bool{},
+	}
 }
 
 // A batch is some of a workload's pods, which are due for their call.

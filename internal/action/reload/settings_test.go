@@ -84,7 +84,7 @@ func TestMethodsThatAreRefused(t *testing.T) {
 			"http://example.com:9090/reload", "app.shop.svc/reload", "http://10.0.0.1:80", "http://localhost.example.com/",
 			"http://[::2]:80/",
 		},
-		`write "files"`:  {"true", "fiels", "files please", "nginx -s reload", "GET", "DELETE :9090/", ":9090/a b"},
+		`write "files"`:  {"true", "filez", "files please", "nginx -s reload", "GET", "DELETE :9090/", ":9090/a b"},
 		"name the port":  {"/-/reload"},
 		"TCP port":       {":metrics/reload", ":dns/", ":0/", ":65536/", "http://localhost:80@example.com/"},
 		"no shell":       {"exec a && b", "exec kill -HUP $(cat pid)", "exec a; b", "exec a > b", "exec a $B", "exec a # b", "exec a\nb"},
@@ -122,13 +122,13 @@ func TestWhichUsesReload(t *testing.T) {
 		"none, unless one of two is named": {"exec a", podWith(mounting("app", "a"), mounting("other", "a")), ""},
 	} {
 		m, err := parseMethod(tc.text, tc.pod)
-		var got string
+		var names []string
 		for _, use := range source.UsesOf("shop", tc.pod) {
 			if err == nil && m.reaches(use, tc.pod) {
-				got += use.Name
+				names = append(names, use.Name)
 			}
 		}
-		if got != tc.want {
+		if got := strings.Join(names, ""); got != tc.want {
 			t.Errorf("%s: got %q and the error %v, want %q", name, got, err, tc.want)
 		}
 	}

@@ -110,8 +110,8 @@ func trialOf(pod *corev1.PodSpec) time.Duration {
 	for _, c := range runningContainers(pod) {
 		if probe := c.ReadinessProbe; probe != nil {
 			period := time.Duration(cmp.Or(probe.PeriodSeconds, defaultPeriod)) * time.Second
-			failures := time.Duration(min(cmp.Or(probe.FailureThreshold, defaultThreshold), 60))
-			trial = max(trial, failures*min(period, longestTrial)+shortestTrial)
+			failures := min(cmp.Or(probe.FailureThreshold, defaultThreshold), 60)
+			trial = max(trial, time.Duration(failures)*min(period, longestTrial)+shortestTrial)
 		}
 	}
 	return min(trial, longestTrial)

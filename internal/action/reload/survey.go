@@ -77,7 +77,8 @@ func stageOf(pod pods.Pod, rollout api.Rollout) Stage {
 	}
 }
 
-// readers reports whether any container runs with the files of the rollout's sources, and when the first can have started.
+// readers reports whether any container runs with the files of the rollout's sources,
+// and when the first can have started.
 func readers(pod pods.Pod, rollout api.Rollout) (running bool, started api.Second) {
 	changed := func(use source.Use) bool {
 		return use.Via == source.Volume && slices.Contains(rollout.For, use.From(pod.Namespace))

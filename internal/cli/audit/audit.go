@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,7 +37,7 @@ type Options struct {
 func NewCommand(program query.Program) *cobra.Command {
 	o := &Options{flags: query.NewFlags(program)}
 	cmd := &cobra.Command{
-		Use:   "audit [KIND/NAME ...]",
+		Use:   "audit [" + strings.Trim(query.Usage, "()") + "]",
 		Short: "Find the running containers that may have old config, and exit with 1 if there are any",
 		Long: `Find the running containers that may still have old content of a ConfigMap or Secret.
 A source stands for all the pods that consume it, and a workload or pod for all that
@@ -55,6 +56,7 @@ every container is fresh, and it could read all that it needs.`,
 	}
 	o.flags.AddTo(cmd)
 	o.flags.AddAllNamespacesTo(cmd)
+	o.flags.AddSelectionTo(cmd)
 	o.printer.AddFlagTo(cmd)
 	cmd.Flags().BoolVar(&o.wait, "wait", false, "look again until every container is fresh")
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 15*time.Minute, "how long --wait may take; 0 looks once")
@@ -85,7 +87,12 @@ func (o *Options) Complete(cmd *cobra.Command, args []string) (err error) {
 	if o.reader, err = o.flags.ConnectReadOnly(cmd.Context()); err != nil {
 		return err
 	}
-	o.targets, err = resolve(cmd.Context(), o.reader, args)
+	parse := func(ctx context.Context, arg string) (cluster.Target, error) { return parseTarget(ctx, o.reader, arg) }
+	selection, err := o.flags.Resolve(cmd, args, o.reader, parse)
+	if err != nil {
+		return err
+	}
+	o.targets, err = targetsOf(cmd.Context(), o.reader, selection)
 	return err
 }
 
@@ -96,7 +103,7 @@ func (o *Options) Validate() error {
 		return errors.New("--timeout needs --wait")
 	case o.timeout < 0:
 		return errors.New("--timeout must not be negative")
-	case len(o.targets) > 0 && o.flags.AllNamespaces():
+	case len(o.targets) > 0 && !o.targets[0].Implied && o.flags.AllNamespaces():
 		return errors.New("-A takes no names, since a pod consumes only the sources of its own namespace: use -n NAME")
 	}
 	return validate(o.targets)

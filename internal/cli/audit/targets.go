@@ -16,33 +16,54 @@ import (
 	"github.com/restamp/restamp/internal/audit"
 	"github.com/restamp/restamp/internal/cli/cluster"
 	"github.com/restamp/restamp/internal/inspect"
+	"github.com/restamp/restamp/internal/workload"
 )
 
 func replicaSets() schema.GroupVersionResource {
 	return appsv1.SchemeGroupVersion.WithResource("replicasets")
 }
 
+func podResource() schema.GroupVersionResource { return corev1.SchemeGroupVersion.WithResource("pods") }
+
 func jobs() schema.GroupVersionResource { return batchv1.SchemeGroupVersion.WithResource("jobs") }
 
-// resolve reads KIND/NAME ..., or KIND NAME ..., and takes pods and ReplicaSets beside what the other commands do.
-func resolve(ctx context.Context, reader *cluster.Reader, args []string) ([]cluster.Target, error) {
-	prefix := ""
-	if len(args) > 1 && !strings.Contains(strings.Join(args, ""), "/") {
-		prefix = args[0] + "/"
-		args = args[1:]
+// targetsOf takes whatever matches, whether or not it has opted in. With no KIND, labels choose pods too.
+// A survey has no target.
+func targetsOf(ctx context.Context, reader *cluster.Reader, s cluster.Selection) ([]cluster.Target, error) {
+	if !s.ByLabels() || len(s.Kinds) == 0 && s.Labels.Empty() {
+		return s.Targets, nil
 	}
-	var targets []cluster.Target
-	for _, arg := range args {
-		target, err := resolveOne(ctx, reader, prefix+arg)
+	var examples []cluster.Target
+	kinds := s.Kinds
+	if len(kinds) == 0 {
+		kinds = reader.Kinds()
+		examples = append(examples, cluster.Target{Name: inspect.Name{Kind: audit.PodKind}, Resource: podResource()})
+	}
+	for _, kind := range kinds {
+		if err := reader.Locate(ctx, kind); errors.Is(err, workload.ErrNotServed) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		examples = append(examples, cluster.WorkloadTarget(kind, "", ""))
+	}
+
+	targets := s.Targets
+	for _, example := range examples {
+		found, err := reader.Like(ctx, example, s)
 		if err != nil {
 			return nil, err
 		}
-		targets = append(targets, target)
+		targets = append(targets, found...)
+	}
+	if len(targets) == 0 {
+		return nil, fmt.Errorf("found nothing %s", s.Bounds())
 	}
 	return targets, nil
 }
 
-func resolveOne(ctx context.Context, reader *cluster.Reader, arg string) (cluster.Target, error) {
+// parseTarget takes pods and ReplicaSets beside what the other commands do.
+func parseTarget(ctx context.Context, reader *cluster.Reader, arg string) (cluster.Target, error) {
 	kind, name, _ := strings.Cut(arg, "/")
 	if name == "" || strings.Contains(name, "/") {
 		return reader.Target(ctx, arg)
@@ -51,7 +72,7 @@ func resolveOne(ctx context.Context, reader *cluster.Reader, arg string) (cluste
 	switch strings.TrimSuffix(strings.ToLower(kind), "."+appsv1.GroupName) {
 	case "pod", "pods", "po":
 		target.Kind = audit.PodKind
-		target.Resource = corev1.SchemeGroupVersion.WithResource("pods")
+		target.Resource = podResource()
 	case "replicaset", "replicasets", "rs":
 		target.Kind = audit.ReplicaSetKind
 		target.Resource = replicaSets()
@@ -79,6 +100,7 @@ func validate(targets []cluster.Target) error {
 func mustExist(ctx context.Context, reader *cluster.Reader, targets []cluster.Target) error {
 	for _, target := range targets {
 		switch _, err := reader.Meta(ctx, target); {
+		case apierrors.IsNotFound(err) && target.MayHaveEnded():
 		case apierrors.IsNotFound(err):
 			return fmt.Errorf("found no %s in namespace %s", target.Local(), target.Namespace)
 		case err != nil:

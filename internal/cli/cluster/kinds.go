@@ -66,6 +66,9 @@ func (r *Reader) namesOf(ctx context.Context, kind *workload.Kind) ([]string, er
 	return r.kinds.names.get(kind, func() ([]string, error) { return kind.Discover(ctx, r.Kube.Discovery()) })
 }
 
+// ErrNoSuchKind is for a kind that the cluster lacks, or that is no workload.
+var ErrNoSuchKind = errors.New("no kind of workload here")
+
 // KindNamed reads a kind as kubectl would. One that no known installation has needs its group.
 func (r *Reader) KindNamed(ctx context.Context, text string) (*workload.Kind, error) {
 	for _, kind := range r.Kinds() {
@@ -93,5 +96,5 @@ func (r *Reader) KindNamed(ctx context.Context, text string) (*workload.Kind, er
 		}
 	}
 	const known = "deployment, statefulset, daemonset, cronjob, job or KIND.GROUP"
-	return nil, fmt.Errorf("%q is no kind of workload here: write %s", text, known)
+	return nil, fmt.Errorf("%q is %w: write %s", text, ErrNoSuchKind, known)
 }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,6 +22,19 @@ type Target struct {
 	APIKind string
 	// WorkloadKind is nil unless it is a workload.
 	WorkloadKind *workload.Kind
+	// Implied is whether a manifest or a listing has it, and not the command line.
+	// It is then passed over if the command has nothing to do with it.
+	Implied bool
+}
+
+// TargetOf is for a workload that has been read.
+func TargetOf(s inspect.Standing) Target {
+	return WorkloadTarget(s.View.Kind, s.View.Namespace, s.View.Name)
+}
+
+// MayHaveEnded reports whether it is a manifest's Job, which may have been cleaned up since.
+func (t Target) MayHaveEnded() bool {
+	return t.Implied && t.IsWorkload() && t.WorkloadKind.RunsJobs() && !t.WorkloadKind.IsCronJob()
 }
 
 // WorkloadTarget needs a kind that has been located.
@@ -75,30 +87,4 @@ func (r *Reader) Target(ctx context.Context, arg string) (Target, error) {
 		return Target{}, err
 	}
 	return WorkloadTarget(kind, r.Home, name), nil
-}
-
-// Targets reads KIND/NAME ..., or KIND NAME ..., as kubectl does.
-func (r *Reader) Targets(ctx context.Context, args []string) ([]Target, error) {
-	prefix := ""
-	if len(args) > 1 && !strings.Contains(strings.Join(args, ""), "/") {
-		prefix = args[0] + "/"
-		args = args[1:]
-	}
-	var targets []Target
-	for _, arg := range args {
-		target, err := r.Target(ctx, prefix+arg)
-		if err != nil {
-			return nil, err
-		}
-		targets = append(targets, target)
-	}
-	return targets, nil
-}
-
-// WantOneWorkload validates the targets of a command that takes just that.
-func WantOneWorkload(targets []Target) error {
-	if len(targets) != 1 || !targets[0].IsWorkload() {
-		return errors.New("name one workload as KIND/NAME, such as deploy/web")
-	}
-	return nil
 }

@@ -24,6 +24,13 @@ func (u *Unchecked) Addf(format string, args ...any) {
 	}
 }
 
+// Clear drops the notes, once an answer has them.
+func (u *Unchecked) Clear() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.notes = nil
+}
+
 // Notes are sorted. They are never nil, which JSON would spell null.
 func (u *Unchecked) Notes() []string {
 	u.mu.Lock()

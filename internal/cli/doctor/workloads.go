@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/cli/cluster"
 	"github.com/restamp/restamp/internal/inspect"
 	"github.com/restamp/restamp/internal/workload"
@@ -96,7 +97,7 @@ func (s *survey) checkRecords() inspect.Check {
 	return inspect.Warning.Checkf("opted in, but without a record: %s", names).MendedBy(explainFirst)
 }
 
-// checkHolds warns of each, since a forgotten one leaves pods on old config without a sign.
+// checkHolds warns of each hold, and of pins that have yet to take effect, since nothing else shows either.
 func checkHolds(ctx context.Context, reader *cluster.Reader, namespace string) []inspect.Check {
 	var d inspect.Diagnosis
 	status, err := reader.Status(ctx, cluster.Selection{Namespace: namespace, Labels: labels.Everything()})
@@ -110,6 +111,13 @@ func checkHolds(ctx context.Context, reader *cluster.Reader, namespace string) [
 	for _, hold := range status.Holds {
 		release := inspect.Restamp(hold.Name, "release")
 		d.Add("holds", inspect.Warning.Checkf("%s %s", hold.Qualified(), hold.Effect()).MendedBy(release))
+	}
+	for _, w := range status.Workloads {
+		for _, trouble := range w.Troubles {
+			if trouble.Reason == inspect.ReasonPinPending {
+				d.Add("pins", inspect.Warning.Checkf("%s: %s", w.Qualified(), advice.NotArmed).MendedBy(trouble.Command))
+			}
+		}
 	}
 	for _, complaint := range status.Warnings {
 		d.Add("settings", inspect.Warning.Checkf("%s", complaint))

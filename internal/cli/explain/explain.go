@@ -1,9 +1,8 @@
-// Package explain is the command that tells all about one workload, or previews an edit of one source.
+// Package explain is the command that tells all about a workload or a source.
 package explain
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -26,15 +25,17 @@ type Options struct {
 func NewCommand(program query.Program) *cobra.Command {
 	o := &Options{flags: query.NewFlags(program)}
 	cmd := &cobra.Command{
-		Use:   "explain KIND/NAME",
-		Short: "Say what rolls a workload and how to mend it, or what an edit of a source would roll",
+		Use:   "explain " + query.Usage,
+		Short: "Say what rolls a workload and how to mend it, or what became of a source's change",
 		Long: `For a workload, say what rolls it, what does not, and how to mend that.
-For a ConfigMap or Secret, say who would roll for which key, and who would wait.`,
+For a ConfigMap or Secret, tell its last change and how each dependent fared,
+and then who would roll for which key.`,
 		Example:           program.Examples("explain deploy/web", "explain statefulset db -n shop", "explain secret/db"),
 		ValidArgsFunction: o.flags.CompleteNames(query.SourceKinds()...),
 		RunE:              query.RunE(o),
 	}
 	o.flags.AddTo(cmd)
+	o.flags.AddSelectionTo(cmd)
 	o.printer.AddFlagTo(cmd)
 	return cmd
 }
@@ -42,25 +43,37 @@ For a ConfigMap or Secret, say who would roll for which key, and who would wait.
 // Complete connects, and resolves the arguments.
 func (o *Options) Complete(cmd *cobra.Command, args []string) (err error) {
 	o.printer.Out = cmd.OutOrStdout()
-	o.reader, o.selection, err = o.flags.Select(cmd.Context(), args)
+	o.reader, o.selection, err = o.flags.Select(cmd, args)
 	return err
 }
 
-// Validate wants one workload or source.
-func (o *Options) Validate() error {
-	if targets := o.selection.Targets; len(targets) != 1 || targets[0].IsNamespace() {
-		return errors.New("name one workload or source as KIND/NAME, such as deploy/web or secret/db")
+// Validate wants some selection.
+func (o *Options) Validate() error { return o.selection.RequireValid() }
+
+// Run prints an explanation of each.
+func (o *Options) Run(ctx context.Context) error {
+	targets, err := o.reader.Objects(ctx, o.selection)
+	if err != nil {
+		return err
 	}
-	return nil
+	return printer.Each(&o.printer, targets, func(target cluster.Target) error {
+		defer o.reader.Unchecked.Clear()
+		if target.IsSource() {
+			return o.explainSource(ctx, target)
+		}
+		return o.explainWorkload(ctx, target)
+	})
 }
 
-// Run prints the explanation.
-func (o *Options) Run(ctx context.Context) error {
-	target := o.selection.Targets[0]
-	if target.IsSource() {
-		return o.previewEdit(ctx, target)
+func (o *Options) explainSource(ctx context.Context, source cluster.Target) error {
+	dependents, err := o.reader.Dependents(ctx, source)
+	if err != nil {
+		return err
 	}
-	return o.explainWorkload(ctx, target)
+	o.reader.NoteOtherConsumers(source)
+	preview := dependents.Preview()
+	preview.Unchecked = o.reader.Unchecked.Notes()
+	return o.printer.Preview(preview)
 }
 
 // explainWorkload describes it whether or not it has opted in.

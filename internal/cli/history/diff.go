@@ -12,39 +12,85 @@ import (
 
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/cli/cluster"
+	"github.com/restamp/restamp/internal/cli/printer"
 	"github.com/restamp/restamp/internal/cli/query"
 	"github.com/restamp/restamp/internal/inspect"
 )
 
-// DiffOptions are those of restamp diff. It takes its workload as restamp history does.
+// DiffOptions are those of restamp diff. It selects as restamp history does.
 type DiffOptions struct {
 	Options
-	from, to string
+	from, to  string
+	fromGiven bool
+	manifest  bool
+	// lastChanges are those of the selected sources.
+	lastChanges []*inspect.LastChange
 }
 
 // NewDiffCommand returns restamp diff.
 func NewDiffCommand(program query.Program) *cobra.Command {
 	o := &DiffOptions{Options: Options{flags: query.NewFlags(program)}}
 	cmd := &cobra.Command{
-		Use:   "diff KIND/NAME",
+		Use:   "diff " + query.Usage,
 		Short: "Compare the pinned config of two revisions, or of one with the live sources",
 		Long: `Compare the pinned config of two revisions, or that of one with the live sources.
 It prints a unified diff for a ConfigMap, and only the names of the keys for a
-Secret. It reads both with your rights.`,
-		Example:           program.Examples("diff deploy/web", "diff deploy/web --from 3 --to 4"),
-		ValidArgsFunction: o.flags.CompleteNames(),
+Secret. It reads both with your rights. A source stands for its dependents.`,
+		Example: program.Examples(
+			"diff deploy/web",
+			"diff deploy/web --from 3 --to 4",
+			"diff cm/shared --manifest | kubectl apply -f -",
+		),
+		ValidArgsFunction: o.flags.CompleteNames(query.SourceKinds()...),
 		RunE:              query.RunE(o),
 	}
 	o.flags.AddTo(cmd)
+	o.flags.AddSelectionTo(cmd)
 	o.printer.AddFlagTo(cmd)
 	cmd.Flags().StringVar(&o.from, "from", currentSide, "a `revision`'s number, current or live")
 	cmd.Flags().StringVar(&o.to, "to", liveSide, "a `revision`'s number, current or live")
+	cmd.Flags().BoolVar(&o.manifest, "manifest", false,
+		"print each ConfigMap that differs, as it was in --from or else before its last change, for kubectl apply")
+	cmd.MarkFlagsMutuallyExclusive("manifest", "to")
+	cmd.MarkFlagsMutuallyExclusive("manifest", "output")
 	return cmd
 }
 
-// Run compares the consumed keys of each source that both sides have the content of.
+// Complete connects, and resolves the arguments.
+func (o *DiffOptions) Complete(cmd *cobra.Command, args []string) error {
+	o.fromGiven = cmd.Flags().Changed("from")
+	return o.Options.Complete(cmd, args)
+}
+
+// Run prints a diff for each workload, or else the manifests.
 func (o *DiffOptions) Run(ctx context.Context) error {
-	target := o.selection.Targets[0]
+	workloads, err := o.reader.FindSome(ctx, o.selection)
+	if err != nil {
+		return err
+	}
+	if o.manifest {
+		return o.printManifests(ctx, workloads)
+	}
+	if pinned := slices.DeleteFunc(slices.Clone(workloads), isNotPinned); len(pinned) > 0 && !o.selection.OnlyNames() {
+		workloads = pinned
+	}
+	return printer.Each(&o.printer, workloads, func(w inspect.Standing) error {
+		defer o.reader.Unchecked.Clear()
+		o.printer.Title(w.Name().From(o.selection.Namespace), len(workloads))
+		return o.printDiff(ctx, cluster.TargetOf(w))
+	})
+}
+
+func isNotPinned(w inspect.Standing) bool { return !w.View.Pinned() }
+
+// compares reports whether the source is among those that are selected, if any is.
+func (o *DiffOptions) compares(ref api.Ref) bool {
+	sources := o.selection.Sources()
+	return len(sources) == 0 || slices.Contains(sources, ref)
+}
+
+// printDiff compares the consumed keys of each source that both sides have the content of.
+func (o *DiffOptions) printDiff(ctx context.Context, target cluster.Target) error {
 	from, to, err := o.sides(ctx, target)
 	if err != nil {
 		return err
@@ -57,7 +103,7 @@ func (o *DiffOptions) Run(ctx context.Context) error {
 		To:       to.String(),
 		Keys:     []inspect.KeyChange{},
 	}
-	sources := sourcesOf(from, to)
+	sources := slices.DeleteFunc(sourcesOf(from, to), func(ref api.Ref) bool { return !o.compares(ref) })
 	compared := 0
 	for _, ref := range sources {
 		before, beforeErr := from.data(ctx, o.reader.Kube, ref)

@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/cli/cluster"
 	"github.com/restamp/restamp/internal/cli/query"
 	"github.com/restamp/restamp/internal/inspect"
@@ -28,11 +29,13 @@ type Options struct {
 func NewCommand(program query.Program) *cobra.Command {
 	o := &Options{targetOptions: targetOptions{flags: query.NewFlags(program)}}
 	cmd := &cobra.Command{
-		Use:   "hold (KIND/NAME ... | -l SELECTOR)",
+		Use:   "hold " + query.Usage,
 		Short: "Keep rollouts for later, on a workload, a source or a namespace",
 		Long: `Keep rollouts for later: a workload's, those for a change of a ConfigMap or
 Secret, or all in a namespace. A hold on restamp's own namespace holds everything.
-Unlike one from kubectl annotate, this hold outlasts Flux's cleanup.`,
+Unlike one from kubectl annotate, this hold outlasts Flux's cleanup.
+
+A hold stops no rollout that has started. To take those back too, use undo.`,
 		Example: program.Examples(
 			`hold deploy/web --reason "incident 212"`,
 			"hold secret/db --until 2h",
@@ -87,13 +90,7 @@ func (o *Options) hold(ctx context.Context, target cluster.Target) error {
 	if err != nil {
 		return err
 	}
-	annotations := o.annotations()
-	applied, err := o.apply(ctx, target, before.UID, annotations)
-	if err != nil {
-		return err
-	}
-	// An earlier hold's end must not cut this one short.
-	after, err := o.removeHoldKeys(ctx, target, applied, annotations)
+	after, err := Set(ctx, o.reader, target, before.UID, setting.Hold{Reason: o.reason, Until: o.until})
 	if err != nil {
 		return err
 	}
@@ -101,18 +98,46 @@ func (o *Options) hold(ctx context.Context, target cluster.Target) error {
 	rule := setting.Rule{Policy: setting.PolicyOf(after), Namespace: target.Namespace, Kind: target.Kind, Name: after.Name}
 	for _, hold := range inspect.HoldsOf([]setting.Rule{rule}, o.reader.Now, o.reader.Installations.Known...) {
 		o.printer.Linef("%s %s", target.Local(), hold.Effect())
+		o.nameRolloutsThatGoOn(ctx, target, hold.Everywhere)
 	}
 	o.warnOfOtherAppliers(before, "may set it back")
+	if warning := inspect.HoldWillBeErased(after); warning != "" {
+		o.printer.Linef("  %s", warning)
+	}
 	return nil
 }
 
-func (o *Options) annotations() map[string]string {
-	annotations := map[string]string{api.HoldAnnotation: "true"}
-	if o.reason != "" {
-		annotations[api.HoldReasonAnnotation] = o.reason
+// nameRolloutsThatGoOn keeps a hold from passing for a stop.
+func (o *Options) nameRolloutsThatGoOn(ctx context.Context, target cluster.Target, everywhere bool) {
+	affected := cluster.Selection{Namespace: target.Namespace, Labels: labels.Everything()}
+	switch {
+	case everywhere:
+		affected.Namespace = metav1.NamespaceAll
+	case target.IsNamespace():
+		affected.Namespace = target.Name.Name
+	default:
+		// It is no error if nothing depends on it.
+		target.Implied = true
+		affected.Targets = []cluster.Target{target}
 	}
-	if !o.until.IsZero() {
-		annotations[api.HoldUntilAnnotation] = o.until.Format(time.RFC3339)
+	found, err := o.reader.Find(ctx, affected)
+	if err != nil {
+		o.printer.Linef("  a rollout that has started goes on, and there is no telling if one has: %s", cluster.Why(err))
 	}
-	return annotations
+
+	var started []inspect.Name
+	for _, s := range found {
+		if inspect.IsRollingFor(s, affected.Sources(), o.reader.Now) {
+			started = append(started, s.Name())
+		}
+	}
+	if len(started) == 0 {
+		return
+	}
+	o.printer.Linef("  but these rollouts have started, and go on: %s", inspect.JoinNames(started, affected.Namespace))
+	subject := target.Name
+	if target.IsNamespace() {
+		subject = started[0]
+	}
+	o.printer.Linef("  to stop and go back: %s", inspect.Restamp(subject, "undo"))
 }

@@ -17,7 +17,7 @@ type ReleaseOptions struct{ targetOptions }
 func NewReleaseCommand(program query.Program) *cobra.Command {
 	o := &ReleaseOptions{targetOptions{flags: query.NewFlags(program)}}
 	cmd := &cobra.Command{
-		Use:     "release (KIND/NAME ... | -l SELECTOR)",
+		Use:     "release " + query.Usage,
 		Short:   "Lift a hold, so that the rollouts that waited for it start",
 		Example: program.Examples("release deploy/web", "release namespace/shop"),
 		RunE:    query.RunE(o),
@@ -35,7 +35,7 @@ func (o *ReleaseOptions) release(ctx context.Context, target cluster.Target) err
 	if err != nil {
 		return err
 	}
-	if _, err := o.removeHoldKeys(ctx, target, before, nil); err != nil {
+	if _, err := removeHoldKeys(ctx, o.reader, target, before, nil); err != nil {
 		return err
 	}
 	if setting.HoldOf(before) == nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/restamp/restamp/internal/cli/cluster"
 	"github.com/restamp/restamp/internal/cli/printer"
@@ -24,48 +25,31 @@ type targetOptions struct {
 
 func (o *targetOptions) addFlagsTo(cmd *cobra.Command) {
 	o.flags.AddTo(cmd)
-	o.flags.AddSelectorTo(cmd)
+	o.flags.AddSelectionTo(cmd)
 	cmd.ValidArgsFunction = o.flags.CompleteNames(append(query.SourceKinds(), setting.NamespaceKind)...)
 }
 
 // Complete connects, and resolves the arguments.
 func (o *targetOptions) Complete(cmd *cobra.Command, args []string) (err error) {
 	o.printer.Out = cmd.OutOrStdout()
-	o.reader, o.selection, err = o.flags.Select(cmd.Context(), args)
+	o.reader, o.selection, err = o.flags.Select(cmd, args)
 	return err
 }
 
-// Validate wants either names or a selector.
-func (o *targetOptions) Validate() error {
-	hasNames := len(o.selection.Targets) > 0
-	hasSelector := !o.selection.Labels.Empty()
-	if hasNames == hasSelector {
-		return cluster.ErrNamesOrSelector
-	}
-	return nil
-}
+// Validate wants some selection.
+func (o *targetOptions) Validate() error { return o.selection.Require() }
 
 // each goes on after an error, so that one mistyped name leaves no other object unheld.
 func (o *targetOptions) each(ctx context.Context, act func(context.Context, cluster.Target) error) error {
-	targets, err := o.targets(ctx)
+	targets, err := o.reader.Objects(ctx, o.selection)
 	if err != nil {
 		return err
 	}
 	var failures []error
 	for _, target := range targets {
-		failures = append(failures, act(ctx, target))
+		if err := act(ctx, target); !apierrors.IsNotFound(err) || !target.MayHaveEnded() {
+			failures = append(failures, err)
+		}
 	}
 	return errors.Join(failures...)
-}
-
-func (o *targetOptions) targets(ctx context.Context) ([]cluster.Target, error) {
-	if len(o.selection.Targets) > 0 {
-		return o.selection.Targets, nil
-	}
-	found, err := o.reader.FindSome(ctx, o.selection)
-	var targets []cluster.Target
-	for _, s := range found {
-		targets = append(targets, cluster.WorkloadTarget(s.View.Kind, s.View.Namespace, s.View.Name))
-	}
-	return targets, err
 }

@@ -3,6 +3,7 @@ package migration
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -36,7 +37,7 @@ func (m *migration) compare(ctx context.Context, o *workload.Object) {
 	renamed := m.peer.translate(o)
 	view, _ := o.View(m.terms()) // It complains of a template that it cannot read.
 	peerRunsIt := o.Kind.RunsJobs() && (m.peer.autoReloadAll || reloader.HasOptIn(o))
-	if view.Enrolment == workload.Out && len(renamed) == 0 && !peerRunsIt {
+	if !m.peerOptsIn(o) && len(renamed) == 0 && !peerRunsIt {
 		return
 	}
 
@@ -57,6 +58,14 @@ func (m *migration) compare(ctx context.Context, o *workload.Object) {
 	if len(findings) > 0 {
 		m.differing++
 	}
+}
+
+// peerOptsIn leaves restamp's own label out of account, since the peer does not read it.
+func (m *migration) peerOptsIn(o *workload.Object) bool {
+	unlabelled := *o
+	unlabelled.Metadata.Labels = maps.Clone(o.Metadata.Labels)
+	delete(unlabelled.Metadata.Labels, api.EnabledLabel)
+	return unlabelled.Enrolment(m.terms()) != workload.Out
 }
 
 func (m *migration) terms() workload.Terms { return m.peer.terms(m.reader.Installations.Extensions) }

@@ -22,17 +22,20 @@ const reloaderDomain = "reloader.stakater.com/"
 // annotationFlags gives the default of each flag that renames one of Reloader's annotations.
 func annotationFlags() map[string]string {
 	return map[string]string{
-		"auto-annotation":                     reloaderDomain + "auto",
-		"auto-search-annotation":              reloaderDomain + "search",
-		"pause-deployment-annotation":         "deployment." + reloaderDomain + "pause-period",
-		"configmap-annotation":                "configmap." + reloaderDomain + "reload",
-		"configmap-auto-annotation":           "configmap." + reloaderDomain + "auto",
-		"secret-annotation":                   "secret." + reloaderDomain + "reload",
-		"secret-auto-annotation":              "secret." + reloaderDomain + "auto",
-		"secretproviderclass-annotation":      "secretproviderclass." + reloaderDomain + "reload",
-		"secretproviderclass-auto-annotation": "secretproviderclass." + reloaderDomain + "auto",
-		"search-match-annotation":             reloaderDomain + "match",
-		"ignore-annotation":                   reloaderDomain + "ignore",
+		"auto-annotation":                        reloaderDomain + "auto",
+		"auto-search-annotation":                 reloaderDomain + "search",
+		"pause-deployment-annotation":            "deployment." + reloaderDomain + "pause-period",
+		"configmap-annotation":                   "configmap." + reloaderDomain + "reload",
+		"configmap-auto-annotation":              "configmap." + reloaderDomain + "auto",
+		"secret-annotation":                      "secret." + reloaderDomain + "reload",
+		"secret-auto-annotation":                 "secret." + reloaderDomain + "auto",
+		"secretproviderclass-annotation":         "secretproviderclass." + reloaderDomain + "reload",
+		"secretproviderclass-auto-annotation":    "secretproviderclass." + reloaderDomain + "auto",
+		"configmap-exclude-annotation":           "configmaps.exclude." + reloaderDomain + "reload",
+		"secret-exclude-annotation":              "secrets.exclude." + reloaderDomain + "reload",
+		"secretproviderclass-exclude-annotation": "secretproviderclasses.exclude." + reloaderDomain + "reload",
+		"search-match-annotation":                reloaderDomain + "match",
+		"ignore-annotation":                      reloaderDomain + "ignore",
 	}
 }
 

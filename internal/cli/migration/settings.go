@@ -3,6 +3,7 @@ package migration
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -61,6 +62,9 @@ func (s *peerSettings) parse(flags *pflag.FlagSet, args []string, differences ma
 			flags.String(name, "", "")
 		}
 	}
+	for _, name := range unknownFlags(flags, args) {
+		s.noteUnmatched("--"+name, "doctor does not know this flag, so check for yourself whether it bears on rollouts")
+	}
 	err := flags.Parse(args)
 	flags.Visit(func(flag *pflag.Flag) {
 		value := strings.Trim(flag.Value.String(), "[]")
@@ -72,6 +76,22 @@ func (s *peerSettings) parse(flags *pflag.FlagSet, args []string, differences ma
 		}
 	})
 	return err
+}
+
+// ownPlumbing matches the flags that only say how the peer logs, serves and elects its leader.
+var ownPlumbing = regexp.MustCompile(
+	`^(v|kubeconfig|enable-(ha|pprof|webhooks)|reload-strategy|sync-(after-restart|period)|` +
+		`(log|zap|pprof|metrics|health|leader)\b.*)$`)
+
+func unknownFlags(flags *pflag.FlagSet, args []string) (names []string) {
+	for _, arg := range args {
+		flag, isFlag := strings.CutPrefix(arg, "--")
+		name, _, _ := strings.Cut(flag, "=")
+		if isFlag && name != "" && flags.Lookup(name) == nil && !ownPlumbing.MatchString(name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func (s *peerSettings) noteUnmatched(setting, difference string) {

@@ -78,10 +78,10 @@ func layOutFields(p *page, w inspect.Workload) {
 	if w.TemplateFrom != nil {
 		p.field("Template", "in "+w.TemplateFrom.From(w.Namespace))
 	}
-	p.field("State", withDetail(w.State, w.Detail))
+	p.field("State", withDetail(w.State.Word(), w.Detail))
 	p.field("Installation", w.Installation)
 	if w.Due != nil && !w.Due.Since.IsZero() {
-		p.field("Due since", w.Due.Since.Format(time.RFC3339))
+		p.field("Waiting since", w.Due.Since.Format(time.RFC3339))
 	}
 	if w.Window != nil {
 		p.field("Window", describeWindow(*w.Window))
@@ -117,6 +117,9 @@ func describeUse(s inspect.Source) string {
 		cmp.Or(s.Remark(), "watched"),
 		describeKeys(s.Keys) + ", by " + strings.Join(ways, " and "),
 	}
+	if len(s.Except) > 0 {
+		parts = append(parts, "it excludes the "+describeKeys(s.Except))
+	}
 	if !s.Required && s.Presence != inspect.Missing {
 		parts = append(parts, "optional")
 	}
@@ -148,29 +151,35 @@ func layOutPreview(p *page, v *inspect.Preview) {
 	if v.MaxRollouts > 0 {
 		p.field("Limit", fmt.Sprintf("its dependents roll %d at a time, and a failure halts the rest", v.MaxRollouts))
 	}
+	layOutStory(p, v.Source, v.Story)
 	if len(v.Consumers) == 0 {
 		p.heading("No workload consumes it, so an edit rolls nothing.")
 	}
 
-	layOutEffects(p, v, "If any key changes:", func(keys []string) bool { return len(keys) == 0 })
+	layOutEffects(p, v, "If any key changes:", func(c inspect.Consumer) bool { return len(c.Keys) == 0 })
 	var named []string
 	for _, consumer := range v.Consumers {
 		named = api.Union(named, consumer.Keys)
 	}
 	for _, key := range named {
-		layOutEffects(p, v, "If the key "+key+" changes:", func(keys []string) bool { return slices.Contains(keys, key) })
+		counts := func(c inspect.Consumer) bool { return slices.Contains(c.Keys, key) && !slices.Contains(c.Except, key) }
+		layOutEffects(p, v, "If the key "+key+" changes:", counts)
 	}
 	p.list(warningsTitle, v.Warnings)
 	p.list(uncheckedTitle, v.Unchecked)
 }
 
 // layOutEffects lists the consumers whose keys match, if there are any.
-func layOutEffects(p *page, v *inspect.Preview, title string, match func(keys []string) bool) {
-	consumers := slices.DeleteFunc(slices.Clone(v.Consumers), func(c inspect.Consumer) bool { return !match(c.Keys) })
+func layOutEffects(p *page, v *inspect.Preview, title string, match func(inspect.Consumer) bool) {
+	consumers := slices.DeleteFunc(slices.Clone(v.Consumers), func(c inspect.Consumer) bool { return !match(c) })
 	if len(consumers) > 0 {
 		p.heading(title)
 	}
 	for _, consumer := range consumers {
-		p.row(2, consumer.From(v.Source.Namespace), withDetail(consumer.Effect, consumer.Detail))
+		effect := withDetail(consumer.Effect, consumer.Detail)
+		if len(consumer.Keys) == 0 && len(consumer.Except) > 0 {
+			effect += " (but not for the " + describeKeys(consumer.Except) + ")"
+		}
+		p.row(2, consumer.From(v.Source.Namespace), effect)
 	}
 }

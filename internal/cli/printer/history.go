@@ -41,6 +41,12 @@ func describeRevision(r inspect.Revision, home string) string {
 	if r.Cause != "" {
 		text += " (" + r.Cause + ")"
 	}
+	if r.Failed {
+		text += "; it failed"
+	}
+	if r.Undone {
+		text += "; it was undone"
+	}
 	return text
 }
 

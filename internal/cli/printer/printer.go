@@ -3,6 +3,7 @@
 package printer
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -57,6 +58,26 @@ func (p *Printer) AddFlagTo(cmd *cobra.Command) {
 // Linef writes one line of text, whatever the format. Like any progress, it has nowhere to report a failed write.
 func (p *Printer) Linef(format string, args ...any) {
 	fmt.Fprintln(p.Out, Plain(fmt.Sprintf(format, args...)))
+}
+
+// Each prints an answer for each item: as paragraphs, or as a stream of JSON documents.
+// It goes on after an error, so that one item's trouble hides no other.
+func Each[Item any](p *Printer, items []Item, answer func(Item) error) error {
+	var failures []error
+	for i, item := range items {
+		if i > 0 && p.Format != JSON && failures[i-1] == nil {
+			p.Linef("")
+		}
+		failures = append(failures, answer(item))
+	}
+	return errors.Join(failures...)
+}
+
+// Title names the item that an answer in text is about, if there are several.
+func (p *Printer) Title(name string, items int) {
+	if items > 1 && p.Format != JSON {
+		p.Linef("%s:", name)
+	}
 }
 
 // write writes the answer as JSON, or else lays it out as text.

@@ -51,7 +51,7 @@ func layOutStatusRows(p *page, s *inspect.Status) {
 		statusRow{
 			namespace: w.Namespace,
 			workload:  w.Local(),
-			state:     string(w.State),
+			state:     w.State.Word(),
 			age:       age(w.Since),
 			sources:   cmp.Or(sourcesCell(w), none),
 			detail:    cmp.Or(w.Detail, unwatchedCell(w), none),
@@ -107,7 +107,7 @@ func layOutDependencies(p *page, d *inspect.Dependencies) {
 	for _, source := range d.Sources {
 		p.row(0, fmt.Sprintf("%s (%s)", source.From(d.Namespace), source.Presence))
 		for _, w := range source.Dependents {
-			p.row(2, w.From(source.Namespace), string(w.Trigger), string(w.State))
+			p.row(2, w.From(source.Namespace), string(w.Trigger), w.State.Word())
 		}
 	}
 	p.list(uncheckedTitle, d.Unchecked)

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
@@ -29,6 +28,8 @@ type Flags struct {
 	namespace     string
 	allNamespaces bool
 	selector      string
+	all           bool
+	manifests     manifests
 }
 
 // NewFlags declares nothing yet.
@@ -36,20 +37,21 @@ func NewFlags(program Program) *Flags { return &Flags{program: program} }
 
 // AddTo declares -n and the connection flags.
 func (f *Flags) AddTo(cmd *cobra.Command) {
-	f.kubeconfig.AddTo(cmd.Flags())
-	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", "the `name` of the namespace to look at")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("namespace", f.completeNamespaces))
-}
+	connection := newGroup(connecting)
+	f.kubeconfig.AddTo(connection)
+	addGroup(cmd, connection)
 
-// AddSelectorTo declares -l.
-func (f *Flags) AddSelectorTo(cmd *cobra.Command) {
-	const usage = "take the opted-in workloads that match this label `selector`"
-	cmd.Flags().StringVarP(&f.selector, "selector", "l", "", usage)
+	flags := newGroup(selecting)
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "the `name` of the namespace to look at")
+	addGroup(cmd, flags)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("namespace", f.completeNamespaces))
 }
 
 // AddAllNamespacesTo declares -A.
 func (f *Flags) AddAllNamespacesTo(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "look at every namespace")
+	flags := newGroup(selecting)
+	flags.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "look at every namespace")
+	addGroup(cmd, flags)
 }
 
 // AllNamespaces reports whether -A was given.
@@ -96,25 +98,4 @@ func (f *Flags) connect(ctx context.Context, newReader connector) (*cluster.Read
 		}
 	}
 	return reader, nil
-}
-
-// Select connects, and resolves the arguments, -l and -A.
-func (f *Flags) Select(ctx context.Context, args []string) (*cluster.Reader, cluster.Selection, error) {
-	selector, err := labels.Parse(f.selector)
-	if err != nil {
-		return nil, cluster.Selection{}, fmt.Errorf("-l: %w", err)
-	}
-	reader, err := f.Connect(ctx)
-	if err != nil {
-		return nil, cluster.Selection{}, err
-	}
-	targets, err := reader.Targets(ctx, args)
-	if err != nil {
-		return nil, cluster.Selection{}, err
-	}
-	selection := cluster.Selection{Namespace: reader.Home, Targets: targets, Labels: selector}
-	if f.allNamespaces {
-		selection.Namespace = metav1.NamespaceAll
-	}
-	return reader, selection, nil
 }

@@ -2,7 +2,9 @@
 package roll
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -30,45 +32,60 @@ type Options struct {
 func NewCommand(program query.Program) *cobra.Command {
 	o := &Options{flags: query.NewFlags(program)}
 	cmd := &cobra.Command{
-		Use:   "roll KIND/NAME",
-		Short: "Start one workload's waiting rollout now, and lift nothing else",
-		Long: `Start the rollout that a workload is waiting for, whatever keeps it: a hold, a
-window, a limit, a halt or the settle time. All of those stay in force for every
-other workload, and for this one's next change. It also restarts a workload whose
-pods are in doubt, as they can be after opting in. Otherwise it restarts nothing.`,
-		Example:           program.Examples("roll deploy/web -n shop"),
-		ValidArgsFunction: o.flags.CompleteNames(),
+		Use:   "roll " + query.Usage,
+		Short: "Start waiting rollouts now, and lift nothing else",
+		Long: `Start the rollout that each workload is waiting for, whatever keeps it: a hold, a
+window, a limit, a halt or the settle time. All of those stay in force for other
+workloads, and for the next change. A ConfigMap or Secret stands for its dependents.
+
+It also restarts a workload whose pods may have old config, as after opting in,
+and one whose restamp.io/pin has yet to take effect. Otherwise it restarts nothing.`,
+		Example:           program.Examples("roll deploy/web -n shop", "roll secret/db", "roll -l team=shop"),
+		ValidArgsFunction: o.flags.CompleteNames(query.SourceKinds()...),
 		RunE:              query.RunE(o),
 	}
 	o.flags.AddTo(cmd)
+	o.flags.AddAllNamespacesTo(cmd)
+	o.flags.AddSelectionTo(cmd)
 	return cmd
 }
 
 // Complete connects, and resolves the arguments.
 func (o *Options) Complete(cmd *cobra.Command, args []string) (err error) {
 	o.printer.Out = cmd.OutOrStdout()
-	o.reader, o.selection, err = o.flags.Select(cmd.Context(), args)
+	o.reader, o.selection, err = o.flags.Select(cmd, args)
 	return err
 }
 
-// Validate wants one workload.
-func (o *Options) Validate() error { return cluster.WantOneWorkload(o.selection.Targets) }
+// Validate wants some selection.
+func (o *Options) Validate() error { return o.selection.RequireValid() }
 
-// Run has the webhook start the rollout within one write.
-// So no request stays on the workload, where it could let a later change past a hold.
+// Run goes on after an error, so that one workload's trouble keeps no other waiting.
 func (o *Options) Run(ctx context.Context) error {
-	target := o.selection.Targets[0]
-	named, err := o.reader.Get(ctx, target)
+	found, err := o.reader.FindSome(ctx, o.selection)
 	if err != nil {
 		return err
 	}
+	var failures []error
+	for _, named := range found {
+		failures = append(failures, o.roll(ctx, named))
+	}
+	return errors.Join(failures...)
+}
+
+// roll has the webhook start the rollout within one write.
+// So no request stays on the workload, where it could let a later change past a hold.
+func (o *Options) roll(ctx context.Context, named inspect.Standing) error {
+	name := named.Name()
 	before, err := o.reader.Holder(ctx, named)
 	if err != nil {
 		return err
 	}
-	if inspect.HasDoubts(before) && o.reader.Describe(ctx, before).State == inspect.Current {
-		// The webhook would go by the record's doubt, which the pods have settled since.
-		return o.explainNoRollout(ctx, target.Name, before)
+	if inspect.HasDoubts(before) {
+		// The webhook would go by the record's doubt, which the pods may have settled since.
+		if d := o.reader.Describe(ctx, before); d.State == inspect.Current && !d.PinPending {
+			return o.explainNoRollout(ctx, name, before)
+		}
 	}
 	admitted, err := o.reader.Touch(ctx, before.Object, metav1.PatchOptions{FieldManager: api.RollManager})
 	if err != nil {
@@ -77,10 +94,11 @@ func (o *Options) Run(ctx context.Context) error {
 
 	after := o.reader.Standing(ctx, admitted)
 	if last := after.View.Record.LastRollout(); last.At.After(before.View.Record.LastRollout().At) {
-		o.printer.Linef("%s: the rollout for %s has started", target.Local(), advice.Names(last.For))
+		why := cmp.Or(advice.Names(last.For), "its pins")
+		o.printer.Linef("%s: the rollout for %s has started", name.From(o.selection.Namespace), why)
 		return nil
 	}
-	return o.explainNoRollout(ctx, target.Name, after)
+	return o.explainNoRollout(ctx, name, after)
 }
 
 // explainNoRollout fails unless there was simply nothing to start.
@@ -90,16 +108,17 @@ func (o *Options) explainNoRollout(ctx context.Context, name inspect.Name, holde
 		return err
 	}
 	d.Name = name
+	home := o.selection.Namespace
 	jobRuns := holder.View.Kind.RunsJobs() && holder.Object.Progress().Phase == workload.Rolling
 	switch {
 	case d.State == inspect.Due && (d.Busy || jobRuns):
-		return fmt.Errorf("%s is suspended, or has a Job that has yet to end: the next starts after that", name.Local())
+		return fmt.Errorf("%s is suspended, or has a Job that has yet to end: the next starts after that", name.From(home))
 	case d.State == inspect.Due, d.State == inspect.Pending:
-		return fmt.Errorf("%s: restamp's webhook did not start the rollout: run kubectl restamp doctor", name.Local())
+		return fmt.Errorf("%s: restamp's webhook did not start the rollout: run kubectl restamp doctor", name.From(home))
 	case d.State == inspect.Current, d.State == inspect.Rolling, d.State == inspect.Unknown:
-		o.printer.Linef("%s; no rollout waits", d.Summary(name.Namespace))
+		o.printer.Linef("%s; no rollout waits", d.Summary(home))
 		return nil
 	default:
-		return fmt.Errorf("%s; no rollout can start", d.Summary(name.Namespace))
+		return fmt.Errorf("%s; no rollout can start", d.Summary(home))
 	}
 }

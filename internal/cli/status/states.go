@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/inspect"
 	"github.com/restamp/restamp/internal/setting"
 )
@@ -16,7 +17,7 @@ type stateList []inspect.State
 
 func (l *stateList) addFlagTo(cmd *cobra.Command) {
 	cmd.Flags().Var(l, "state", "list only the workloads in these states")
-	complete := cobra.FixedCompletions(namesOf(inspect.States()), cobra.ShellCompDirectiveNoFileComp)
+	complete := cobra.FixedCompletions(words(), cobra.ShellCompDirectiveNoFileComp)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("state", complete))
 }
 
@@ -27,15 +28,24 @@ func (l *stateList) matches(state inspect.State) bool {
 func (*stateList) Type() string     { return "states" }
 func (l *stateList) String() string { return strings.Join(namesOf(*l), ",") }
 
+// Set takes the words of the text, and the values of the JSON.
 func (l *stateList) Set(text string) error {
-	known := namesOf(inspect.States())
 	for _, name := range setting.ParseList(strings.ToLower(text)) {
-		if !slices.Contains(known, name) {
-			return fmt.Errorf("the states are %s", strings.Join(known, ", "))
+		other := func(state inspect.State) bool { return name != string(state) && name != state.Word() }
+		named := slices.DeleteFunc(inspect.States(), other)
+		if len(named) == 0 {
+			return fmt.Errorf("the states are %s", strings.Join(words(), ", "))
 		}
-		*l = append(*l, inspect.State(name))
+		*l = append(*l, named...)
 	}
 	return nil
+}
+
+func words() (all []string) {
+	for _, state := range inspect.States() {
+		all = api.Union(all, []string{state.Word()})
+	}
+	return all
 }
 
 func namesOf(states []inspect.State) []string {

@@ -4,6 +4,7 @@ package status
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,14 +30,14 @@ type Options struct {
 func NewCommand(program query.Program) *cobra.Command {
 	o := &Options{flags: query.NewFlags(program)}
 	cmd := &cobra.Command{
-		Use:   "status [KIND/NAME ... | -l SELECTOR]",
+		Use:   "status [" + strings.Trim(query.Usage, "()") + "]",
 		Short: "List the workloads that have opted in, with their state, and the holds in force",
 		Long: `List the workloads that have opted in, with their state, and the holds in force.
 A ConfigMap or Secret stands for its dependents. AGE is how long a rollout has
-been due, or else how old the pod template is. -o wide adds the sources.`,
+been waiting, or else how old the pod template is. -o wide adds the sources.`,
 		Example: program.Examples(
 			"status -n shop",
-			"status -A --state due,failed",
+			"status -A --state waiting,failed",
 			"status secret/db -w",
 			"status --by-source",
 		),
@@ -45,7 +46,7 @@ been due, or else how old the pod template is. -o wide adds the sources.`,
 	}
 	o.flags.AddTo(cmd)
 	o.flags.AddAllNamespacesTo(cmd)
-	o.flags.AddSelectorTo(cmd)
+	o.flags.AddSelectionTo(cmd)
 	o.printer.AddFlagTo(cmd)
 	o.states.addFlagTo(cmd)
 	cmd.Flags().BoolVar(&o.bySource, "by-source", false, "list each source with the workloads that depend on it")
@@ -57,7 +58,8 @@ been due, or else how old the pod template is. -o wide adds the sources.`,
 // Complete connects, and resolves the arguments.
 func (o *Options) Complete(cmd *cobra.Command, args []string) (err error) {
 	o.printer.Out = cmd.OutOrStdout()
-	o.reader, o.selection, err = o.flags.Select(cmd.Context(), args)
+	o.reader, o.selection, err = o.flags.Select(cmd, args)
+	o.selection.NotOptedIn = slices.Contains(o.states, inspect.NotOptedIn)
 	return err
 }
 

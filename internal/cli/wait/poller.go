@@ -59,13 +59,10 @@ func (p *poller) poll(ctx context.Context, afresh bool) error {
 
 	var group errgroup.Group
 	group.SetLimit(cluster.Concurrency)
-	// A command line may name a workload twice.
-	seen := map[inspect.Name]bool{}
 	for _, s := range found {
-		if seen[s.Name()] || ctx.Err() != nil {
-			continue
+		if ctx.Err() != nil {
+			break
 		}
-		seen[s.Name()] = true
 		l := p.lookAt(s.Name())
 		group.Go(func() error { return p.update(ctx, l, s) })
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/restamp/restamp/internal/advice"
-	"github.com/restamp/restamp/internal/cli/cluster"
 	"github.com/restamp/restamp/internal/cli/printer"
 	"github.com/restamp/restamp/internal/cli/query"
 	"github.com/restamp/restamp/internal/inspect"
@@ -40,20 +39,20 @@ type Options struct {
 func NewCommand(program query.Program) *cobra.Command {
 	o := &Options{flags: query.NewFlags(program), shown: map[inspect.Name]string{}}
 	cmd := &cobra.Command{
-		Use:   "wait (KIND/NAME ... | -l SELECTOR)",
+		Use:   "wait " + query.Usage,
 		Short: "Wait until the pods have the current config, and exit with 1 if they will not",
 		Long: `Wait until the pods of the workloads have the current config. A ConfigMap or Secret
 stands for its dependents in the namespace, or with -A in all of them.
 
-It exits with 1, naming the workload, as soon as one has failed, is held, halted or
-blocked, or keeps old pods for another reason.`,
-		Example:           program.Examples("wait deploy/web", "wait secret/db --timeout 5m", "wait -l team=shop -A"),
+It exits with 1, naming the workload, as soon as one has failed, waits for something
+that will not come in time, or keeps old pods for another reason.`,
+		Example:           program.Examples("wait deploy/web", "wait secret/db --timeout 5m", "wait -f manifests/"),
 		ValidArgsFunction: o.flags.CompleteNames(query.SourceKinds()...),
 		RunE:              o.runWithinTimeout,
 	}
 	o.flags.AddTo(cmd)
 	o.flags.AddAllNamespacesTo(cmd)
-	o.flags.AddSelectorTo(cmd)
+	o.flags.AddSelectionTo(cmd)
 	o.printer.AddFlagTo(cmd)
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 15*time.Minute, "how long the whole command may take; 0 looks once")
 	return cmd
@@ -83,23 +82,18 @@ func (o *Options) Complete(cmd *cobra.Command, args []string) error {
 	if o.printer.Format == printer.JSON {
 		o.progress.Out = cmd.ErrOrStderr()
 	}
-	reader, selection, err := o.flags.Select(cmd.Context(), args)
+	reader, selection, err := o.flags.Select(cmd, args)
 	o.poller = poller{reader: reader, selection: selection, looks: map[inspect.Name]*look{}}
 	return err
 }
 
-// Validate wants names or a selector.
-func (o *Options) Validate() error {
-	if o.poller.selection.IsEverything() {
-		return cluster.ErrNamesOrSelector
-	}
-	return o.poller.selection.Validate()
-}
+// Validate wants some selection.
+func (o *Options) Validate() error { return o.poller.selection.RequireValid() }
 
 // Run waits. With -o json it then prints the last status, however the wait has ended.
 func (o *Options) Run(ctx context.Context) error {
 	for _, target := range o.poller.selection.Targets {
-		if target.IsSource() {
+		if target.IsSource() && !target.Implied {
 			o.poller.reader.NoteOtherConsumers(target)
 		}
 	}

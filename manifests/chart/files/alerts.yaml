@@ -95,18 +95,29 @@ groups:
           description: The setting may have been forgotten. restamp status -A names the workload.
 
       - alert: RestampRolloutFailed
-        # A series starts with its first failure, which increase() cannot see.
-        expr: |-
-          sum by (namespace, job, kind) (
-            increase(restamp_rollouts_finished_total{job="restamp", result="failed"}[15m]) > 0
-            or (restamp_rollouts_finished_total{job="restamp", result="failed"} > 0
-              unless restamp_rollouts_finished_total{job="restamp", result="failed"} offset 15m)
-          )
+        expr: max by (namespace, job, workload_namespace) (restamp_workloads{job="restamp", state="failed"}) > 0
         labels:
           severity: warning
         annotations:
-          summary: A {{ $labels.kind }} has failed to roll out new config.
-          description: A RolloutFailed Event names the workload and the sources.
+          summary: A rollout has failed in the namespace {{ $labels.workload_namespace }}.
+          description: kubectl restamp status -n {{ $labels.workload_namespace }} --state failed names the workload.
+
+      - alert: RestampRolledBack
+        expr: max by (namespace, job, workload_namespace) (restamp_workloads{job="restamp", state="rolled-back"}) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A workload was rolled back in the namespace {{ $labels.workload_namespace }}.
+          description: Its source still has the value that it went back from. kubectl restamp status -n {{ $labels.workload_namespace }} names both.
+
+      - alert: RestampPodsStale
+        expr: max by (namespace, job, workload_namespace) (restamp_workloads{job="restamp", state="stale"}) > 0
+        for: 1h
+        labels:
+          severity: info
+        annotations:
+          summary: Pods may have old config in the namespace {{ $labels.workload_namespace }}.
+          description: Nothing is about to replace them. kubectl restamp status -n {{ $labels.workload_namespace }} --state stale says why.
 
       - alert: RestampPinsMissed
         expr: sum by (namespace, job) (restamp_missed_pin_pods{job="restamp"}) > 0

@@ -218,27 +218,53 @@ tests:
               summary: A rollout has waited over eight days (hold).
               description: The setting may have been forgotten. restamp status -A names the workload.
 
-  - name: the first failed rollout counts, and so does a later one
+  - name: a workload stays failed, is rolled back, and recovers
     interval: 1m
     input_series:
-      - series: 'restamp_rollouts_finished_total{job="restamp", namespace="ops", pod="a", kind="deployment", result="failed"}'
-        values: _x5 1x30 2x10
-      - series: 'restamp_rollouts_finished_total{job="restamp", namespace="ops", pod="a", kind="deployment", result="completed"}'
-        values: 1+1x50
+      - series: 'restamp_workloads{job="restamp", namespace="ops", pod="a", workload_namespace="shop", state="failed"}'
+        values: _x5 1x60 stale
+      - series: 'restamp_workloads{job="restamp", namespace="ops", pod="a", workload_namespace="shop", state="rolled-back"}'
+        values: _x66 1x10 stale
+      - series: 'restamp_workloads{job="restamp", namespace="ops", pod="a", workload_namespace="shop", state="current"}'
+        values: 3x90
     alert_rule_test:
-      - eval_time: 6m
+      - eval_time: 60m
         alertname: RestampRolloutFailed
-        exp_alerts: &failed
-          - exp_labels: {severity: warning, namespace: ops, job: restamp, kind: deployment}
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: ops, job: restamp, workload_namespace: shop}
             exp_annotations:
-              summary: A deployment has failed to roll out new config.
-              description: A RolloutFailed Event names the workload and the sources.
-      - eval_time: 30m
+              summary: A rollout has failed in the namespace shop.
+              description: kubectl restamp status -n shop --state failed names the workload.
+      - eval_time: 70m
         alertname: RestampRolloutFailed
         exp_alerts: []
-      - eval_time: 40m
-        alertname: RestampRolloutFailed
-        exp_alerts: *failed
+      - eval_time: 70m
+        alertname: RestampRolledBack
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: ops, job: restamp, workload_namespace: shop}
+            exp_annotations:
+              summary: A workload was rolled back in the namespace shop.
+              description: Its source still has the value that it went back from. kubectl restamp status -n shop names both.
+      - eval_time: 85m
+        alertname: RestampRolledBack
+        exp_alerts: []
+
+  - name: pods stay stale
+    interval: 1m
+    input_series:
+      - series: 'restamp_workloads{job="restamp", namespace="ops", pod="a", workload_namespace="shop", state="stale"}'
+        values: 1x70
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: RestampPodsStale
+        exp_alerts: []
+      - eval_time: 65m
+        alertname: RestampPodsStale
+        exp_alerts:
+          - exp_labels: {severity: info, namespace: ops, job: restamp, workload_namespace: shop}
+            exp_annotations:
+              summary: Pods may have old config in the namespace shop.
+              description: Nothing is about to replace them. kubectl restamp status -n shop --state stale says why.
 
   - name: notifications are sent, then dropped
     interval: 1m

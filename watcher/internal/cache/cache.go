@@ -170,6 +170,16 @@ func (c *Cache) View(id workload.ID) *workload.View {
 	return nil
 }
 
+// Views returns those of all workloads.
+func (c *Cache) Views() (views []*workload.View) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for e := range c.workloads.Values() {
+		views = append(views, e.view)
+	}
+	return views
+}
+
 // Enqueue implements feature.Cache.
 func (c *Cache) Enqueue(id workload.ID) {
 	c.mu.Lock()

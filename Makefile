@@ -92,7 +92,7 @@ tools: ## Get the programs of the local cluster, and link them under .cache/bin
 test: tools ## Run the unit tests with the race detector, and the end-to-end tests
 	$(GO_TEST_RACE) ./... $(TESTFLAGS)
 	cd packaging && $(GO_TEST) ./... $(TESTFLAGS)
-	cd test && $(GO_TEST) -p=1 ./chart ./e2e ./manual ./monitoring ./recipes ./tls $(TESTFLAGS)
+	cd test && $(GO_TEST) -p=1 ./chart ./cmd/playground ./e2e ./manual ./monitoring ./recipes ./tls $(TESTFLAGS)
 
 .PHONY: test-race
 test-race: tools ## Run the end-to-end tests and those of the test tools, with the race detector

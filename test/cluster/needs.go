@@ -18,54 +18,74 @@ type need struct {
 	items    []corev1.KeyToPath
 }
 
-// readConfig reads the pod's sources. It fails if a source or key is missing without which a kubelet would not start the pod.
-func (c *Cluster) readConfig(ctx context.Context, pod *corev1.Pod) (reads []Read, complete bool) {
-	for _, n := range needsOf(&pod.Spec) {
-		read, forVariable, err := c.read(ctx, pod.Namespace, n)
-		if err == nil {
-			reads = append(reads, read)
-		}
-		if isOptional := n.optional != nil && *n.optional; !isOptional && (err != nil || !n.isMetBy(forVariable)) {
-			return nil, false
-		}
-	}
-	return reads, true
+// A config is what a pod starts with: the versions of its sources, and the text of the keys that it consumes.
+type config struct {
+	reads  []Read
+	values []string
 }
 
-// read returns every key of the source, and says of each whether a variable can take it.
-func (c *Cluster) read(ctx context.Context, namespace string, n need) (_ Read, forVariable map[string]bool, _ error) {
-	forVariable = map[string]bool{}
+// readConfig reads the pod's sources. It fails if a source or key is missing without which a kubelet would not start the pod.
+func (c *Cluster) readConfig(ctx context.Context, pod *corev1.Pod) (got config, complete bool) {
+	for _, n := range needsOf(&pod.Spec) {
+		read, data, err := c.read(ctx, pod.Namespace, n)
+		if err == nil {
+			got.reads = append(got.reads, read)
+			got.values = append(got.values, n.consumed(data)...)
+		}
+		if isOptional := n.optional != nil && *n.optional; !isOptional && (err != nil || !n.isMetBy(data)) {
+			return config{}, false
+		}
+	}
+	return got, true
+}
+
+// data has every key of a source. It is nil for one that no variable can take.
+type data map[string]*string
+
+func (c *Cluster) read(ctx context.Context, namespace string, n need) (Read, data, error) {
+	all := data{}
 	if n.secret {
 		secret, err := c.Client.CoreV1().Secrets(namespace).Get(ctx, n.name, metav1.GetOptions{})
 		if err != nil {
 			return Read{}, nil, err
 		}
-		for key := range secret.Data {
-			forVariable[key] = true
+		for key, value := range secret.Data {
+			all[key] = new(string(value))
 		}
-		return Read{"secret/" + n.name, secret.UID, secret.ResourceVersion}, forVariable, nil
+		return Read{"secret/" + n.name, secret.UID, secret.ResourceVersion}, all, nil
 	}
 
 	configMap, err := c.Client.CoreV1().ConfigMaps(namespace).Get(ctx, n.name, metav1.GetOptions{})
 	if err != nil {
 		return Read{}, nil, err
 	}
-	for key := range configMap.Data {
-		forVariable[key] = true
+	for key, value := range configMap.Data {
+		all[key] = &value
 	}
 	for key := range configMap.BinaryData {
-		forVariable[key] = false
+		all[key] = nil
 	}
-	return Read{"configmap/" + n.name, configMap.UID, configMap.ResourceVersion}, forVariable, nil
+	return Read{"configmap/" + n.name, configMap.UID, configMap.ResourceVersion}, all, nil
 }
 
-func (n need) isMetBy(forVariable map[string]bool) bool {
+func (n need) isMetBy(all data) bool {
 	for _, item := range n.items {
-		if _, exists := forVariable[item.Key]; !exists {
+		if _, exists := all[item.Key]; !exists {
 			return false
 		}
 	}
-	return n.variable == "" || forVariable[n.variable]
+	return n.variable == "" || all[n.variable] != nil
+}
+
+func (n need) consumed(all data) (values []string) {
+	takesAll := n.variable == "" && len(n.items) == 0
+	for key, value := range all {
+		listed := slices.ContainsFunc(n.items, func(item corev1.KeyToPath) bool { return item.Key == key })
+		if value != nil && (takesAll || listed || key == n.variable) {
+			values = append(values, *value)
+		}
+	}
+	return values
 }
 
 func needsOf(pod *corev1.PodSpec) (needs []need) {

@@ -20,6 +20,8 @@ type Simulation struct {
 	Skew func() time.Duration
 	// WarmsUp keeps a pod that has started from turning ready, for as long as it says so.
 	WarmsUp func(*corev1.Pod) bool
+	// CrashesOn, unless it is empty, makes a container crash for as long as it would start with that value.
+	CrashesOn string
 	// ReportsReads has the node note in each pod what it started with. See [ReadsOf].
 	ReportsReads bool
 }
@@ -39,9 +41,9 @@ func (c *Cluster) simulateKubelet(ctx context.Context) {
 		switch pod, _ := object.(*corev1.Pod); {
 		case pod.DeletionTimestamp != nil:
 			go c.removePod(ctx, pod)
-		case pod.Status.Phase == corev1.PodPending:
+		case pod.Status.Phase == corev1.PodPending, isUnreadyFor(pod, crashing):
 			go c.startPod(ctx, pod.DeepCopy())
-		case isWarmingUp(pod) && !c.simulation.WarmsUp(pod):
+		case isUnreadyFor(pod, warmingUp) && !c.simulation.WarmsUp(pod):
 			go c.reportStatus(ctx, pod.DeepCopy(), "")
 		}
 	}
@@ -86,16 +88,22 @@ func (c *Cluster) budgetAwaits(ctx context.Context, pod *corev1.Pod) bool {
 const (
 	lacksConfig = "LacksConfig"
 	warmingUp   = "WarmingUp"
+	crashing    = "CrashLoopBackOff"
 )
 
-func isWarmingUp(pod *corev1.Pod) bool {
+func isUnreadyFor(pod *corev1.Pod, reason string) bool {
 	return pod.Status.Phase == corev1.PodRunning &&
-		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == warmingUp })
+		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Reason == reason })
 }
 
 // startPod reports the pod as running or, while config that it requires is missing, as not ready.
 func (c *Cluster) startPod(ctx context.Context, pod *corev1.Pod) {
-	reads, complete := c.readConfig(ctx, pod)
+	config, complete := c.readConfig(ctx, pod)
+	crashes := c.simulation.CrashesOn != "" && slices.Contains(config.values, c.simulation.CrashesOn)
+	restarts := isUnreadyFor(pod, crashing)
+	if restarts && crashes {
+		return
+	}
 	now := c.simulation.now()
 	isNew := pod.Status.StartTime == nil
 	if isNew {
@@ -111,11 +119,18 @@ func (c *Cluster) startPod(ctx context.Context, pod *corev1.Pod) {
 	pod.Status.Phase = corev1.PodRunning
 	pod.Status.InitContainerStatuses = startedContainers(pod.Spec.InitContainers, true, now)
 	pod.Status.ContainerStatuses = startedContainers(pod.Spec.Containers, false, now)
+	for i := range pod.Status.ContainerStatuses {
+		if restarts {
+			pod.Status.ContainerStatuses[i].RestartCount = 1
+		}
+	}
 	if c.simulation.ReportsReads {
-		setCondition(pod, conditionOf(reads))
+		setCondition(pod, conditionOf(config.reads))
 	}
 	unreadyFor := ""
-	if c.simulation.WarmsUp != nil && c.simulation.WarmsUp(pod) {
+	if crashes {
+		unreadyFor = crashing
+	} else if c.simulation.WarmsUp != nil && c.simulation.WarmsUp(pod) {
 		unreadyFor = warmingUp
 	}
 	c.reportStatus(ctx, pod, unreadyFor)

@@ -68,3 +68,19 @@ func byKind(t *testing.T, manifests string) map[string]*unstructured.Unstructure
 		objects[object.GetKind()] = object
 	}
 }
+
+// The driver rewrites its Secret whole, so what is not in secretObjects is erased.
+func TestCSIRecipePutsTheLabelAndTheHoldInTheClass(t *testing.T) {
+	t.Parallel()
+	class := byKind(t, under(t, "Secrets Store CSI driver")[0].text)["SecretProviderClass"]
+	objects, _, err := unstructured.NestedSlice(class.Object, "spec", "secretObjects")
+	if err != nil || len(objects) != 1 {
+		t.Fatalf("got the secretObjects %v, %v", objects, err)
+	}
+	object, _ := objects[0].(map[string]any)
+	for _, path := range [][]string{{"labels", "restamp.io/watch"}, {"annotations", "restamp.io/hold"}} {
+		if _, found, err := unstructured.NestedString(object, path...); !found {
+			t.Errorf("secretObjects has no %v: %v", path, err)
+		}
+	}
+}

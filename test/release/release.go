@@ -12,6 +12,8 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/api/equality"
+
 	"github.com/restamp/restamp/test/cluster"
 	"github.com/restamp/restamp/test/pki"
 	"github.com/restamp/restamp/test/process"
@@ -110,6 +112,19 @@ func (r *Release) Upgrade(ctx context.Context, opts Options) error {
 		return fmt.Errorf("upgrading %s: %w", opts.Name, err)
 	}
 	return nil
+}
+
+// Follow takes in a helm upgrade that someone else has run, and reports whether that would replace the pods.
+func (r *Release) Follow(ctx context.Context) (bool, error) {
+	before := r.current()
+	after, err := r.inspect(ctx, before.opts)
+	if err != nil {
+		return false, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.installed = after
+	return !equality.Semantic.DeepEqual(before.deployment.Spec.Template, after.deployment.Spec.Template), nil
 }
 
 // Uninstall stops the replicas, as deleting their pods would, and runs helm

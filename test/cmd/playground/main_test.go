@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestPlaygroundServesUntilCtrlC(t *testing.T) {
+func TestPlaygroundServesTheRunbooksUntilCtrlC(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Minute) // it may have to build its tools
 	defer cancel()
 	scratch := t.TempDir()
@@ -42,20 +42,32 @@ func TestPlaygroundServesUntilCtrlC(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = playground.Wait() }) // needed only if the test ends early
 
-	var pasted []string
-	for lines := bufio.NewScanner(stdout); lines.Scan() && !strings.HasPrefix(lines.Text(), "Ctrl-C"); {
-		if strings.HasPrefix(lines.Text(), "  ") {
-			pasted = append(pasted, lines.Text())
+	var exports, commands string
+	lines := bufio.NewScanner(stdout)
+	for lines.Scan() && !strings.HasPrefix(lines.Text(), "Ctrl-C") {
+		if strings.HasPrefix(lines.Text(), "  export") {
+			exports += lines.Text() + "\n"
+		} else if strings.HasPrefix(lines.Text(), "  ") {
+			commands += lines.Text() + "\n"
 		}
 	}
-	if len(pasted) == 0 {
+	if exports == "" || commands == "" {
 		t.Fatal("the playground printed no commands")
 	}
-	shell := process.Command(ctx, "sh", "-ec", strings.Join(pasted, "\n"))
-	shell.Env = []string{"HOME=" + t.TempDir(), "PATH=" + t.TempDir()}
-	if out, err := shell.CombinedOutput(); err != nil || !strings.Contains(string(out), " Ready ") {
-		t.Errorf("the printed commands show no ready node: %v\n%s", err, out)
-	}
+	upgrades := make(chan struct{}, 10)
+	go func() {
+		for lines.Scan() {
+			if strings.Contains(lines.Text(), "the new values") {
+				upgrades <- struct{}{}
+			}
+		}
+	}()
+
+	user := reader{T: t, exports: exports, upgrades: upgrades}
+	user.run(commands, " Ready ")
+	user.adopt()
+	user.handleABadValue()
+	user.rotateALeakedPassword()
 	if running := commandsNaming(t, scratch); len(running) != 6 || !strings.Contains(fmt.Sprint(running), "--settle=1s") {
 		t.Errorf("want the cluster's five processes and restamp with --settle=1s, got:\n%s", strings.Join(running, "\n"))
 	}

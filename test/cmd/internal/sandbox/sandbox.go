@@ -15,12 +15,16 @@ import (
 
 const namespace = "restamp-system"
 
+// BadValue makes a pod crash that consumes a key with it.
+const BadValue = "crash"
+
 // ErrInterrupted means that a signal cut the work short.
 var ErrInterrupted = errors.New("interrupted")
 
 // A Sandbox is a running cluster and its one replica of restamp.
 type Sandbox struct {
 	Cluster *cluster.Cluster
+	Release *release.Release
 	Restamp *release.Replica
 	// Binary is the program that the replica runs.
 	Binary string
@@ -44,7 +48,8 @@ func run(ctx context.Context, set []string, use func(context.Context, Sandbox) e
 	if err != nil {
 		return err
 	}
-	c, err := cluster.Start(ctx, cluster.Options{Log: os.Stderr})
+	simulation := cluster.Simulation{CrashesOn: BadValue, ReportsReads: true}
+	c, err := cluster.Start(ctx, cluster.Options{Log: os.Stderr, Simulation: simulation})
 	if err != nil {
 		return err
 	}
@@ -63,7 +68,7 @@ func run(ctx context.Context, set []string, use func(context.Context, Sandbox) e
 	if err != nil {
 		return err
 	}
-	return use(ctx, Sandbox{Cluster: c, Restamp: replica, Binary: binary})
+	return use(ctx, Sandbox{Cluster: c, Release: r, Restamp: replica, Binary: binary})
 }
 
 // Alive returns nil while every process runs, and otherwise how they ended.

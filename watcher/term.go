@@ -18,7 +18,7 @@ type TermEnd struct {
 	At         time.Time
 }
 
-// termEnd is for a watcher whose workers have stopped.
+// termEnd is for a watcher whose workers have stopped, and whose cache has yet to be emptied.
 func (w *watcher) termEnd(stopped time.Time) TermEnd {
 	undelivered, inherited := w.cache.Backlog()
 	if inherited {

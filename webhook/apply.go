@@ -167,7 +167,7 @@ func (s *stamper) checkGates(
 
 // warnOfWait keeps the success of a release from passing for that of its config.
 func warnOfWait(view *workload.View, causes []string, wait gate.Wait) string {
-	const format = "%s keeps the old %s for now, since its rollout is %.200s"
+	const format = "the pods keep the old %s for now, since the rollout is %.200s"
 	name := view.From(view.Namespace)
-	return fmt.Sprintf(format, name, cmp.Or(advice.Names(causes), "config"), wait.Summary(view.Namespace, name))
+	return fmt.Sprintf(format, cmp.Or(advice.Names(causes), "config"), wait.Summary(view.Namespace, name))
 }

@@ -193,7 +193,7 @@ func TestStanding(t *testing.T) {
 		"each says why it refuses": {
 			deployment(),
 			Installations{Known: []*Installation{elsewhere, shard}, Complete: true},
-			result{Refusals: []string{"ops/elsewhere serves other namespaces", `ops/shard serves workloads that match "shard=a"`}},
+			result{Refusals: []string{`ops/shard serves workloads that match "shard=a"`, "ops/elsewhere serves other namespaces"}},
 		},
 		"refusals prove nothing if there may be another": {deployment(), Installations{Known: []*Installation{elsewhere}}, result{}},
 	} {

@@ -39,10 +39,15 @@ type Standing struct {
 // Of several that serve it, it takes the first that the workload has opted in to.
 func (all Installations) Standing(o *workload.Object, namespace Namespace) Standing {
 	s := Standing{Object: o}
-	var refusals []string
+	// The reasons of those that serve its namespace are the ones that help.
+	var refusals, elsewhere []string
 	for _, installation := range all.Known {
 		if reason := installation.refuses(o, namespace); reason != "" {
-			refusals = append(refusals, installation.String()+" "+reason)
+			if installation.Serves(namespace) {
+				refusals = append(refusals, installation.String()+" "+reason)
+			} else {
+				elsewhere = append(elsewhere, installation.String()+" "+reason)
+			}
 			continue
 		}
 		enrolment := o.Enrolment(installation.termsIn(namespace))
@@ -61,7 +66,7 @@ func (all Installations) Standing(o *workload.Object, namespace Namespace) Stand
 		return s
 	}
 	if all.Complete {
-		s.Refusals = refusals
+		s.Refusals = append(refusals, elsewhere...)
 	}
 	s.terms = provenTerms(o, all.Extensions)
 	s.View, s.Unreadable = provenView(o, s.terms)

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -97,7 +99,7 @@ func (p *privateRelease) deploy(options release.Options) *privateRelease {
 	t.Helper()
 	installed, err := release.Install(t.Context(), suite.cluster, options)
 	must(t, err)
-	t.Cleanup(func() { must(t, installed.Close()) })
+	t.Cleanup(func() { must(t, errors.Join(installed.Close(), installed.Retire(context.WithoutCancel(t.Context())))) })
 	p.Release = installed
 	return p
 }

@@ -13,7 +13,7 @@ func TestHoldOnASourceKeepsItsChangeFromEveryDependent(t *testing.T) {
 	ns := newNamespace(t)
 	admin, db, flags := ns.administrator(), ns.secret("db").save(), ns.configMap("flags").save()
 	web, api := ns.deployment("web", envFrom(db), envFrom(flags)).create(), ns.deployment("api", envFrom(db)).create()
-	wantText(t, admin.ask("hold", db.ref(), "--reason", "audit: 100%"), "secret/db holds its changes")
+	wantText(t, admin.ask("hold", db.ref(), "--reason", "audit: 100%"), "secret/db holds each rollout for its changes")
 	web.wantRolledBy(flags)
 
 	db.patchAs("rotator", `{"stringData":{"value":"second"}}`)
@@ -21,7 +21,7 @@ func TestHoldOnASourceKeepsItsChangeFromEveryDependent(t *testing.T) {
 	// New pods would get the held content too.
 	flags.change()
 	ns.wantRollouts(rollouts{web: 1, api: 0})
-	admin.awaitLines([]string{"status"}, `Holds in force: secret/db holds its changes from all its dependents ("audit: 100%")`)
+	admin.awaitLines([]string{"status"}, `Holds in force: secret/db holds each rollout for its changes that has yet to start ("audit: 100%")`)
 	admin.awaitChecks(db.ref(), map[string]string{"holds": "warning"})[0].paste(t)
 	ns.wantRollouts(rollouts{web: 2, api: 1})
 }
@@ -132,7 +132,7 @@ func TestRollStartsWhatSettlesAndNothingThatIsBlocked(t *testing.T) {
 
 		flags.delete()
 		db.change()
-		if _, stderr, status := admin.run("roll", web.String(), "-n", ns.name); status != 1 || !strings.Contains(stderr, "blocked") {
+		if _, stderr, status := admin.run("roll", web.String(), "-n", ns.name); status != 1 || !strings.Contains(stderr, "waiting: missing") {
 			t.Errorf("roll exited with %d: %s", status, stderr)
 		}
 		web.wantRolloutsSoFar(1)

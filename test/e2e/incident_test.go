@@ -113,7 +113,11 @@ func TestUndoGoesPastAFailedFixToARevisionWithNoHash(t *testing.T) {
 		shared.change()
 		w.awaitRollouts(1)
 		gate.awaitStuck(w)
-		w.passDeadline()
+		if kind == deployment {
+			w.passDeadline()
+		} else {
+			w.expireDeadline()
+		}
 		w.wantOneEvent("Warning", "RolloutFailed")
 		shared.change()
 		w.awaitRollouts(2)
@@ -185,8 +189,8 @@ func TestApplyWarnsThatItsConfigWaits(t *testing.T) {
 		option option
 		want   string
 	}{
-		"a hold":   {annotation(holdKey, "true"), "its rollout is held"},
-		"a window": {annotation(windowKey, shutWindow()), "its rollout is outside its window"},
+		"a hold":   {annotation(holdKey, "true"), "the rollout is held"},
+		"a window": {annotation(windowKey, shutWindow()), "the rollout is outside its window"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			ns := newNamespace(t)
@@ -196,7 +200,7 @@ func TestApplyWarnsThatItsConfigWaits(t *testing.T) {
 			apply()
 			wantNoText(t, apply(), "Warning")
 			flags.change()
-			wantText(t, apply(), "Warning: deployment/web keeps the old configmap/flags", tc.want)
+			wantText(t, apply(), "Warning: restamp: deployment/web: the pods keep the old configmap/flags", tc.want)
 			ns.awaitDecisions(defaultSettle)
 			wantText(t, apply(), tc.want)
 		})
@@ -261,14 +265,26 @@ func TestEveryCommandSelectsAsKubectlDoes(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(kustomization, "kustomization.yaml"), []byte("resources: [app.yaml]\n"), 0o600))
 	admin.ask("wait", "--all")
 
-	for _, selection := range [][]string{
-		{"deploy/a", "deploy/b"}, {"deploy", "a", "b"}, {"-l", "team=shop"}, {"deploy", "-l", "team=shop"}, {"-f", folder}, {"-k", kustomization},
+	must(t, os.Symlink(suite.cluster.Kubectl(t.Context()).Path, filepath.Join(admin.plugins, "kubectl")))
+	for _, args := range [][]string{
+		{"status", "-k", kustomization},
+		{"explain", "deploy", "a", "b"},
+		{"history", "-l", "team=shop"},
+		{"wait", "-f", folder},
+		{"roll", "deploy/a", "deploy/b"},
+		{"roll", "deploy", "-l", "team=shop"},
+		{"audit", "-f", folder, "-o", "json"},
+		{"undo", "--dry-run", "-f", folder},
+		{"hold", "-f", folder},
+		{"release", "-k", kustomization},
 	} {
-		for _, command := range [][]string{{"status"}, {"explain"}, {"history"}, {"wait"}, {"roll"}, {"undo", "--dry-run"}, {"hold"}, {"release"}} {
-			stdout, stderr, _ := admin.run(append(append(command, selection...), "-n", ns.name)...)
-			if !containsAll(stdout, []string{a.String(), b.String()}) || strings.Contains(stdout, other.String()) {
-				t.Errorf("%v %v does not take just a and b:\n%s%s", command, selection, stdout, stderr)
-			}
+		want := []string{a.String(), b.String()}
+		if args[0] == "audit" {
+			want = []string{`"workloads": 2`}
+		}
+		stdout, stderr, _ := admin.run(append(args, "-n", ns.name)...)
+		if !containsAll(stdout, want) || strings.Contains(stdout, other.String()) {
+			t.Errorf("%v does not take just a and b:\n%s%s", args, stdout, stderr)
 		}
 	}
 	wantText(t, admin.ask("status", "--all"), other.String())

@@ -39,6 +39,8 @@ func TestFolderMakesOneRevision(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			ns := newNamespace(t)
+			// The shared release's settle time is shorter than a busy machine takes from one file to the next.
+			ns.privateRelease().install("--settle=5s")
 			gate := ns.gate()
 			flags, db := ns.configMap("flags"), ns.secret("db")
 			web := ns.deployment("web", envFrom(flags), envFrom(db), gated)

@@ -118,11 +118,17 @@ func TestStatusReadsEachWorkloadOfAChainOnce(t *testing.T) {
 	ns.privateRelease().installWith(listed("namespaces", ns), "ordering: {enabled: true}")
 	db := ns.secret("db").save()
 	last := ns.deployment("link-0", envFrom(db), replicas(0), annotation(holdKey, "true")).create()
+	first := last
+	var later []*workload
 	for i := 1; i < length; i++ {
 		last = ns.deployment(fmt.Sprint("link-", i), envFrom(db), replicas(0), annotation("restamp.io/after", last.String())).create()
+		later = append(later, last)
 	}
 	db.change()
-	last.wantWaiting("order")
+	first.wantWaiting("hold")
+	for _, w := range later {
+		w.wantWaiting("order")
+	}
 
 	for command, status := range map[string]int{"status": 0, "wait " + db.ref(): 1, "wait " + last.String(): 1} {
 		requests := &tally{counts: map[string]int{}}

@@ -32,7 +32,7 @@ func TestStatusSelects(t *testing.T) {
 			t.Errorf("status %s lists %q, want %q", args, got, want)
 		}
 	}
-	if out := viewer.ask("status"); !regexp.MustCompile(`(?s)STATE +AGE .*deployment/held +due +\d+[sm]`).MatchString(out) {
+	if out := viewer.ask("status"); !regexp.MustCompile(`(?s)STATE +AGE .*deployment/held +waiting +\d+[sm]`).MatchString(out) {
 		t.Errorf("status gives no age:\n%s", out)
 	}
 	if _, stderr, status := viewer.run("status", "--state", "broken"); status != 1 || !strings.Contains(stderr, "the states are") {
@@ -65,7 +65,7 @@ func TestStatusWatches(t *testing.T) {
 	}
 	awaitLine("Holds in force")
 	db.change()
-	awaitLine("deployment/web due")
+	awaitLine("deployment/web waiting")
 	must(t, cmd.Process.Signal(os.Interrupt))
 	must(t, cmd.Wait())
 }

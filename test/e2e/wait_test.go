@@ -54,7 +54,7 @@ func TestWaitNamesWhatWillNotRoll(t *testing.T) {
 	theme.change()
 
 	for name, want := range map[string]string{
-		"deploy/held": "deployment/held: due: held", "deploy/shut": "outside its window", "deploy/short": "deployment/short: blocked",
+		"deploy/held": "deployment/held: waiting: held", "deploy/shut": "outside its window", "deploy/short": "deployment/short: waiting: missing",
 		"deploy/unwatched": "stale: not watched", "sts/parted": "stale: its partition is 1",
 		"deploy/nosuch": "found no deployment/nosuch", "secret/nosuch": "found no opted-in workload",
 	} {
@@ -76,7 +76,7 @@ func TestWaitFailsWithTheRolloutAndFollowsTheFix(t *testing.T) {
 	failed, halted := gate.workload(deployment, "failed", envFrom(flags)), gate.workload(deployment, "halted", envFrom(flags))
 	gate.halt(flags, failed, halted)
 	admin.wantWait(1, []string{failed.String()}, "deployment/failed: failed")
-	admin.wantWait(1, []string{halted.String()}, "deployment/halted: due: halted")
+	admin.wantWait(1, []string{halted.String()}, "deployment/halted: waiting: halted")
 
 	gate.open()
 	flags.change()

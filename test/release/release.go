@@ -13,6 +13,9 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 
 	"github.com/restamp/restamp/test/cluster"
 	"github.com/restamp/restamp/test/pki"
@@ -135,6 +138,16 @@ func (r *Release) Uninstall(ctx context.Context) error {
 		r.stopReplicas(),
 		process.Run(r.cluster.Helm(ctx, "uninstall", opts.Name, "--namespace", opts.Namespace)),
 	)
+}
+
+// Retire deletes the Deployment and the webhook configuration, if they are still there. That is cheaper than
+// uninstalling, and as good for a shared cluster, where each would slow every write and every command.
+func (r *Release) Retire(ctx context.Context) error {
+	deployment, client := r.current().deployment, r.cluster.Client
+	return utilerrors.FilterOut(utilerrors.NewAggregate([]error{
+		client.AdmissionregistrationV1().MutatingWebhookConfigurations().Delete(ctx, deployment.Name, metav1.DeleteOptions{}),
+		client.AppsV1().Deployments(deployment.Namespace).Delete(ctx, deployment.Name, metav1.DeleteOptions{}),
+	}), apierrors.IsNotFound)
 }
 
 // Close stops the replicas and the stand-in for the Service, and leaves the chart

@@ -37,7 +37,7 @@ func (m *migration) compare(ctx context.Context, o *workload.Object) {
 	renamed := m.peer.translate(o)
 	view, _ := o.View(m.terms()) // It complains of a template that it cannot read.
 	peerRunsIt := o.Kind.RunsJobs() && (m.peer.autoReloadAll || reloader.HasOptIn(o))
-	if !m.peerOptsIn(o) && len(renamed) == 0 && !peerRunsIt {
+	if (view.Enrolment == workload.Out || !m.peerOptsIn(o)) && len(renamed) == 0 && !peerRunsIt {
 		return
 	}
 

@@ -70,7 +70,7 @@ func script() []step {
 		say("6. Hold api, and change its Secret again. The rollout waits, and status says why."),
 		kubectl("annotate", "deployment/api", "restamp.io/hold=true"),
 		kubectl("patch", "secret/db", "-p", `{"stringData":{"PASSWORD":"third"}}`),
-		expectStatus("deployment/api due", "held; secret/db changed", "deployment/web current"),
+		expectStatus("deployment/api waiting", "held; secret/db changed", "deployment/web current"),
 		expectRollouts(rollouts{"api": 1, "web": 1}),
 
 		say("7. Undo web's rollout. Its first revision returns, and restamp does not roll it forward."),

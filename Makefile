@@ -88,14 +88,15 @@ tools: ## Get the programs of the local cluster, and link them under .cache/bin
 	@$(TOOLBOX) kube-apiserver kube-controller-manager kube-scheduler kubectl helm etcd kwok
 
 # Several packages start a control plane, so they take turns.
+# What is left out here needs a second build of its own: of earlier releases, of cert-manager, or for the race detector.
 .PHONY: test
-test: tools ## Run the unit tests with the race detector, and the end-to-end tests
-	$(GO_TEST_RACE) ./... $(TESTFLAGS)
-	cd packaging && $(GO_TEST) ./... $(TESTFLAGS)
-	cd test && $(GO_TEST) -p=1 ./chart ./cmd/playground ./e2e ./manual ./monitoring ./recipes ./tls $(TESTFLAGS)
+test: tools ## Run the unit and end-to-end tests
+	$(GO_TEST) ./... $(TESTFLAGS)
+	cd test && $(GO_TEST) -p=1 -skip '^TestUpgrade' ./chart ./e2e ./manual ./monitoring ./recipes $(TESTFLAGS)
 
 .PHONY: test-race
-test-race: tools ## Run the end-to-end tests and those of the test tools, with the race detector
+test-race: tools ## Run those with the race detector, and the tests of upgrades, TLS, the runbooks and the test tools
+	$(GO_TEST_RACE) ./... $(TESTFLAGS)
 	cd packaging && $(GO_TEST_RACE) ./... $(TESTFLAGS)
 	cd test && $(GO_TEST_RACE) -p=1 $$(go list ./... | grep -Ev '/test/(node|packaging)$$') $(TESTFLAGS)
 
@@ -118,7 +119,7 @@ test-faults: $(BIN)/faults ## Inject each fault once
 
 .PHONY: test-all
 test-all: export RESTAMP_E2E_PROFILE := default
-test-all: test test-race test-node test-integrations test-packaging test-faults $(addprefix test-e2e-,$(filter-out default,$(PROFILES))) ## Also test with the race detector, on a real node, the integrations, the packaging, each fault, and end to end under each other config selector and way to opt in
+test-all: test-race test-node test-integrations test-packaging test-faults $(addprefix test-e2e-,$(filter-out default,$(PROFILES))) ## Also test with the race detector, on a real node, the integrations, the packaging, each fault, and end to end under each other config selector and way to opt in
 
 .PHONY: $(PROFILES:%=test-e2e-%)
 $(PROFILES:%=test-e2e-%): test-e2e-%: tools

@@ -177,7 +177,7 @@ func (f *Facts) reconcile(d *Decision, stored *api.Record, findings []finding) {
 		f.roll(d, Reverted, findings)
 	case !d.recordIfNoRollout.Due.IsZero():
 		f.roll(d, Due, findings)
-	case f.Forced && len(stored.Declined()) == 0 && slices.ContainsFunc(findings, f.awaitsPin):
+	case f.armsPins(stored, findings):
 		f.roll(d, Unpinned, findings)
 	default:
 		d.Reason = d.upkeep(d.recordIfNoRollout)

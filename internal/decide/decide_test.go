@@ -198,3 +198,41 @@ func TestWithoutConsentAllSourcesLookAlike(t *testing.T) {
 		}
 	}
 }
+
+// remainder excludes keys, and gives the digest of the others.
+func (s state) remainder(except source.KeySet, rest api.Digest) state {
+	s.Use.Except = except
+	if s.Depth == source.Read {
+		s.Content.Remainder = api.Remainder{Except: string(except), Digest: rest}
+	}
+	return s
+}
+
+func TestExcludedKeys(t *testing.T) {
+	a := secret("a")
+	reconcile := func(record *api.Record, s state) Decision {
+		f := factsOf(Reconcile, all{s})
+		f.Record = record
+		return Decide(f)
+	}
+	first := reconcile(recordOf(all{a.remainder("ca", "rest")}), a.changed().remainder("ca", "rest"))
+	if got, want := summary(first), "record sources-moved old@1"; got != want {
+		t.Fatalf("a change of the excluded key: got %s, want %s", got, want)
+	}
+	for name, test := range map[string]struct {
+		now  state
+		want string
+	}{
+		"that version takes no second read": {a.changed().listed().remainder("ca", ""), "keep current old@1"},
+		"a later one does":                  {a.at("3", "").listed().remainder("ca", ""), "keep unread read:a"},
+		"another key rolls":                 {a.at("3", "newer").remainder("ca", "other"), "roll changed newer@3"},
+		"a wider exclusion rolls nothing":   {a.changed().remainder("ca,key", "less"), "record sources-moved old@1"},
+		"another exclusion rolls":           {a.changed().remainder("key", "other"), "roll changed new@2"},
+		"lifting it takes a read":           {a.changed().listed(), "keep unread read:a"},
+		"and then rolls":                    {a.changed(), "roll changed new@2"},
+	} {
+		if got := summary(reconcile(first.Record, test.now)); got != test.want {
+			t.Errorf("%s: got %s, want %s", name, got, test.want)
+		}
+	}
+}

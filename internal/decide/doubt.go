@@ -110,7 +110,7 @@ func (f *Facts) noteDoubt(found *finding, then api.Entry, recorded bool, stored 
 		found.doubt(api.Period{From: api.Beginning}, true)
 	case found.verdict == changed, found.verdict == vanished:
 		found.doubt(api.Period{From: since}, true)
-		if doubt.From != api.Beginning && !stored.HashReused && stored.Key == f.Key.ID() && !stored.RolledBack() {
+		if doubt.From != api.Beginning && f.hashStandsForContent(stored) {
 			found.ifRolled.Earlier = api.Earlier{Digest: then.Digest, Hash: f.Hash, Until: doubt.From}
 		}
 	case watched && found.restoredAndWritten(then):
@@ -122,6 +122,11 @@ func (f *Facts) noteDoubt(found *finding, then api.Entry, recorded bool, stored 
 	if found.hasLiveContent() && !doubt.Empty() && doubt.Until == 0 {
 		doubt.Until = api.SecondAfter(f.Now) + pods.Skew
 	}
+}
+
+// hashStandsForContent reports whether every pod with the present hash was stamped with the record's digests.
+func (f *Facts) hashStandsForContent(stored *api.Record) bool {
+	return !stored.HashReused && stored.Key == f.Key.ID() && !stored.RolledBack()
 }
 
 // podsMayPredate reports whether pods may have started on a use that the record lacks, at a time that it does not say.

@@ -54,6 +54,12 @@ func (f *Facts) asPinned(entry, blank api.Entry, recorded bool, stored *api.Reco
 	return blank, true
 }
 
+// armsPins reports whether restamp roll should start a revision for the pins' sake.
+// After an undo, that would bring the pods what it has gone back from.
+func (f *Facts) armsPins(stored *api.Record, findings []finding) bool {
+	return f.Forced && len(stored.Declined()) == 0 && slices.ContainsFunc(findings, f.awaitsPin)
+}
+
 // awaitsPin reports whether the next revision would pin a use that the present one does not.
 func (f *Facts) awaitsPin(found finding) bool {
 	entry := found.ifNoRollout

@@ -99,6 +99,9 @@ func (d *Description) addRecorded(f Facts, sources assessments) {
 
 	delay := delayOf(f, sources)
 	d.Due = delay.due
+	if d.Due != nil {
+		d.SourceWritten = len(api.Without(sources.written, sources.notedIn(f.View))) > 0
+	}
 	d.Holds = delay.holds
 	d.Window = delay.window
 	d.Wait = delay.wait

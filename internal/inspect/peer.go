@@ -40,7 +40,8 @@ func PeerIn(o *workload.Object) (RunningPeer, bool) {
 		name, _, _ := strings.Cut(path.Base(image), ":")
 		owner := path.Base(path.Dir(image))
 		switch {
-		case name == "reloader-enterprise", name == "reloader" && (owner == "stakater" || strings.Contains(o.Metadata.Name, name)):
+		case name == "reloader-enterprise",
+			name == "reloader" && (owner == "stakater" || strings.Contains(o.Metadata.Name, name)):
 			return RunningPeer{Reloader, NameOf(o), container}, true
 		case name == "wave" && (owner == "wave-k8s" || owner == "pusher"):
 			return RunningPeer{Wave, NameOf(o), container}, true

@@ -1,11 +1,14 @@
 package inspect
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/source"
+	"github.com/restamp/restamp/internal/workload"
 )
 
 // A Source is one use of a ConfigMap, Secret or SecretProviderClass.
@@ -184,4 +187,16 @@ func (all assessments) versions() []api.Version {
 		versions = append(versions, state.Meta.Version)
 	}
 	return versions
+}
+
+// notedIn names the sources whose last write the record has as a change.
+func (all assessments) notedIn(view *workload.View) (noted []string) {
+	for _, state := range all.states {
+		name := state.Use.From(view.Namespace)
+		isLastWrite := func(c api.Change) bool { return c.Ref == name && c.At.Equal(state.Meta.Written) }
+		if slices.ContainsFunc(view.Record.Changes, isLastWrite) {
+			noted = append(noted, name)
+		}
+	}
+	return noted
 }

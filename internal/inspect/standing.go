@@ -66,7 +66,7 @@ func (all Installations) Standing(o *workload.Object, namespace Namespace) Stand
 		return s
 	}
 	if all.Complete {
-		s.Refusals = append(refusals, elsewhere...)
+		s.Refusals = slices.Concat(refusals, elsewhere)
 	}
 	s.terms = provenTerms(o, all.Extensions)
 	s.View, s.Unreadable = provenView(o, s.terms)

@@ -42,6 +42,8 @@ type Options struct {
 	RealNode *RealNode
 	// APIServerArgs follow the API server's own flags.
 	APIServerArgs []string
+	// Env, as KEY=value, is for every component.
+	Env []string
 }
 
 func (o Options) simulatesNode() bool { return !o.Bare && o.RealNode == nil }
@@ -63,6 +65,7 @@ type Cluster struct {
 
 	temporary  bool
 	simulation Simulation
+	env        []string
 	tools      map[toolbox.Tool]string
 	ports      loopback.Ports
 	daemons    []*process.Daemon
@@ -83,7 +86,7 @@ func Start(ctx context.Context, opts Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{tools: tools, temporary: opts.Dir == "", simulation: opts.Simulation}
+	c := &Cluster{tools: tools, temporary: opts.Dir == "", simulation: opts.Simulation, env: opts.Env}
 	c.stop = sync.OnceValue(c.shutDown)
 	if c.Dir, err = makeDir(opts.Dir); err != nil {
 		return nil, err

@@ -172,7 +172,7 @@ func (c *Cluster) launch(tool toolbox.Tool, args ...string) error {
 	daemon, err := process.Start(process.Spec{
 		Path:    c.tools[tool],
 		Args:    args,
-		Env:     []string{"HOME=" + c.path(homeDir)},
+		Env:     append([]string{"HOME=" + c.path(homeDir)}, c.env...),
 		LogFile: c.path(string(tool) + ".log"),
 	})
 	if err != nil {

@@ -293,7 +293,7 @@ func TestEveryCommandSelectsAsKubectlDoes(t *testing.T) {
 	wantText(t, admin.fails("wait", "-f", filepath.Join(folder, "absent.yaml")), "absent.yaml")
 
 	admin.ask("hold", db.ref())
-	db.refresh().change()
+	ns.kubectl("patch", db.ref(), "-p", `{"stringData":{"`+mainKey+`":"second"}}`)
 	a.wantWaiting("hold")
 	b.wantWaiting("hold")
 	admin.ask("roll", db.ref())

@@ -60,7 +60,8 @@ func run(m *testing.M) (err error) {
 	if suite.binary, err = release.Build(ctx, raceEnabled()); err != nil {
 		return err
 	}
-	if suite.cluster, err = cluster.Start(ctx, cluster.Options{Log: os.Stderr}); err != nil {
+	// The suite is short of CPU, and not of memory.
+	if suite.cluster, err = cluster.Start(ctx, cluster.Options{Log: os.Stderr, Env: []string{"GOGC=400"}}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, suite.cluster.Stop()) }()

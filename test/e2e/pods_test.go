@@ -49,6 +49,7 @@ func TestFolderMakesOneRevision(t *testing.T) {
 
 			ns.applyFolder(test.flags, flags.with(mainKey, "second").manifest(), web.manifest(test.release...), db.with(mainKey, "second").manifest())
 			web.awaitRecorded(flags.refresh(), db.refresh())
+			gate.awaitStuck(web)
 			gate.open()
 			gate.free(web)
 			web.wantRollouts(1)

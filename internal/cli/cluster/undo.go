@@ -20,7 +20,9 @@ import (
 
 // PlanUndo says whether the workload's last rollout can be taken back.
 // With a change, it is only taken back if it is for that change.
-func (r *Reader) PlanUndo(ctx context.Context, w inspect.DescribedWorkload, change *inspect.LastChange) inspect.UndoPlan {
+func (r *Reader) PlanUndo(
+	ctx context.Context, w inspect.DescribedWorkload, change *inspect.LastChange,
+) inspect.UndoPlan {
 	facts := inspect.UndoFacts{DescribedWorkload: w, Change: change, Now: r.Now}
 	if w.Record() != nil && w.View.Kind.HasRevisions() {
 		var err error

@@ -29,7 +29,7 @@ type DiffOptions struct {
 
 // NewDiffCommand returns restamp diff.
 func NewDiffCommand(program query.Program) *cobra.Command {
-	o := &DiffOptions{Options: Options{flags: query.NewFlags(program)}}
+	o := &DiffOptions{}
 	cmd := &cobra.Command{
 		Use:   "diff " + query.Usage,
 		Short: "Compare the pinned config of two revisions, or of one with the live sources",
@@ -41,12 +41,10 @@ Secret. It reads both with your rights. A source stands for its dependents.`,
 			"diff deploy/web --from 3 --to 4",
 			"diff cm/shared --manifest | kubectl apply -f -",
 		),
-		ValidArgsFunction: o.flags.CompleteNames(query.SourceKinds()...),
-		RunE:              query.RunE(o),
+		RunE: query.RunE(o),
 	}
-	o.flags.AddTo(cmd)
-	o.flags.AddSelectionTo(cmd)
-	o.printer.AddFlagTo(cmd)
+	o.AddFlagsTo(cmd, program)
+	o.Printer.AddFlagTo(cmd)
 	cmd.Flags().StringVar(&o.from, "from", currentSide, "a `revision`'s number, current or live")
 	cmd.Flags().StringVar(&o.to, "to", liveSide, "a `revision`'s number, current or live")
 	cmd.Flags().BoolVar(&o.manifest, "manifest", false,
@@ -64,19 +62,19 @@ func (o *DiffOptions) Complete(cmd *cobra.Command, args []string) error {
 
 // Run prints a diff for each workload, or else the manifests.
 func (o *DiffOptions) Run(ctx context.Context) error {
-	workloads, err := o.reader.FindSome(ctx, o.selection)
+	workloads, err := o.Reader.FindSome(ctx, o.Selection)
 	if err != nil {
 		return err
 	}
 	if o.manifest {
 		return o.printManifests(ctx, workloads)
 	}
-	if pinned := slices.DeleteFunc(slices.Clone(workloads), isNotPinned); len(pinned) > 0 && !o.selection.OnlyNames() {
+	if pinned := slices.DeleteFunc(slices.Clone(workloads), isNotPinned); len(pinned) > 0 && !o.Selection.OnlyNames() {
 		workloads = pinned
 	}
-	return printer.Each(&o.printer, workloads, func(w inspect.Standing) error {
-		defer o.reader.Unchecked.Clear()
-		o.printer.Title(w.Name().From(o.selection.Namespace), len(workloads))
+	return printer.Each(&o.Printer, workloads, func(w inspect.Standing) error {
+		defer o.Reader.Unchecked.Clear()
+		o.Printer.Title(w.Name().From(o.Selection.Namespace), len(workloads))
 		return o.printDiff(ctx, cluster.TargetOf(w))
 	})
 }
@@ -85,7 +83,7 @@ func isNotPinned(w inspect.Standing) bool { return !w.View.Pinned() }
 
 // compares reports whether the source is among those that are selected, if any is.
 func (o *DiffOptions) compares(ref api.Ref) bool {
-	sources := o.selection.Sources()
+	sources := o.Selection.Sources()
 	return len(sources) == 0 || slices.Contains(sources, ref)
 }
 
@@ -106,25 +104,25 @@ func (o *DiffOptions) printDiff(ctx context.Context, target cluster.Target) erro
 	sources := slices.DeleteFunc(sourcesOf(from, to), func(ref api.Ref) bool { return !o.compares(ref) })
 	compared := 0
 	for _, ref := range sources {
-		before, beforeErr := from.data(ctx, o.reader.Kube, ref)
-		after, afterErr := to.data(ctx, o.reader.Kube, ref)
+		before, beforeErr := from.data(ctx, o.Reader.Kube, ref)
+		after, afterErr := to.data(ctx, o.Reader.Kube, ref)
 		if err := cmp.Or(beforeErr, afterErr); err != nil {
-			o.reader.Unchecked.Addf("%s: %s", ref.From(target.Namespace), cluster.Why(err))
+			o.Reader.Unchecked.Addf("%s: %s", ref.From(target.Namespace), cluster.Why(err))
 			continue
 		}
 		diff.Add(ref, before, after)
 		compared++
 	}
-	diff.Unchecked = o.reader.Unchecked.Notes()
+	diff.Unchecked = o.Reader.Unchecked.Notes()
 	if compared == 0 && len(sources) > 0 {
 		return fmt.Errorf("no source can be compared: %s", strings.Join(diff.Unchecked, "; "))
 	}
-	return o.printer.Diff(diff)
+	return o.Printer.Diff(diff)
 }
 
 // sides resolves --from and --to. The live sources are taken as the other side's revision consumes them.
 func (o *DiffOptions) sides(ctx context.Context, target cluster.Target) (from, to side, err error) {
-	revisions, err := o.reader.Revisions(ctx, target)
+	revisions, err := o.Reader.Revisions(ctx, target)
 	if err != nil {
 		return side{}, side{}, err
 	}

@@ -14,78 +14,62 @@ import (
 
 // Options are those of restamp history.
 type Options struct {
-	flags   *query.Flags
-	printer printer.Printer
-
-	reader    *cluster.Reader
-	selection cluster.Selection
+	query.Selected
 }
 
 // NewCommand returns restamp history.
 func NewCommand(program query.Program) *cobra.Command {
-	o := &Options{flags: query.NewFlags(program)}
+	o := &Options{}
 	cmd := &cobra.Command{
 		Use:   "history " + query.Usage,
 		Short: "List a workload's revisions, or tell a source's last change",
 		Long: `For a workload, list its revisions, each with its cause and what differed.
 For a ConfigMap or Secret, tell its last change, and how each dependent fared.`,
-		Example:           program.Examples("history deploy/web", "history cm/shared"),
-		ValidArgsFunction: o.flags.CompleteNames(query.SourceKinds()...),
-		RunE:              query.RunE(o),
+		Example: program.Examples("history deploy/web", "history cm/shared"),
+		RunE:    query.RunE(o),
 	}
-	o.flags.AddTo(cmd)
-	o.flags.AddSelectionTo(cmd)
-	o.printer.AddFlagTo(cmd)
+	o.AddFlagsTo(cmd, program)
+	o.Printer.AddFlagTo(cmd)
 	return cmd
 }
 
-// Complete connects, and resolves the arguments.
-func (o *Options) Complete(cmd *cobra.Command, args []string) (err error) {
-	o.printer.Out = cmd.OutOrStdout()
-	o.reader, o.selection, err = o.flags.Select(cmd, args)
-	return err
-}
-
-// Validate wants some selection.
-func (o *Options) Validate() error { return o.selection.RequireValid() }
-
 // Run prints a history of each.
 func (o *Options) Run(ctx context.Context) error {
-	targets, err := o.reader.Objects(ctx, o.selection)
+	targets, err := o.Reader.Objects(ctx, o.Selection)
 	if err != nil {
 		return err
 	}
-	return printer.Each(&o.printer, targets, func(target cluster.Target) error {
-		defer o.reader.Unchecked.Clear()
+	return printer.Each(&o.Printer, targets, func(target cluster.Target) error {
+		defer o.Reader.Unchecked.Clear()
 		if target.IsSource() {
 			return o.ofSource(ctx, target)
 		}
-		o.printer.Title(target.From(o.selection.Namespace), len(targets))
+		o.Printer.Title(target.From(o.Selection.Namespace), len(targets))
 		return o.ofWorkload(ctx, target)
 	})
 }
 
 func (o *Options) ofSource(ctx context.Context, source cluster.Target) error {
-	dependents, err := o.reader.Dependents(ctx, source)
+	dependents, err := o.Reader.Dependents(ctx, source)
 	if err != nil {
 		return err
 	}
-	return o.printer.SourceHistory(&inspect.SourceHistory{
+	return o.Printer.SourceHistory(&inspect.SourceHistory{
 		Format:    inspect.Format,
 		Source:    source.Name,
 		Story:     dependents.Story(),
-		Unchecked: o.reader.Unchecked.Notes(),
+		Unchecked: o.Reader.Unchecked.Notes(),
 	})
 }
 
 func (o *Options) ofWorkload(ctx context.Context, target cluster.Target) error {
-	revisions, err := o.reader.Revisions(ctx, target)
+	revisions, err := o.Reader.Revisions(ctx, target)
 	if err != nil {
 		return err
 	}
-	standing, err := o.reader.Get(ctx, target)
+	standing, err := o.Reader.Get(ctx, target)
 	if err != nil {
 		return err
 	}
-	return o.printer.History(inspect.HistoryOf(target.Name, revisions, standing.Record()))
+	return o.Printer.History(inspect.HistoryOf(target.Name, revisions, standing.Record()))
 }

@@ -48,8 +48,8 @@ func (v *value) equal(other *value) bool {
 
 // printManifests prints each ConfigMap that differs from the workloads' copies, with the content of those.
 func (o *DiffOptions) printManifests(ctx context.Context, workloads []inspect.Standing) error {
-	for _, ref := range o.selection.Sources() {
-		dependents, err := o.reader.Dependents(ctx, cluster.SourceTarget(ref))
+	for _, ref := range o.Selection.Sources() {
+		dependents, err := o.Reader.Dependents(ctx, cluster.SourceTarget(ref))
 		if err != nil {
 			return err
 		}
@@ -80,7 +80,7 @@ func (o *DiffOptions) printManifests(ctx context.Context, workloads []inspect.St
 		if err != nil {
 			return err
 		}
-		if _, err := fmt.Fprintf(o.printer.Out, "---\n%s", text); err != nil {
+		if _, err := fmt.Fprintf(o.Printer.Out, "---\n%s", text); err != nil {
 			return err
 		}
 	}
@@ -89,7 +89,7 @@ func (o *DiffOptions) printManifests(ctx context.Context, workloads []inspect.St
 
 // revisionToRestore is that of --from, or else the one that the workload has after an undo.
 func (o *DiffOptions) revisionToRestore(ctx context.Context, w inspect.Standing) (*revision.Revision, error) {
-	revisions, err := o.reader.Revisions(ctx, cluster.TargetOf(w))
+	revisions, err := o.Reader.Revisions(ctx, cluster.TargetOf(w))
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (o *DiffOptions) revisionToRestore(ctx context.Context, w inspect.Standing)
 
 	// The sources that it has not rolled for have their earlier content in the present revision.
 	dependent := inspect.DescribedWorkload{Standing: w}
-	dependent.Description, _ = o.reader.Confirm(ctx, w, o.reader.Describe(ctx, w), &cluster.Comparison{})
+	dependent.Description, _ = o.Reader.Confirm(ctx, w, o.Reader.Describe(ctx, w), &cluster.Comparison{})
 	changes := []*inspect.LastChange{nil}
 	if len(o.lastChanges) > 0 {
 		changes = o.lastChanges
@@ -108,7 +108,7 @@ func (o *DiffOptions) revisionToRestore(ctx context.Context, w inspect.Standing)
 		changes = nil
 	}
 	for _, change := range changes {
-		if plan := o.reader.PlanUndo(ctx, dependent, change); plan.To != nil {
+		if plan := o.Reader.PlanUndo(ctx, dependent, change); plan.To != nil {
 			return plan.To, nil
 		}
 	}
@@ -120,12 +120,12 @@ func (o *DiffOptions) addCopies(ctx context.Context, from *revision.Revision, al
 		if c.Use.Kind != api.ConfigMap || !o.compares(c.Use.Ref) {
 			continue
 		}
-		_, earlier, err := source.Get(ctx, o.reader.Kube, c.Ref)
+		_, earlier, err := source.Get(ctx, o.Reader.Kube, c.Ref)
 		if err != nil {
 			return fmt.Errorf("reading revision %d's copy of %s: %w", from.Number, c.Pin.Ref, err)
 		}
 		if all[c.Use.Ref] == nil {
-			meta, live, err := source.Get(ctx, o.reader.Kube, c.Use.Ref)
+			meta, live, err := source.Get(ctx, o.Reader.Kube, c.Use.Ref)
 			if err != nil {
 				return err
 			}

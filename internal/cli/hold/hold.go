@@ -27,7 +27,7 @@ type Options struct {
 
 // NewCommand returns restamp hold.
 func NewCommand(program query.Program) *cobra.Command {
-	o := &Options{targetOptions: targetOptions{flags: query.NewFlags(program)}}
+	o := &Options{}
 	cmd := &cobra.Command{
 		Use:   "hold " + query.Usage,
 		Short: "Keep rollouts for later, on a workload, a source or a namespace",
@@ -43,7 +43,7 @@ A hold stops no rollout that has started. To take those back too, use undo.`,
 		),
 		RunE: query.RunE(o),
 	}
-	o.addFlagsTo(cmd)
+	o.addFlagsTo(cmd, program)
 	cmd.Flags().StringVar(&o.reason, "reason", "", "why, for those who meet the hold")
 	cmd.Flags().StringVar(&o.untilText, "until", "",
 		"when the hold ends by itself: a duration, a `time`, or a date, which means the end of that day in UTC")
@@ -86,23 +86,23 @@ func parseTimeOrDuration(text string, now time.Time) (time.Time, error) {
 func (o *Options) Run(ctx context.Context) error { return o.each(ctx, o.hold) }
 
 func (o *Options) hold(ctx context.Context, target cluster.Target) error {
-	before, err := o.reader.Meta(ctx, target)
+	before, err := o.Reader.Meta(ctx, target)
 	if err != nil {
 		return err
 	}
-	after, err := Set(ctx, o.reader, target, before.UID, setting.Hold{Reason: o.reason, Until: o.until})
+	after, err := Set(ctx, o.Reader, target, before.UID, setting.Hold{Reason: o.reason, Until: o.until})
 	if err != nil {
 		return err
 	}
 
 	rule := setting.Rule{Policy: setting.PolicyOf(after), Namespace: target.Namespace, Kind: target.Kind, Name: after.Name}
-	for _, hold := range inspect.HoldsOf([]setting.Rule{rule}, o.reader.Now, o.reader.Installations.Known...) {
-		o.printer.Linef("%s %s", target.Local(), hold.Effect())
+	for _, hold := range inspect.HoldsOf([]setting.Rule{rule}, o.Reader.Now, o.Reader.Installations.Known...) {
+		o.Printer.Linef("%s %s", target.Local(), hold.Effect())
 		o.nameRolloutsThatGoOn(ctx, target, hold.Everywhere)
 	}
 	o.warnOfOtherAppliers(before, "may set it back")
 	if warning := inspect.HoldWillBeErased(after); warning != "" {
-		o.printer.Linef("  %s", warning)
+		o.Printer.Linef("  %s", warning)
 	}
 	return nil
 }
@@ -120,24 +120,24 @@ func (o *Options) nameRolloutsThatGoOn(ctx context.Context, target cluster.Targe
 		target.Implied = true
 		affected.Targets = []cluster.Target{target}
 	}
-	found, err := o.reader.Find(ctx, affected)
+	found, err := o.Reader.Find(ctx, affected)
 	if err != nil {
-		o.printer.Linef("  a rollout that has started goes on, and there is no telling if one has: %s", cluster.Why(err))
+		o.Printer.Linef("  a rollout that has started goes on, and there is no telling if one has: %s", cluster.Why(err))
 	}
 
 	var started []inspect.Name
 	for _, s := range found {
-		if inspect.IsRollingFor(s, affected.Sources(), o.reader.Now) {
+		if inspect.IsRollingFor(s, affected.Sources(), o.Reader.Now) {
 			started = append(started, s.Name())
 		}
 	}
 	if len(started) == 0 {
 		return
 	}
-	o.printer.Linef("  but these rollouts have started, and go on: %s", inspect.JoinNames(started, affected.Namespace))
+	o.Printer.Linef("  but these rollouts have started, and go on: %s", inspect.JoinNames(started, affected.Namespace))
 	subject := target.Name
 	if target.IsNamespace() {
 		subject = started[0]
 	}
-	o.printer.Linef("  to stop and go back: %s", inspect.Restamp(subject, "undo"))
+	o.Printer.Linef("  to stop and go back: %s", inspect.Restamp(subject, "undo"))
 }

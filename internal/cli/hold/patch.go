@@ -91,7 +91,7 @@ func (o *targetOptions) warnOfOtherAppliers(object *metav1.ObjectMeta, consequen
 		byOtherApplier := write.Operation == metav1.ManagedFieldsOperationApply && write.Manager != fieldManager
 		if byOtherApplier && api.Owns(write, api.HoldAnnotation) {
 			const warning = "  %s applies %s too, and %s: change it in the manifest"
-			o.printer.Linef(warning, write.Manager, api.HoldAnnotation, consequence)
+			o.Printer.Linef(warning, write.Manager, api.HoldAnnotation, consequence)
 		}
 	}
 }

@@ -15,14 +15,14 @@ type ReleaseOptions struct{ targetOptions }
 
 // NewReleaseCommand returns restamp release.
 func NewReleaseCommand(program query.Program) *cobra.Command {
-	o := &ReleaseOptions{targetOptions{flags: query.NewFlags(program)}}
+	o := &ReleaseOptions{}
 	cmd := &cobra.Command{
 		Use:     "release " + query.Usage,
 		Short:   "Lift a hold, so that the rollouts that waited for it start",
 		Example: program.Examples("release deploy/web", "release namespace/shop"),
 		RunE:    query.RunE(o),
 	}
-	o.addFlagsTo(cmd)
+	o.addFlagsTo(cmd, program)
 	return cmd
 }
 
@@ -31,17 +31,17 @@ func (o *ReleaseOptions) Run(ctx context.Context) error { return o.each(ctx, o.r
 
 // release removes whatever looks like a hold.
 func (o *ReleaseOptions) release(ctx context.Context, target cluster.Target) error {
-	before, err := o.reader.Meta(ctx, target)
+	before, err := o.Reader.Meta(ctx, target)
 	if err != nil {
 		return err
 	}
-	if _, err := removeHoldKeys(ctx, o.reader, target, before, nil); err != nil {
+	if _, err := removeHoldKeys(ctx, o.Reader, target, before, nil); err != nil {
 		return err
 	}
 	if setting.HoldOf(before) == nil {
-		o.printer.Linef("%s had no hold", target.Local())
+		o.Printer.Linef("%s had no hold", target.Local())
 	} else {
-		o.printer.Linef("%s is released", target.Local())
+		o.Printer.Linef("%s is released", target.Local())
 		o.warnOfOtherAppliers(before, "may bring it back")
 	}
 	if target.IsWorkload() {
@@ -51,13 +51,13 @@ func (o *ReleaseOptions) release(ctx context.Context, target cluster.Target) err
 }
 
 func (o *ReleaseOptions) nameRemainingHolds(ctx context.Context, target cluster.Target) error {
-	o.reader.Refresh()
-	standing, err := o.reader.Get(ctx, target)
+	o.Reader.Refresh()
+	standing, err := o.Reader.Get(ctx, target)
 	if err != nil {
 		return err
 	}
-	for _, hold := range o.reader.Describe(ctx, standing).Holds {
-		o.printer.Linef("  but %s still %s", hold.From(target.Namespace), hold.Effect())
+	for _, hold := range o.Reader.Describe(ctx, standing).Holds {
+		o.Printer.Linef("  but %s still %s", hold.From(target.Namespace), hold.Effect())
 	}
 	return ctx.Err()
 }

@@ -9,39 +9,26 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/restamp/restamp/internal/cli/cluster"
-	"github.com/restamp/restamp/internal/cli/printer"
 	"github.com/restamp/restamp/internal/cli/query"
 	"github.com/restamp/restamp/internal/setting"
 )
 
 // targetOptions say which objects to hold or release. A source is meant itself, and not its dependents.
 type targetOptions struct {
-	flags   *query.Flags
-	printer printer.Printer
-
-	reader    *cluster.Reader
-	selection cluster.Selection
+	query.Selected
 }
 
-func (o *targetOptions) addFlagsTo(cmd *cobra.Command) {
-	o.flags.AddTo(cmd)
-	o.flags.AddSelectionTo(cmd)
-	cmd.ValidArgsFunction = o.flags.CompleteNames(append(query.SourceKinds(), setting.NamespaceKind)...)
+func (o *targetOptions) addFlagsTo(cmd *cobra.Command, program query.Program) {
+	o.AddFlagsTo(cmd, program)
+	cmd.ValidArgsFunction = o.Flags.CompleteNames(append(query.SourceKinds(), setting.NamespaceKind)...)
 }
 
-// Complete connects, and resolves the arguments.
-func (o *targetOptions) Complete(cmd *cobra.Command, args []string) (err error) {
-	o.printer.Out = cmd.OutOrStdout()
-	o.reader, o.selection, err = o.flags.Select(cmd, args)
-	return err
-}
-
-// Validate wants some selection.
-func (o *targetOptions) Validate() error { return o.selection.Require() }
+// Validate also takes a namespace.
+func (o *targetOptions) Validate() error { return o.Selection.Require() }
 
 // each goes on after an error, so that one mistyped name leaves no other object unheld.
 func (o *targetOptions) each(ctx context.Context, act func(context.Context, cluster.Target) error) error {
-	targets, err := o.reader.Objects(ctx, o.selection)
+	targets, err := o.Reader.Objects(ctx, o.Selection)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
 )
@@ -69,7 +71,7 @@ func (m manifests) readPath(ctx context.Context, path string, stdin io.Reader) (
 	}
 	var all []manifest
 	for _, file := range files {
-		text, err := os.ReadFile(file)
+		text, err := os.ReadFile(file) //nolint:gosec // The user has named it.
 		if err != nil {
 			return nil, err
 		}
@@ -126,7 +128,7 @@ func readURL(ctx context.Context, url string) ([]manifest, error) {
 
 func readKustomization(ctx context.Context, directory string) ([]manifest, error) {
 	var complaints bytes.Buffer
-	build := exec.CommandContext(ctx, "kubectl", "kustomize", "--", directory)
+	build := exec.CommandContext(ctx, "kubectl", "kustomize", "--", directory) //nolint:gosec // The user has named it.
 	build.Stderr = &complaints
 	text, err := build.Output()
 	if err != nil {
@@ -138,6 +140,8 @@ func readKustomization(ctx context.Context, directory string) ([]manifest, error
 // decodeAll reads a stream of YAML or JSON documents, and takes a List for its items.
 func decodeAll(stream io.Reader) ([]manifest, error) {
 	const lookahead = 4096
+	// As kubectl does, it takes a byte order mark to say how the text is encoded.
+	stream = transform.NewReader(stream, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 	var all []manifest
 	for decoder := yaml.NewYAMLOrJSONDecoder(stream, lookahead); ; {
 		var next manifest

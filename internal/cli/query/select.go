@@ -21,7 +21,8 @@ const Usage = "(KIND/NAME ... | [KIND] -l SELECTOR | [KIND] --all | -f FILE | -k
 // AddSelectionTo declares -l, --all, -f, -R and -k.
 func (f *Flags) AddSelectionTo(cmd *cobra.Command) {
 	flags := newGroup(selecting)
-	flags.StringVarP(&f.selector, "selector", "l", "", "take the workloads, or objects of KIND, that match this `selector`")
+	flags.StringVarP(&f.selector, "selector", "l", "",
+		"take the workloads, or objects of KIND, that match this `selector`")
 	flags.BoolVar(&f.all, "all", false, "take all workloads, or objects of KIND, in the namespace")
 	flags.StringSliceVarP(&f.manifests.paths, "filename", "f", nil,
 		"take the workloads and sources in this `file`, directory or URL; - is standard input")

@@ -13,7 +13,6 @@ import (
 	"github.com/restamp/restamp/internal/advice"
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/cli/cluster"
-	"github.com/restamp/restamp/internal/cli/printer"
 	"github.com/restamp/restamp/internal/cli/query"
 	"github.com/restamp/restamp/internal/inspect"
 	"github.com/restamp/restamp/internal/workload"
@@ -21,16 +20,12 @@ import (
 
 // Options are those of restamp roll.
 type Options struct {
-	flags   *query.Flags
-	printer printer.Printer
-
-	reader    *cluster.Reader
-	selection cluster.Selection
+	query.Selected
 }
 
 // NewCommand returns restamp roll.
 func NewCommand(program query.Program) *cobra.Command {
-	o := &Options{flags: query.NewFlags(program)}
+	o := &Options{}
 	cmd := &cobra.Command{
 		Use:   "roll " + query.Usage,
 		Short: "Start waiting rollouts now, and lift nothing else",
@@ -40,29 +35,17 @@ workloads, and for the next change. A ConfigMap or Secret stands for its depende
 
 It also restarts a workload whose pods may have old config, as after opting in,
 and one whose restamp.io/pin has yet to take effect. Otherwise it restarts nothing.`,
-		Example:           program.Examples("roll deploy/web -n shop", "roll secret/db", "roll -l team=shop"),
-		ValidArgsFunction: o.flags.CompleteNames(query.SourceKinds()...),
-		RunE:              query.RunE(o),
+		Example: program.Examples("roll deploy/web -n shop", "roll secret/db", "roll -l team=shop"),
+		RunE:    query.RunE(o),
 	}
-	o.flags.AddTo(cmd)
-	o.flags.AddAllNamespacesTo(cmd)
-	o.flags.AddSelectionTo(cmd)
+	o.AddFlagsTo(cmd, program)
+	o.Flags.AddAllNamespacesTo(cmd)
 	return cmd
 }
 
-// Complete connects, and resolves the arguments.
-func (o *Options) Complete(cmd *cobra.Command, args []string) (err error) {
-	o.printer.Out = cmd.OutOrStdout()
-	o.reader, o.selection, err = o.flags.Select(cmd, args)
-	return err
-}
-
-// Validate wants some selection.
-func (o *Options) Validate() error { return o.selection.RequireValid() }
-
 // Run goes on after an error, so that one workload's trouble keeps no other waiting.
 func (o *Options) Run(ctx context.Context) error {
-	found, err := o.reader.FindSome(ctx, o.selection)
+	found, err := o.Reader.FindSome(ctx, o.Selection)
 	if err != nil {
 		return err
 	}
@@ -77,25 +60,25 @@ func (o *Options) Run(ctx context.Context) error {
 // So no request stays on the workload, where it could let a later change past a hold.
 func (o *Options) roll(ctx context.Context, named inspect.Standing) error {
 	name := named.Name()
-	before, err := o.reader.Holder(ctx, named)
+	before, err := o.Reader.Holder(ctx, named)
 	if err != nil {
 		return err
 	}
 	if inspect.HasDoubts(before) {
 		// The webhook would go by the record's doubt, which the pods may have settled since.
-		if d := o.reader.Describe(ctx, before); d.State == inspect.Current && !d.PinPending {
+		if d := o.Reader.Describe(ctx, before); d.State == inspect.Current && !d.PinPending {
 			return o.explainNoRollout(ctx, name, before)
 		}
 	}
-	admitted, err := o.reader.Touch(ctx, before.Object, metav1.PatchOptions{FieldManager: api.RollManager})
+	admitted, err := o.Reader.Touch(ctx, before.Object, metav1.PatchOptions{FieldManager: api.RollManager})
 	if err != nil {
 		return err
 	}
 
-	after := o.reader.Standing(ctx, admitted)
+	after := o.Reader.Standing(ctx, admitted)
 	if last := after.View.Record.LastRollout(); last.At.After(before.View.Record.LastRollout().At) {
 		why := cmp.Or(advice.Names(last.For), "its pins")
-		o.printer.Linef("%s: the rollout for %s has started", name.From(o.selection.Namespace), why)
+		o.Printer.Linef("%s: the rollout for %s has started", name.From(o.Selection.Namespace), why)
 		return nil
 	}
 	return o.explainNoRollout(ctx, name, after)
@@ -103,12 +86,12 @@ func (o *Options) roll(ctx context.Context, named inspect.Standing) error {
 
 // explainNoRollout fails unless there was simply nothing to start.
 func (o *Options) explainNoRollout(ctx context.Context, name inspect.Name, holder inspect.Standing) error {
-	d, err := o.reader.Confirm(ctx, holder, o.reader.Describe(ctx, holder), &cluster.Comparison{})
+	d, err := o.Reader.Confirm(ctx, holder, o.Reader.Describe(ctx, holder), &cluster.Comparison{})
 	if err != nil {
 		return err
 	}
 	d.Name = name
-	home := o.selection.Namespace
+	home := o.Selection.Namespace
 	jobRuns := holder.View.Kind.RunsJobs() && holder.Object.Progress().Phase == workload.Rolling
 	switch {
 	case d.State == inspect.Due && (d.Busy || jobRuns):
@@ -116,7 +99,7 @@ func (o *Options) explainNoRollout(ctx context.Context, name inspect.Name, holde
 	case d.State == inspect.Due, d.State == inspect.Pending:
 		return fmt.Errorf("%s: restamp's webhook did not start the rollout: run kubectl restamp doctor", name.From(home))
 	case d.State == inspect.Current, d.State == inspect.Rolling, d.State == inspect.Unknown:
-		o.printer.Linef("%s; no rollout waits", d.Summary(home))
+		o.Printer.Linef("%s; no rollout waits", d.Summary(home))
 		return nil
 	default:
 		return fmt.Errorf("%s; no rollout can start", d.Summary(home))

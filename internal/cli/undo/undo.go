@@ -14,7 +14,6 @@ import (
 	"github.com/restamp/restamp/internal/api"
 	"github.com/restamp/restamp/internal/cli/cluster"
 	"github.com/restamp/restamp/internal/cli/hold"
-	"github.com/restamp/restamp/internal/cli/printer"
 	"github.com/restamp/restamp/internal/cli/query"
 	"github.com/restamp/restamp/internal/inspect"
 	"github.com/restamp/restamp/internal/setting"
@@ -25,20 +24,16 @@ const holdDelay = time.Second
 
 // Options are those of restamp undo.
 type Options struct {
-	flags   *query.Flags
-	printer printer.Printer
-	dryRun  bool
-	reason  string
-
-	reader    *cluster.Reader
-	selection cluster.Selection
+	query.Selected
+	dryRun bool
+	reason string
 	// takenBack are the workloads that have gone back, which none does twice.
 	takenBack sets.Set[inspect.Name]
 }
 
 // NewCommand returns restamp undo.
 func NewCommand(program query.Program) *cobra.Command {
-	o := &Options{flags: query.NewFlags(program), takenBack: sets.New[inspect.Name]()}
+	o := &Options{takenBack: sets.New[inspect.Name]()}
 	cmd := &cobra.Command{
 		Use:   "undo " + query.Usage,
 		Short: "Stop a change, and take back the rollouts for it",
@@ -47,30 +42,18 @@ or is rolling, for its last change. For a workload, take back restamp's last rol
 
 It never undoes a release, and never writes to a source's data. So restore the
 source afterwards, and then release it.`,
-		Example:           program.Examples("undo cm/shared --dry-run", "undo cm/shared", "undo deploy/web"),
-		ValidArgsFunction: o.flags.CompleteNames(query.SourceKinds()...),
-		RunE:              query.RunE(o),
+		Example: program.Examples("undo cm/shared --dry-run", "undo cm/shared", "undo deploy/web"),
+		RunE:    query.RunE(o),
 	}
-	o.flags.AddTo(cmd)
-	o.flags.AddSelectionTo(cmd)
+	o.AddFlagsTo(cmd, program)
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "print what it would do, and change nothing")
 	cmd.Flags().StringVar(&o.reason, "reason", "restamp undo", "why, for those who meet the hold")
 	return cmd
 }
 
-// Complete connects, and resolves the arguments.
-func (o *Options) Complete(cmd *cobra.Command, args []string) (err error) {
-	o.printer.Out = cmd.OutOrStdout()
-	o.reader, o.selection, err = o.flags.Select(cmd, args)
-	return err
-}
-
-// Validate wants some selection.
-func (o *Options) Validate() error { return o.selection.RequireValid() }
-
 // Run goes on after an error, so that one workload's trouble leaves no other rolling.
 func (o *Options) Run(ctx context.Context) error {
-	targets, err := o.reader.Objects(ctx, o.selection)
+	targets, err := o.Reader.Objects(ctx, o.Selection)
 	if err != nil {
 		return err
 	}
@@ -81,33 +64,33 @@ func (o *Options) Run(ctx context.Context) error {
 
 	var failures []error
 	for _, target := range targets {
-		o.reader.Refresh()
+		o.Reader.Refresh()
 		if target.IsSource() {
 			failures = append(failures, o.undoSource(ctx, target))
 		} else {
 			failures = append(failures, o.undoWorkload(ctx, target))
 		}
 	}
-	for _, note := range o.reader.Unchecked.Notes() {
-		o.printer.Linef("not checked: %s", note)
+	for _, note := range o.Reader.Unchecked.Notes() {
+		o.Printer.Linef("not checked: %s", note)
 	}
 	if o.dryRun {
-		o.printer.Linef("This was a dry run, so nothing has changed.")
+		o.Printer.Linef("This was a dry run, so nothing has changed.")
 	}
 	return errors.Join(failures...)
 }
 
 func (o *Options) undoWorkload(ctx context.Context, target cluster.Target) error {
-	named, err := o.reader.Get(ctx, target)
+	named, err := o.Reader.Get(ctx, target)
 	if err != nil {
 		return err
 	}
-	holder, err := o.reader.Holder(ctx, named)
+	holder, err := o.Reader.Holder(ctx, named)
 	if err != nil {
 		return err
 	}
-	plan := o.reader.PlanUndo(ctx, inspect.DescribedWorkload{Standing: holder}, nil)
-	if !o.selection.Has(target.Name) || target.Implied {
+	plan := o.Reader.PlanUndo(ctx, inspect.DescribedWorkload{Standing: holder}, nil)
+	if !o.Selection.Has(target.Name) || target.Implied {
 		// Among many, one that restamp has not rolled is nothing to complain of.
 		plan.Refused = plan.Refused && !holder.Record().LastRollout().At.IsZero()
 	}
@@ -120,13 +103,13 @@ func (o *Options) undoSource(ctx context.Context, source cluster.Target) error {
 	if err != nil {
 		return err
 	}
-	name := source.From(o.selection.Namespace)
+	name := source.From(o.Selection.Namespace)
 	if all.Object == nil {
-		o.printer.Linef("%s cannot be held, since it is missing or you may not read it", name)
+		o.Printer.Linef("%s cannot be held, since it is missing or you may not read it", name)
 	} else {
-		o.printer.Linef("%s gets a hold, so that no further rollout starts for it", name)
+		o.Printer.Linef("%s gets a hold, so that no further rollout starts for it", name)
 		if warning := inspect.HoldWillBeErased(all.Object); warning != "" {
-			o.printer.Linef("  but %s", warning)
+			o.Printer.Linef("  but %s", warning)
 		}
 	}
 	o.print(plans...)
@@ -136,20 +119,20 @@ func (o *Options) undoSource(ctx context.Context, source cluster.Target) error {
 
 	// Going back helps even where the hold fails.
 	err = errors.Join(o.hold(ctx, source, all), o.carryOut(ctx, plans), o.undoLatecomers(ctx, source))
-	o.printer.Linef("Next, restore %s, and then run: %s", name, inspect.Restamp(source.Name, "release"))
+	o.Printer.Linef("Next, restore %s, and then run: %s", name, inspect.Restamp(source.Name, "release"))
 	return err
 }
 
 func (o *Options) plan(ctx context.Context, source cluster.Target) (inspect.Dependents, []inspect.UndoPlan, error) {
-	all, err := o.reader.Dependents(ctx, source)
+	all, err := o.Reader.Dependents(ctx, source)
 	if err != nil {
 		return all, nil, err
 	}
-	o.reader.ConfirmAll(ctx, all)
+	o.Reader.ConfirmAll(ctx, all)
 	change := all.LastChange()
 	var plans []inspect.UndoPlan
 	for _, w := range all.Workloads {
-		plans = append(plans, o.reader.PlanUndo(ctx, w, change))
+		plans = append(plans, o.Reader.PlanUndo(ctx, w, change))
 	}
 	slices.SortFunc(plans, func(a, b inspect.UndoPlan) int { return a.Compare(b.Name) })
 	return all, plans, nil
@@ -163,7 +146,7 @@ func (o *Options) hold(ctx context.Context, source cluster.Target, all inspect.D
 	if present := setting.HoldOf(all.Object); present != nil && present.Until.IsZero() && !present.Fragile {
 		return nil
 	}
-	if _, err := hold.Set(ctx, o.reader, source, all.Object.UID, setting.Hold{Reason: o.reason}); err != nil {
+	if _, err := hold.Set(ctx, o.Reader, source, all.Object.UID, setting.Hold{Reason: o.reason}); err != nil {
 		return fmt.Errorf("%s is not held: %w", source.Local(), err)
 	}
 	return nil
@@ -176,7 +159,7 @@ func (o *Options) undoLatecomers(ctx context.Context, source cluster.Target) err
 		return ctx.Err()
 	case <-time.After(holdDelay):
 	}
-	o.reader.Refresh()
+	o.Reader.Refresh()
 	_, plans, err := o.plan(ctx, source)
 	plans = slices.DeleteFunc(plans, func(p inspect.UndoPlan) bool { return p.To == nil || o.takenBack.Has(p.Name) })
 	o.print(plans...)
@@ -185,7 +168,7 @@ func (o *Options) undoLatecomers(ctx context.Context, source cluster.Target) err
 
 func (o *Options) print(plans ...inspect.UndoPlan) {
 	for _, plan := range plans {
-		o.printer.Linef("%s %s", plan.From(o.selection.Namespace), plan.Summary())
+		o.Printer.Linef("%s %s", plan.From(o.Selection.Namespace), plan.Summary())
 	}
 }
 
@@ -198,18 +181,18 @@ func (o *Options) carryOut(ctx context.Context, plans []inspect.UndoPlan) error 
 			refused = append(refused, plan.Name)
 		case plan.To != nil && !o.dryRun && !o.takenBack.Has(plan.Name):
 			if err := o.goBack(ctx, plan); err != nil {
-				failures = append(failures, fmt.Errorf("%s: %w", plan.From(o.selection.Namespace), err))
+				failures = append(failures, fmt.Errorf("%s: %w", plan.From(o.Selection.Namespace), err))
 			}
 		}
 	}
 	if len(refused) > 0 {
-		failures = append(failures, fmt.Errorf("not taken back: %s", inspect.JoinNames(refused, o.selection.Namespace)))
+		failures = append(failures, fmt.Errorf("not taken back: %s", inspect.JoinNames(refused, o.Selection.Namespace)))
 	}
 	return errors.Join(failures...)
 }
 
 func (o *Options) goBack(ctx context.Context, plan inspect.UndoPlan) error {
-	admitted, err := o.reader.GoBack(ctx, plan.Object, plan.To)
+	admitted, err := o.Reader.GoBack(ctx, plan.Object, plan.To)
 	if err != nil {
 		return err
 	}

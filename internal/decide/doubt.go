@@ -24,9 +24,15 @@ type Pods struct {
 }
 
 // HistoryOf is what an entry's doubt and the source's metadata say of when the source had the recorded content.
-func HistoryOf(entry api.Entry, meta source.Meta) pods.History {
+// The pins are the template's, and the key is that of the entry.
+func HistoryOf(entry api.Entry, meta source.Meta, pins api.PinList, key api.KeyID) pods.History {
 	asCreated := meta.Untouched && entry.Doubt.Period == api.Before(api.SecondAfter(meta.Written))
-	return pods.History{Doubtful: entry.Doubt.Period, AsCreated: asCreated, Digest: entry.Digest}
+	history := pods.History{Doubtful: entry.Doubt.Period, AsCreated: asCreated, Digest: entry.Digest}
+	if pin, pinned := pins.Find(entry); pinned && pins.Key != key {
+		// The pods know the recorded content by its digest from before the key was replaced.
+		history.Digest = pin.Digest
+	}
+	return history
 }
 
 // MissedWrite reports whether the pod template has got another hash while the webhook was away.
@@ -202,7 +208,7 @@ func (f *Facts) judgeDoubt(found *finding) {
 		found.needsPods = true
 	default:
 		found.verdict = quiet
-		found.behind = pods.NotFresh(f.Pods.Staying, found.Use, HistoryOf(*entry, found.Meta))
+		found.behind = pods.NotFresh(f.Pods.Staying, found.Use, HistoryOf(*entry, found.Meta, f.pins, f.Key.ID()))
 		switch {
 		case len(found.behind) == 0:
 			entry.Doubt = api.Doubt{}

@@ -132,3 +132,17 @@ func TestDecideByThePods(t *testing.T) {
 		})
 	}
 }
+
+func TestPassingValueLeavesPinnedPodsAloneAfterTheKeyIsReplaced(t *testing.T) {
+	a := secret("a").read()
+	a.Use.Pinned = true
+	f := factsOf(Reconcile, all{a.at("3", "old").passed()})
+	f.Record = recordOf(all{a})
+	entry := f.Record.Entries[0]
+	f.Pins = api.PinList{Key: "earlier", Sources: []api.Pin{{Ref: entry.Ref, Keys: entry.Keys, Digest: "incomparable"}}}.Pins()
+	f.Now = (written + 1).Time()
+	f.Pods = Pods{Listed: true, Staying: []pods.Pod{{Namespace: "ns", Name: "pinned", Hash: "stored", Pins: f.Pins, Ready: true}}}
+	if d := Decide(f); d.Outcome == Roll {
+		t.Errorf("got %s", summary(d))
+	}
+}

@@ -92,7 +92,7 @@ func notFresh(f Facts, use source.Use, entry api.Entry) (behind []StalePod) {
 	if object != nil {
 		meta = source.MetaOf(object, labels.Everything())
 	}
-	history := decide.HistoryOf(entry, meta)
+	history := decide.HistoryOf(entry, meta, f.View.Pins.Parse(), f.Record().Key)
 	var why string
 	switch doubt := entry.Doubt; {
 	case doubt.Until != 0 && doubt.From == api.Beginning:

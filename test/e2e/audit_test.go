@@ -274,7 +274,7 @@ func TestAuditRefusesWhatItCannotAnswer(t *testing.T) {
 	ns := newNamespace(t)
 	admin := ns.administrator()
 	ns.secret("db").save()
-	for args, want := range map[string]string{
+	for args, want := range map[string]string{ //nolint:gosec // These are command lines.
 		"secret/nosuch":          "found no secret/nosuch",
 		"deploy/nosuch":          "found no deployment/nosuch",
 		"pod nosuch":             "found no pod/nosuch",

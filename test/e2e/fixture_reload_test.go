@@ -25,7 +25,7 @@ const (
 	// syncPeriod stands in for the kubelet's. It leaves time for a first round of three pods.
 	syncPeriod = 12 * time.Second
 	// appsSecret is in all that the apps say, and must get no further.
-	appsSecret = "said-by-the-app"
+	appsSecret = "said-by-the-app" //nolint:gosec // It only has to stay out of the output.
 
 	plainPort, tlsPort = "9090", "9443"
 )

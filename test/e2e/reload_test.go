@@ -193,7 +193,7 @@ func TestUnusableReloadWarnsAndRolls(t *testing.T) {
 	for name, tc := range map[string]struct{ how, want string }{
 		"exec":  {"exec nginx -s reload", "reload.exec"},
 		"host":  {"http://example.com/reload", "only the pod itself"},
-		"typo":  {"fiels", `write "files"`},
+		"typo":  {"filez", `write "files"`},
 		"named": {":metrics/reload", "TCP port"},
 	} {
 		w := ns.deployment(name, volume(conf), reloading(tc.how)).create()

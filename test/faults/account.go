@@ -173,6 +173,10 @@ func (l *ledger) enterTemplate(meta metav1.ObjectMeta, before, w *account) {
 	byRestamp := hashOnly && w.template.Annotations[hashKey] != ""
 	w.unstamped = l.isBehind(w) && !byRestamp
 	w.released = !byRestamp
+	if w.unstamped && w.template.Annotations[pinsKey] != "" {
+		// Its pins are still those of the earlier content, so it has delivered no change.
+		w.owed = before.owed
+	}
 	if hashOnly {
 		l.judgeRollout(meta, before, w)
 	}

@@ -86,6 +86,8 @@ type campaign struct {
 	nodeSkew atomic.Int64
 	// apps get the everyday actions, and racers the racing ones.
 	apps, racers []*app
+	// unexcused are extra rollouts. They fail the campaign only at its end, since they leave the cluster in order.
+	unexcused []error
 }
 
 func (c *campaign) allApps() []*app { return slices.Concat(c.apps, c.racers) }
@@ -126,9 +128,12 @@ func Run(ctx context.Context, opts Options) (err error) {
 			results.add(f.name, counted)
 			fmt.Fprintf(opts.Log, "round %d: %s, %s (%.0fs)\n", round+1, f.name, counted, time.Since(began).Seconds())
 			if err != nil {
-				return fmt.Errorf("%s: %w", f.name, err)
+				return errors.Join(append(c.unexcused, fmt.Errorf("%s: %w", f.name, err))...)
 			}
 		}
+	}
+	if err := errors.Join(c.unexcused...); err != nil {
+		return err
 	}
 	total := results.total()
 	if total.pinned == 0 {

@@ -22,6 +22,7 @@ const (
 // An episode is one fault, from a cluster at rest to a cluster at rest.
 type episode struct {
 	*campaign
+	fault   string
 	round   int
 	excuses []excuse
 	// optsIn is whether restamp is installed after the apps, and so takes on those that have no record.
@@ -32,7 +33,7 @@ type episode struct {
 func (c *campaign) play(ctx context.Context, f fault, round int) (tally, error) {
 	ctx, cancel := context.WithTimeout(ctx, episodeTimeout)
 	defer cancel()
-	e := &episode{campaign: c, round: round, excuses: f.excuses, counted: tally{faults: 1}}
+	e := &episode{campaign: c, fault: f.name, round: round, excuses: f.excuses, counted: tally{faults: 1}}
 	e.skew.Store(int64(e.within(2*maxSkew) - maxSkew))
 	err := f.inject(ctx, e)
 	if err == nil {
@@ -88,7 +89,8 @@ func (e *episode) judge(restless error) error {
 
 	for _, x := range page.extras {
 		if !e.allows(x) {
-			errs = append(errs, fmt.Errorf("%s rolled for no reason that this fault allows (%s): %s", x.workload, x.excuse, x.detail))
+			const format = "%s: %s rolled for no reason that this fault allows (%s): %s"
+			e.unexcused = append(e.unexcused, fmt.Errorf(format, e.fault, x.workload, x.excuse, x.detail))
 			x.excuse = noExcuse
 		}
 		e.counted.mixes[mixOf(x.app)].addExtra(x)

@@ -7,6 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
+const pinsKey = "restamp.io/pins"
+
 var copySuffix = regexp.MustCompile(`-[0-9a-f]{10}$`)
 
 // originalOf names the source of a copy. Any other name stays as it is.
@@ -22,7 +24,7 @@ type revision struct {
 
 // judgePins takes a new pod. Each copy that it names must exist, and have the content that its revision's other pods got.
 func (l *ledger) judgePins(pod *corev1.Pod) {
-	if pod.Annotations["restamp.io/pins"] == "" {
+	if pod.Annotations[pinsKey] == "" {
 		return
 	}
 	if pod.Labels["restamp.io/pinned"] == "true" {

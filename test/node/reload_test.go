@@ -82,6 +82,11 @@ func TestNginxReloadsBeforeTheKubeletWould(t *testing.T) {
 	unaided := ns.deploy("unaided", nginx("site"), notOptedIn)
 	unaidedPod := unaided.wantRolledOut(values{"colour": "red"})
 
+	// A kubelet syncs a new pod several times, and then at intervals. The write that is timed comes just after a sync.
+	for _, colour := range []string{"green", "grey"} {
+		ns.setConfigMap("site", nginxConfig(colour))
+		unaided.timeUntilServed(time.Now(), unaidedPod, "file", colour)
+	}
 	written := time.Now()
 	ns.setConfigMap("site", nginxConfig("blue"))
 	reloaded := web.timeUntilServed(written, before, "config", "blue")

@@ -263,11 +263,13 @@ func TestRealArgoRestart(t *testing.T) {
 	restart := []option{annotation("restamp.io/strategy", "restart"), replicas(3), pausingCanary()}
 	own, referred := ns.secret("own").save(), ns.secret("referred").save()
 	holder := gate.workload(deployment, "referred", envFrom(referred), replicas(0), optedOut())
-	for db, web := range map[*source]*workload{
+	dependents := map[*source]*workload{
 		own:      gate.workload(argoRollout, "own", append(restart, envFrom(own))...),
 		referred: ns.workload(argoRollout, "referred", append(restart, workloadRef(holder))...).create(),
-	} {
-		admin.wantWait(0, []string{web.String()})
+	}
+	// Both come up before the gate shuts for either.
+	admin.wantWait(0, []string{"rollout/own", "rollout/referred"})
+	for db, web := range dependents {
 		before := web.awaitPods()
 		gate.setShut(true)
 		db.change()

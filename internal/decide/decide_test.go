@@ -236,3 +236,14 @@ func TestExcludedKeys(t *testing.T) {
 		}
 	}
 }
+
+func TestTagsOfAnotherKeyAreDropped(t *testing.T) {
+	a := secret("a")
+	a.Content.Tags = "namevalu"
+	f := factsOf(Reconcile, all{a.changed()})
+	f.Record = recordOf(all{a})
+	f.Record.Key = "other"
+	if entry := Decide(f).Postponed(api.WaitHold, "", specWritten).Record.Entries[0]; entry.Tags != "" || entry.Digest != "old" {
+		t.Errorf("got %+v", entry)
+	}
+}

@@ -54,6 +54,10 @@ func (f *Facts) examine(s source.State, stored *api.Record) finding {
 	}
 	blank := s.Use.Entry(f.Namespace)
 	entry, recorded := s.Use.Find(stored, f.Namespace)
+	if recorded && stored.Key != f.Key.ID() {
+		// Under the new key, they would show every key as removed.
+		entry.Tags = ""
+	}
 	if s.Use.Namespace != f.Namespace {
 		if seal := f.Key.Seal(s.Use.Ref, f.Namespace); s.Depth != source.Unseen && s.Presence == source.Present {
 			entry.Seal, blank.Seal = seal, seal

@@ -152,7 +152,7 @@ func (w *account) enterRecord(text string) {
 	w.record, w.recordText = record{}, text
 	_ = json.Unmarshal([]byte(text), &w.record) // Without one, it stays zero.
 	rekeyed := w.lastKey != "" && w.record.Key != "" && w.record.Key != w.lastKey
-	waits := w.record.Waits == "order" || w.record.Waits == "job"
+	waits := w.record.Waits == "order" || w.record.Waits == "job" || w.record.Waits == "hold"
 	w.dueSinceLostKey = waits && (rekeyed || w.dueSinceLostKey)
 	w.lastKey = cmp.Or(w.record.Key, w.lastKey)
 }

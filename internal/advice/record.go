@@ -38,11 +38,11 @@ func RecordContested() Notice {
 // RolledBack is for a workload that has gone back to a revision from before the sources' live content.
 // No copy exists of the earlier content of those in withoutCopy, so their pins have no effect.
 func RolledBack(undo api.Rollout, withoutCopy []string) Notice {
-	problem := "an undo went back"
+	problem := "rolled back by an undo"
 	if undo.Automatic {
-		problem = "the rollout failed, so restamp went back"
+		problem = "rolled back, since the rollout failed"
 	}
-	problem += " to a revision from before the live content of " + Names(undo.For)
+	problem += "; the value that it went back from is still in " + Names(undo.For)
 	pinned := api.Without(undo.PinnedToOld, withoutCopy)
 	live := api.Without(undo.For, pinned)
 	switch {

@@ -49,7 +49,11 @@ func HistoryOf(name Name, revisions []*revision.Revision, record *api.Record) *H
 			before := revisions[i-1]
 			entry.Images = api.Without(imagesOf(r), imagesOf(before))
 			entry.Template = !equality.Semantic.DeepEqual(bareTemplate(before), bareTemplate(r))
-			entry.Sources = parseSources(changedSources(before, r), r.Namespace)
+			differing := changedSources(before, r)
+			if own := recordOf(r); own.RolledBack() {
+				differing = api.Union(differing, own.Declined())
+			}
+			entry.Sources = parseSources(differing, r.Namespace)
 		}
 		entry.Failed = record.LastRollout().Result == api.ResultFailed
 		if later := revisions[i+1:]; len(later) > 0 {

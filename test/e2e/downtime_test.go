@@ -113,6 +113,8 @@ func TestChangeThatIsSettlingSurvivesACrash(t *testing.T) {
 	restamp := ns.privateRelease().install("--leader-elect=false")
 	db := ns.secret("db").save()
 	web := ns.deployment("web", envFrom(db)).create()
+	// A pod that came after the change would need no rollout.
+	web.livePods()
 
 	web.inOneSettle(func() {
 		db.change()

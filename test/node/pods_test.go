@@ -84,6 +84,9 @@ func TestRecreatedImmutableSecretIsNotCurrentUntilTheNodeLetsGo(t *testing.T) {
 
 	ns.kubectl("scale", web.String(), "--replicas=0")
 	web.awaitNoPods()
+	// Scaling leaves no trace, so restamp has to see for itself that no pod is left.
+	_, err := ns.restamp("wait", web.String())
+	must(t, err)
 	ns.kubectl("scale", web.String(), "--replicas=1")
 	web.wantCurrent(values{"APP_PASSWORD": "second"})
 	web.wantRevisions(2)

@@ -120,7 +120,7 @@ func containersOf(pod *corev1.Pod, reload api.PodReload) (all []Container) {
 
 	for _, spec := range pod.Spec.InitContainers {
 		ended := leavesResults
-		if isSidecar(spec) {
+		if IsSidecar(spec) {
 			ended = startsAgain
 		}
 		add(spec, pod.Status.InitContainerStatuses, ended)
@@ -149,8 +149,8 @@ func (c Container) reloadedBy(reload api.PodReload) api.Period {
 	return api.Period{From: from, Until: max(called, c.Files.Until)}
 }
 
-// isSidecar is for an init container. One that runs to its end may have a restart policy too.
-func isSidecar(spec corev1.Container) bool {
+// IsSidecar is for an init container. One that runs to its end may have a restart policy too.
+func IsSidecar(spec corev1.Container) bool {
 	return ptr.Deref(spec.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
 }
 

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/restamp/restamp/internal/api"
+	"github.com/restamp/restamp/internal/pods"
 	"github.com/restamp/restamp/internal/setting"
 	"github.com/restamp/restamp/internal/source"
 	"github.com/restamp/restamp/internal/workload"
@@ -60,7 +60,7 @@ func (m method) reaches(use source.Use, pod *corev1.PodSpec) bool {
 	}
 	for _, c := range pod.InitContainers {
 		// It may have rendered the files for the others, and does not run again.
-		if !isSidecar(c) && slices.ContainsFunc(mounts(c, pod), use.Covers) {
+		if !pods.IsSidecar(c) && slices.ContainsFunc(mounts(c, pod), use.Covers) {
 			return false
 		}
 	}
@@ -90,10 +90,7 @@ func mounters(pod *corev1.PodSpec) (names []string) {
 }
 
 func runningContainers(pod *corev1.PodSpec) []corev1.Container {
-	sidecars := slices.DeleteFunc(slices.Clone(pod.InitContainers), func(c corev1.Container) bool { return !isSidecar(c) })
+	ends := func(c corev1.Container) bool { return !pods.IsSidecar(c) }
+	sidecars := slices.DeleteFunc(slices.Clone(pod.InitContainers), ends)
 	return slices.Concat(pod.Containers, sidecars)
-}
-
-func isSidecar(c corev1.Container) bool {
-	return ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/restamp/restamp/internal/cli/cluster"
-	"github.com/restamp/restamp/internal/cli/printer"
 	"github.com/restamp/restamp/internal/cli/query"
 	"github.com/restamp/restamp/internal/inspect"
 )
@@ -36,12 +35,7 @@ and then who would roll for which key.`,
 
 // Run prints an explanation of each.
 func (o *Options) Run(ctx context.Context) error {
-	targets, err := o.Reader.Objects(ctx, o.Selection)
-	if err != nil {
-		return err
-	}
-	return printer.Each(&o.Printer, targets, func(target cluster.Target) error {
-		defer o.Reader.Unchecked.Clear()
+	return o.PrintEach(ctx, func(target cluster.Target, _ int) error {
 		if target.IsSource() {
 			return o.explainSource(ctx, target)
 		}

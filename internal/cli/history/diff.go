@@ -23,8 +23,6 @@ type DiffOptions struct {
 	from, to  string
 	fromGiven bool
 	manifest  bool
-	// lastChanges are those of the selected sources.
-	lastChanges []*inspect.LastChange
 }
 
 // NewDiffCommand returns restamp diff.

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/restamp/restamp/internal/cli/cluster"
-	"github.com/restamp/restamp/internal/cli/printer"
 	"github.com/restamp/restamp/internal/cli/query"
 	"github.com/restamp/restamp/internal/inspect"
 )
@@ -35,16 +34,11 @@ For a ConfigMap or Secret, tell its last change, and how each dependent fared.`,
 
 // Run prints a history of each.
 func (o *Options) Run(ctx context.Context) error {
-	targets, err := o.Reader.Objects(ctx, o.Selection)
-	if err != nil {
-		return err
-	}
-	return printer.Each(&o.Printer, targets, func(target cluster.Target) error {
-		defer o.Reader.Unchecked.Clear()
+	return o.PrintEach(ctx, func(target cluster.Target, among int) error {
 		if target.IsSource() {
 			return o.ofSource(ctx, target)
 		}
-		o.Printer.Title(target.From(o.Selection.Namespace), len(targets))
+		o.Printer.Title(target.From(o.Selection.Namespace), among)
 		return o.ofWorkload(ctx, target)
 	})
 }

@@ -48,12 +48,13 @@ func (v *value) equal(other *value) bool {
 
 // printManifests prints each ConfigMap that differs from the workloads' copies, with the content of those.
 func (o *DiffOptions) printManifests(ctx context.Context, workloads []inspect.Standing) error {
+	var lastChanges []*inspect.LastChange
 	for _, ref := range o.Selection.Sources() {
 		dependents, err := o.Reader.Dependents(ctx, cluster.SourceTarget(ref))
 		if err != nil {
 			return err
 		}
-		o.lastChanges = append(o.lastChanges, dependents.LastChange())
+		lastChanges = append(lastChanges, dependents.LastChange())
 	}
 
 	all := map[api.Ref]*restoration{}
@@ -61,7 +62,7 @@ func (o *DiffOptions) printManifests(ctx context.Context, workloads []inspect.St
 		if !w.View.Pinned() {
 			continue
 		}
-		from, err := o.revisionToRestore(ctx, w)
+		from, err := o.revisionToRestore(ctx, w, lastChanges)
 		if err == nil {
 			err = o.addCopies(ctx, from, all)
 		}
@@ -88,7 +89,9 @@ func (o *DiffOptions) printManifests(ctx context.Context, workloads []inspect.St
 }
 
 // revisionToRestore is that of --from, or else the one that the workload has after an undo.
-func (o *DiffOptions) revisionToRestore(ctx context.Context, w inspect.Standing) (*revision.Revision, error) {
+func (o *DiffOptions) revisionToRestore(
+	ctx context.Context, w inspect.Standing, lastChanges []*inspect.LastChange,
+) (*revision.Revision, error) {
 	revisions, err := o.Reader.Revisions(ctx, cluster.TargetOf(w))
 	if err != nil {
 		return nil, err
@@ -102,8 +105,8 @@ func (o *DiffOptions) revisionToRestore(ctx context.Context, w inspect.Standing)
 	dependent := inspect.DescribedWorkload{Standing: w}
 	dependent.Description, _ = o.Reader.Confirm(ctx, w, o.Reader.Describe(ctx, w), &cluster.Comparison{})
 	changes := []*inspect.LastChange{nil}
-	if len(o.lastChanges) > 0 {
-		changes = o.lastChanges
+	if len(lastChanges) > 0 {
+		changes = lastChanges
 	} else if dependent.Description.Due != nil {
 		changes = nil
 	}

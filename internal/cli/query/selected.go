@@ -1,6 +1,8 @@
 package query
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/restamp/restamp/internal/cli/cluster"
@@ -33,3 +35,16 @@ func (s *Selected) Complete(cmd *cobra.Command, args []string) (err error) {
 
 // Validate wants some selection.
 func (s *Selected) Validate() error { return s.Selection.RequireValid() }
+
+// PrintEach prints an answer for each selected object, and takes a source for itself.
+// Each answer has only its own notes of what could not be checked.
+func (s *Selected) PrintEach(ctx context.Context, answer func(target cluster.Target, among int) error) error {
+	targets, err := s.Reader.Objects(ctx, s.Selection)
+	if err != nil {
+		return err
+	}
+	return printer.Each(&s.Printer, targets, func(target cluster.Target) error {
+		defer s.Reader.Unchecked.Clear()
+		return answer(target, len(targets))
+	})
+}

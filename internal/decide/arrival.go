@@ -92,10 +92,10 @@ func settle(record *api.Record, findings []finding) {
 	for _, found := range findings {
 		ref := found.ifNoRollout.Ref
 		switch {
-		case found.verdict != quiet, !found.ifNoRollout.Doubt.Empty():
-			open = append(open, ref)
 		case found.cleared:
 			cleared = append(cleared, ref)
+		case found.verdict != quiet, !found.ifNoRollout.Doubt.Empty():
+			open = append(open, ref)
 		}
 		if found.accepted {
 			accepted = append(accepted, ref)

@@ -60,7 +60,7 @@ func (f *Facts) judgeByPods(found *finding, stored *api.Record) {
 		case found.verdict == changed:
 			f.judgeChange(found, then, stored)
 		case found.hasLiveContent():
-			f.judgeDoubt(found)
+			f.judgeDoubt(found, stored)
 		}
 		f.judgeCached(found)
 	default:
@@ -192,13 +192,16 @@ func (found *finding) arrived() api.Second {
 }
 
 // judgeDoubt is for a source that has the recorded content.
-func (f *Facts) judgeDoubt(found *finding) {
+func (f *Facts) judgeDoubt(found *finding, stored *api.Record) {
 	entry := &found.ifNoRollout
 	switch {
 	case entry.Doubt.Empty():
 	case f.pinnedToOld(found.State, *entry):
 		// The pods have their copy whatever has passed, and a rollout would bring them what an undo has declined.
 		entry.Doubt = api.Doubt{}
+		found.cleared = true
+	case slices.Contains(stored.Declined(), entry.Ref) && !MissedWrite(stored, f.Hash):
+		// Here too a rollout would take the undo back. The doubt stays, since someone may yet do that.
 		found.cleared = true
 	case f.Pods.Unknowable:
 		entry.Doubt = api.Doubt{}

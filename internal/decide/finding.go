@@ -33,7 +33,7 @@ type finding struct {
 	needsPods, needsHolders bool
 	// behind are the pods that have been found stale or in doubt.
 	behind []pods.Pod
-	// cleared is whether the pods have shown that no rollout is owed,
+	// cleared is whether the pods, or an undo, have shown that no rollout is owed,
 	// and accepted whether the record therefore takes new content.
 	cleared, accepted bool
 }

@@ -66,6 +66,11 @@ func TestDecideByThePods(t *testing.T) {
 		s.Writes.Unwatched, s.Meta.Untouched = true, untouched
 		return s
 	}
+	undone := func(from string) alter {
+		return func(f *Facts) {
+			f.Record.Rollout = &api.Rollout{At: (written - 50).Time(), Result: api.ResultUndone, For: []string{from}}
+		}
+	}
 	cachedOnA := func(f *Facts) { f.Record.Entries[0].CachedOn = "a" }
 
 	for name, test := range map[string]struct {
@@ -84,6 +89,11 @@ func TestDecideByThePods(t *testing.T) {
 		"unless a pod started in the meantime":  {a, a.at("3", "old"), []alter{held(written - 10), listed(during)}, "roll reverted old@3"},
 		"or the pods cannot be listed":          {a, a.at("3", "old"), []alter{held(written - 10), unknowable}, "roll due old@3"},
 		"or the record does not say since when": {a, reverted, []alter{held(0), listed(early)}, "roll missed-admission old@3"},
+
+		"a doubt takes no undo back":              {a, reverted, []alter{undone("secret/a"), listed(during)}, "record pods-judged old@3 doubt"},
+		"nor does what was due":                   {a, a.at("3", "old"), []alter{undone("secret/a"), held(written - 10), listed(during)}, "record wait-moved old@3 doubt"},
+		"even if the pods cannot be listed":       {a, a.at("3", "old"), []alter{undone("secret/a"), held(written - 10), unknowable}, "record wait-moved old@3 doubt"},
+		"unless the undo was from another source": {a, reverted, []alter{undone("secret/b"), listed(during)}, "roll reverted old@3"},
 
 		"a starting release takes the change in": {a, a.changed(), []alter{releasing, listed(late)}, "record sources-moved new@2"},
 		"once its earlier pods are evicted":      {a, a.changed(), []alter{releasing, listed(starting)}, "roll changed new@2 evictable"},

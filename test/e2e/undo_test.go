@@ -104,6 +104,25 @@ func TestUndoKeepsTheGoodPods(t *testing.T) {
 	})
 }
 
+// A pod that starts during an outage may have read anything. A rollout for it would bring all the others the bad value.
+func TestUndoOutlastsAPodInDoubt(t *testing.T) {
+	defaultProfileOnly(t)
+	ns := newNamespace(t)
+	restamp, db := ns.privateRelease().install(), ns.secret("db").save()
+	web := ns.deployment("web", envFrom(db)).create()
+	web.wantRolledBy(db)
+	eventually(t, web.rolledOut)
+	web.undo()
+	eventually(t, web.rolledOut)
+
+	restamp.whileDown(func() {
+		web.restartContainer()
+		db.touch()
+	})
+	ns.wantNewTemplates(rollouts{web: 2})
+	ns.administrator().awaitState(web, "rolled-back", "RolledBack")
+}
+
 // rolledFromNoHash opts a running workload in and rolls it once, so that its previous revision has no hash.
 func (ns *namespace) rolledFromNoHash(kind workloadKind) *workload {
 	ns.t.Helper()

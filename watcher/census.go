@@ -42,10 +42,12 @@ func stateOf(view *workload.View, s status, now time.Time) string {
 		return "failed"
 	case !s.due.IsZero(), record.Waits != "":
 		return "waiting"
-	case len(record.Declined()) > 0:
+	case record.RolledBack():
 		return "rolled-back"
 	case phase == workload.Rolling:
 		return "rolling"
+	case len(record.Declined()) > 0:
+		return "rolled-back"
 	case view.Counts.Old > 0, hasEntry(mayBeStale):
 		return "stale"
 	case view.Progress.Silent, s.unwatched > 0, !s.failing.IsZero():

@@ -145,15 +145,28 @@ func TestPrometheusRefusesABadConfigAtTheFirstPod(t *testing.T) {
 	prometheus.wantRevisions(1)
 }
 
-// A kubelet that is reconnecting sees the annotation late, or before the new content.
-func TestReloadAfterARestartOfTheAPIServer(t *testing.T) {
+// A kubelet that is reconnecting can see the annotation before the new content, and the first call then brings nothing.
+// A restart of the API server does not always cause that, so here the app passes over its first call too.
+func TestReloadOutlastsALostAnnotation(t *testing.T) {
+	const allButFirst = `exec /busybox sh -c "if [ -e /run/called ]; then nginx -s reload; else : >/run/called; fi"`
 	ns := newNamespace(t)
 	ns.setConfigMap("site", nginxConfig("red"))
-	web := ns.deploy("web", nginx("site"), annotation(reloadKey, "exec nginx -s reload"), annotation("restamp.io/settle", "0"))
+	web := ns.deploy("web", nginx("site"), annotation(reloadKey, allButFirst), annotation("restamp.io/settle", "0"))
 	before := web.wantCurrent(values{"colour": "red"})
 
 	must(t, suite.CrashAPIServer()(t.Context()))
 	ns.setConfigMap("site", nginxConfig("blue"))
+	ns.eventually(func(context.Context) error {
+		out, err := ns.restamp("status", web.String())
+		if err == nil && !strings.Contains(out, "1 of 1 pods have reloaded") {
+			return fmt.Errorf("the pod has not been called: %s", out)
+		}
+		return err
+	})
+	web.wantValues(before, values{"colour": "red"})
+	web.awaitState("rolling")
+	ns.wantRefusal("audit", web.String())
+
 	wantSameContainer(t, before, web.wantCurrent(values{"colour": "blue"}))
 	web.wantRevisions(1)
 }

@@ -102,7 +102,7 @@ func (r *reconciler) announce(p *plan) {
 		r.announceStart(turn{Rollout: *next.Rollout, causes: p.Causes, changes: next.Changes}, how)
 	case previous != nil && !previous.Due.IsZero() && next.Due.IsZero():
 		message := "no rollout is due for " + causeOf(previous.DueFor) + " any more"
-		if len(p.Troubles.Cached) == 0 {
+		if len(p.Troubles.Cached) == 0 && len(next.Declined()) == 0 {
 			message += ", since every pod has its present content"
 		}
 		r.event(corev1.EventTypeNormal, "RolloutCancelled", message)

@@ -43,6 +43,7 @@ func (r *reconciler) plan(ctx context.Context, s situation) (plan, error) {
 	}
 	key := r.Keys.Key()
 	r.takeWrites()
+	r.countDrop()
 	sources, err := r.cache.Resolve(ctx, r.workload, key.Key)
 	if err != nil {
 		return plan{}, err
@@ -175,6 +176,7 @@ func (r *reconciler) gateInput(ctx context.Context, d decide.Decision, sources [
 		Rules:       slices.Concat(w.Rules(), gate.RulesOf(changed, w.Namespace), namespaces),
 		Record:      d.Previous,
 		Changed:     changed,
+		Drops:       r.state.drops,
 		MinInterval: r.MinInterval,
 		DryRun:      r.DryRun,
 	}, err

@@ -63,6 +63,15 @@ func (r *reconciler) unwritten() *api.Record {
 	return h.unwritten
 }
 
+// countDrop notes a write that has dropped the hash and the record.
+func (r *reconciler) countDrop() {
+	w, s := r.workload, r.state
+	if w.LostRecord != nil && w.Hash == "" && w.RecordSeen != s.dropSeen {
+		s.drops = s.drops.Add(time.Now())
+		s.dropSeen = w.RecordSeen
+	}
+}
+
 // record writes the record alone, or else goes by it from memory until it can be written.
 func (r *reconciler) record(ctx context.Context, p *plan) error {
 	if r.state.records == nil {
@@ -98,15 +107,15 @@ func (r *reconciler) nextWrite(p *plan) time.Time {
 	next := h.streak.Next(writeInterval)
 	if until := h.repeats.Next(repeatInterval); now.Before(until) && h.last == workload.RecordSum(p.Record.String()) {
 		next = api.Latest(next, until)
-		if !h.contested {
+		if !h.contested && r.workload.Record != nil {
 			h.contested = true
 			r.warn(advice.RecordContested())
 		}
 	}
-	switch p.Reason {
-	case decide.FirstRecord:
+	switch {
+	case r.workload.Record == nil:
 		return slices.MinFunc([]time.Time{next, h.streak.Last.Add(restoreInterval)}, time.Time.Compare)
-	case decide.VersionsMoved:
+	case p.Reason == decide.VersionsMoved:
 		if !h.shared && r.onlySharedMoved(p) {
 			// The jitter spreads the writes of all those dependents.
 			h.shared = true

@@ -32,6 +32,9 @@ type state struct {
 	lag atomic.Pointer[lag]
 	// records is nil until the record alone has needed a write.
 	records *recordWrites
+	// drops are those of its record, and dropSeen the event of the last.
+	drops    gate.Drops
+	dropSeen cache.Tick
 	// pollInterval is the present interval of looking for what no watch reports.
 	pollInterval time.Duration
 	bookmark     action.Bookmark
@@ -120,7 +123,7 @@ func (all *states) lags(id workload.ID) bool {
 // idle reports whether a new state would do as well.
 func (s *state) idle() bool {
 	waiting := s.timer != nil || s.settling != gate.Settling{} || s.pollInterval != 0 || len(s.writes) > 0
-	writing := s.lag.Load() != nil || s.records != nil
+	writing := s.lag.Load() != nil || s.records != nil || !s.drops.Over(time.Now())
 	reporting := len(s.told) > 0 || s.waiting != episode{} || s.obstructed != episode{} || s.status.Load() != nil
 	return !waiting && !writing && !reporting
 }

@@ -59,6 +59,7 @@ const (
 	WaitHold        Wait = "hold"
 	WaitWindow      Wait = "window"
 	WaitFlapping    Wait = "flapping"
+	WaitOverwritten Wait = "overwritten"
 	WaitHalted      Wait = "halted"
 	WaitSourceLimit Wait = "source-limit"
 	WaitSlot        Wait = "slot"
@@ -78,6 +79,7 @@ func Waits() []Wait {
 		WaitHold,
 		WaitWindow,
 		WaitFlapping,
+		WaitOverwritten,
 		WaitHalted,
 		WaitSourceLimit,
 		WaitSlot,

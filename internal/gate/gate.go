@@ -23,13 +23,15 @@ type Input struct {
 	Record *api.Record
 	// Changed are the sources that call for the rollout.
 	Changed []source.State
+	// Drops are known only to the watcher.
+	Drops Drops
 
 	MinInterval time.Duration
 	DryRun      bool
 }
 
 // Check asks the gates that apply to every workload.
-func Check(in Input) Wait { return First(in, []Gate{hold, window, flapping, dryRun}) }
+func Check(in Input) Wait { return First(in, []Gate{hold, window, overwritten, flapping, dryRun}) }
 
 // First asks the gates in order, and returns the first wait.
 func First(in Input, gates []Gate) Wait {

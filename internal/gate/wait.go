@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/restamp/restamp/internal/api"
@@ -42,7 +43,8 @@ func (w Wait) AwaitsPerson() bool {
 
 // IsTrouble reports whether something is wrong, so that its Event is a Warning.
 func (w Wait) IsTrouble() bool {
-	return w.Complaint != "" || w.Reason == api.WaitFlapping || w.Reason == api.WaitHalted
+	troubles := []api.Wait{api.WaitFlapping, api.WaitOverwritten, api.WaitHalted}
+	return w.Complaint != "" || slices.Contains(troubles, w.Reason)
 }
 
 // EventReason is the reason of its Event.
@@ -85,6 +87,10 @@ func (w Wait) words(home, name string) (summary, explanation string) {
 	case api.WaitFlapping:
 		return "slowed after many rollouts" + w.end(),
 			"this workload has rolled too often, so the next rollout waits until " + until
+	case api.WaitOverwritten:
+		return "overwritten while restamp's webhook is unreachable",
+			"something keeps replacing this workload while restamp's webhook is unreachable, and would take " +
+				"a rollout back; the rollout waits until either ends, and kubectl restamp doctor checks the webhook"
 	case api.WaitSettling:
 		return "settling" + w.end(),
 			"the rollout waits for the config to settle, until " + until + " unless it changes again"

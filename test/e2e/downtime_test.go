@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 func TestInstallAndUninstallRollNothing(t *testing.T) {
@@ -158,6 +161,48 @@ func TestRecordThatIsDroppedLosesNoChange(t *testing.T) {
 		web.edit(noAnnotation(recordKey), annotation(settleKey, "0"))
 		web.wantRollouts(1)
 	})
+}
+
+func TestRolloutWaitsWhileAnOperatorDropsTheHash(t *testing.T) {
+	defaultProfileOnly(t)
+	ns := newNamespace(t)
+	restamp, db := ns.privateRelease().install(), ns.secret("db").save()
+	awaitNextSecond() // so that the workload is younger than the key
+	web := ns.deployment("web", envFrom(db)).create()
+	replace := func() { ns.kubectlWith(web.manifest(), "replace") }
+
+	restamp.whileUnreachable(func() {
+		overwrite := func() {
+			replace()
+			eventually(t, func() error {
+				if web.live().stamp().Record == "" {
+					return errors.New("its record has not been put back")
+				}
+				return nil
+			})
+		}
+		overwrite()
+		// The first replace drops the hash, which is a new template.
+		ns.wantNewTemplates(rollouts{web: 1})
+		overwrite()
+		awaitDatedPods(web)
+		db.change()
+		overwrite()
+		web.wantWaiting("overwritten")
+		web.wantOneEvent(corev1.EventTypeWarning, "RolloutWaiting", "keeps replacing", "webhook is unreachable")
+		overwrite()
+		web.wantWaiting("overwritten")
+		ns.wantNewTemplates(rollouts{web: 1})
+	})
+
+	eventually(t, func() error {
+		if replace(); web.live().hash() == "" {
+			return errors.New("it has no hash")
+		}
+		return nil
+	})
+	ns.administrator().awaitState(web, "current")
+	ns.wantNewTemplates(rollouts{web: 2})
 }
 
 func TestLostKeyRollsOnlyWhatCannotBeCompared(t *testing.T) {

@@ -3,6 +3,7 @@ package faults
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -186,22 +187,28 @@ func (l *ledger) retire(keys map[string]bool) {
 }
 
 // stale names the workloads whose pods have old content.
-func (l *ledger) stale() error {
-	return l.check(func(*account) bool { return false })
+func (l *ledger) stale() error { return l.staleBeside(nil) }
+
+// staleBeside leaves out the workloads of some apps.
+func (l *ledger) staleBeside(except []*app) error {
+	return l.check(except, func(*account) bool { return false })
 }
 
 // unsettled also names those whose record would make restamp act.
 func (l *ledger) unsettled() error {
-	return l.check(func(w *account) bool {
+	return l.check(nil, func(w *account) bool {
 		return l.isBehind(w) || w.record.isDue() || w.record.Rollout.isUnfinished() || l.retiredKeys[w.record.Key]
 	})
 }
 
-func (l *ledger) check(recordWanting func(*account) bool) error {
+func (l *ledger) check(except []*app, recordWanting func(*account) bool) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var errs []error
 	for name, w := range l.workloads {
+		if slices.ContainsFunc(except, func(a *app) bool { return a.name == w.app }) {
+			continue
+		}
 		if l.hasMissed(w) {
 			errs = append(errs, fmt.Errorf("%s has missed a rollout: it has the pods %+v, and the record %s", name, l.pods[name], w.recordText))
 		} else if recordWanting(w) {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -95,9 +96,10 @@ func (s *source) createImmutable() *source {
 }
 
 // podRequests counts the requests for pods and revisions by the release that serves the namespace.
+// It leaves out those for a witness, whose second source can change just as it rolls for the first.
 func (ns *namespace) podRequests() (n int) {
 	for _, e := range ns.requests() {
-		if slices.Contains([]string{"pods", "replicasets", "controllerrevisions"}, e.Resource) {
+		if slices.Contains([]string{"pods", "replicasets", "controllerrevisions"}, e.Resource) && !strings.Contains(e.URI, "witness-") {
 			n++
 		}
 	}

@@ -36,8 +36,7 @@ func (r *reconciler) dated(sources []source.State) []source.State {
 		if j := slices.IndexFunc(r.state.writes, func(w cache.Write) bool { return w.Ref == s.Use.Ref }); j >= 0 {
 			write := r.state.writes[j]
 			s.Writes.Since = write.Since
-			// A read may find a later version than the watch has delivered.
-			s.Writes.Uncompared = write.Uncompared || write.Overtaken(api.SecondOf(s.Meta.Written), time.Now())
+			s.Writes.Uncompared = write.MayHide(*s, time.Now())
 		}
 		if r.workload.Inherited {
 			r.addOutage(s)

@@ -3,6 +3,8 @@ package cache
 import (
 	"testing"
 	"time"
+
+	"github.com/restamp/restamp/internal/source"
 )
 
 // A watch that resumes delivers both writes at once, and they may have been nearly two seconds apart.
@@ -19,10 +21,15 @@ func TestDelayedWritesOfNeighbouringSecondsCount(t *testing.T) {
 func TestReadThatOvertakesTheWatchCounts(t *testing.T) {
 	seen := time.Unix(1000, 1e8)
 	write := Write{Since: 1000, first: 1000, last: 1000, seen: seen}
-	if !write.Overtaken(1001, seen.Add(2*time.Second)) {
+	hides := func(written int64) bool {
+		var read source.State
+		read.Meta.Written = time.Unix(written, 0)
+		return write.MayHide(read, seen.Add(2*time.Second))
+	}
+	if !hides(1001) {
 		t.Error("a version of the next second does not count")
 	}
-	if write.Overtaken(1000, seen.Add(2*time.Second)) {
+	if hides(1000) {
 		t.Error("the delivered version itself counts")
 	}
 }

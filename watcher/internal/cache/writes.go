@@ -22,14 +22,32 @@ type Write struct {
 	Since api.Second
 	// Uncompared is whether a version before the latest may have had other content than the record's.
 	Uncompared bool
+	// wasMissing is the same for a time without the source. deletion is whether that is all that has happened.
+	wasMissing, deletion bool
 	// seen is when the watch delivered the first. first and last are the seconds of the first and the last.
 	seen        time.Time
 	first, last api.Second
 }
 
-// Overtaken reports whether a read that has just found a later version shows that an earlier one has stood.
-func (w Write) Overtaken(written api.Second, now time.Time) bool {
-	return written > w.last && w.stoodUntil(Write{seen: now, last: written})
+// MayHide reports whether a container can have read a version of the source, or its absence, that nobody has compared.
+func (w Write) MayHide(s source.State, now time.Time) bool {
+	// A read may find a later version than the watch has delivered.
+	if written := api.SecondOf(s.Meta.Written); written > w.last {
+		w.deletion = w.deletion && s.Meta.Untouched
+		w = w.then(Write{seen: now, last: written})
+	}
+	// No container starts without a source that it requires.
+	return w.Uncompared || w.wasMissing && !s.Use.Gates
+}
+
+// then adds a later write.
+func (w Write) then(next Write) Write {
+	stood := w.stoodUntil(next)
+	w.Uncompared = w.Uncompared || next.Uncompared || stood && !w.deletion
+	w.wasMissing = w.wasMissing || next.wasMissing || stood && w.deletion
+	w.deletion = false
+	w.last = max(w.last, next.last)
+	return w
 }
 
 func (w Write) stoodUntil(next Write) bool {
@@ -48,10 +66,8 @@ func (all Writes) Add(next Write) Writes {
 	if i < 0 {
 		return append(all, next)
 	}
-	w := &all[i]
-	w.Uncompared = w.Uncompared || next.Uncompared || w.stoodUntil(next)
-	w.last = max(w.last, next.last)
-	w.Since = min(w.Since, next.Since)
+	all[i] = all[i].then(next)
+	all[i].Since = min(all[i].Since, next.Since)
 	return all
 }
 
@@ -89,6 +105,7 @@ func writeOf(ref api.Ref, before, after source.Meta, missedSince time.Time) Writ
 	default:
 		// The write has not moved the source's time, as one that only removes a key does not.
 		w.Since = max(api.SecondOf(after.Written), api.SecondOf(w.seen)-pods.Skew)
+		w.deletion = after.IsZero()
 	}
 	w.first, w.last = w.Since, w.Since
 	return w

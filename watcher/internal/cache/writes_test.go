@@ -28,6 +28,40 @@ func TestVersionCountsOnlyIfItStoodForASecond(t *testing.T) {
 	}
 }
 
+func TestDeletionHidesNothingFromPodsThatRequireTheSource(t *testing.T) {
+	now := time.Now()
+	old := source.Meta{Version: api.Version{UID: "old"}, Written: now.Add(-time.Hour)}
+	created := source.Meta{Version: api.Version{UID: "new"}, Written: now, Untouched: true}
+	rewritten := source.Meta{Version: created.Version, Written: now.Add(2 * time.Second)}
+	var deleted source.Meta
+
+	for name, test := range map[string]struct {
+		delivered []source.Meta
+		read      source.Meta
+		required  bool
+		want      bool
+	}{
+		"created again":                 {[]source.Meta{deleted, created}, created, true, false},
+		"and read before that event":    {[]source.Meta{deleted}, created, true, false},
+		"an optional source":            {[]source.Meta{deleted, created}, created, false, true},
+		"an optional one that was read": {[]source.Meta{deleted}, created, false, true},
+		"written since its creation":    {[]source.Meta{deleted, created, rewritten}, rewritten, true, true},
+		"which only the read has shown": {[]source.Meta{deleted}, rewritten, true, true},
+	} {
+		var writes Writes
+		before := old
+		for _, after := range test.delivered {
+			writes = writes.Add(writeOf(api.Ref{}, before, after, time.Time{}))
+			before = after
+		}
+		state := source.State{Use: source.Use{Gates: test.required}}
+		state.Meta = test.read
+		if got := writes[0].MayHide(state, now); got != test.want {
+			t.Errorf("%s: got %t, want %t", name, got, test.want)
+		}
+	}
+}
+
 func TestListingHidesVersionsOnlyIfTheDataWasWrittenMeanwhile(t *testing.T) {
 	closed := time.Unix(1000, 0)
 	for written, want := range map[int64]bool{999: false, 1000: true} {

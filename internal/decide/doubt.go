@@ -82,7 +82,8 @@ func (f *Facts) inherit(found *finding, then api.Entry, stored *api.Record) {
 		rolled.Earlier = then.Earlier
 	}
 	rolled.CachedOn = found.cachedOn(then, stored)
-	if found.hasLiveContent() {
+	// A release's pods may start from their node's cache while the source is missing.
+	if found.hasLiveContent() || f.Occasion != Reconcile {
 		found.ifNoRollout.Earlier = rolled.Earlier
 		found.ifNoRollout.CachedOn = rolled.CachedOn
 	}

@@ -189,6 +189,20 @@ func TestReleaseThatConsumesOtherKeysOfAReplacedSourceIsStale(t *testing.T) {
 		endsWith(2, inspect.Stale))
 }
 
+func TestReleaseWhileAnImmutableSourceIsDeletedIsStale(t *testing.T) {
+	expectNoFault(t,
+		running(func(w *world, _ *app) { w.sources[0].immutable = true }),
+		step{"have a pod on each node", func(w *world) { w.scaleUp(w.apps[0]) }},
+		step{"delete the source", func(w *world) { w.writeData(w.sources[0], nil) }},
+		step{"release", func(w *world) {
+			w.apps[0].image++
+			w.apply(w.apps[0], false)
+			w.finish(w.apps[0])
+		}},
+		writeAndWait("y", time.Minute),
+		endsWith(2, inspect.Stale))
+}
+
 func TestFollowerDoesNotWaitForAChangeThatIsNoLongerWatched(t *testing.T) {
 	expectNoFault(t,
 		running(asItIs),

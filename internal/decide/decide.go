@@ -100,7 +100,7 @@ func (f *Facts) start(d *Decision, stored *api.Record, findings []finding) {
 		_, recorded := stored.Find(entry)
 		same = same && (recorded || f.Sources[i].Use.Via == source.Include)
 	}
-	d.Record.Rollout = rollout.Release(stored, unfinished, f.Now)
+	d.Record.Rollout = rollout.Release(stored, d.Record, unfinished, f.Now)
 	f.pin(d, nil)
 	if same && d.Pins == f.Pins {
 		return

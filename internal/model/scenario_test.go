@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -201,6 +202,26 @@ func TestReleaseWhileAnImmutableSourceIsDeletedIsStale(t *testing.T) {
 		}},
 		writeAndWait("y", time.Minute),
 		endsWith(2, inspect.Stale))
+}
+
+func TestUndoDeclinesWhatAReleaseBroughtDuringARollout(t *testing.T) {
+	expectNoFault(t,
+		running(func(w *world, a *app) {
+			a.kind, a.uses[1] = daemonSet, optional
+		}),
+		writeAndWait("y", 10*time.Second),
+		step{"release with another source", func(w *world) {
+			w.write(w.sources[1], consumedKey, "z")
+			w.apps[0].image++
+			w.apply(w.apps[0], false)
+		}},
+		step{"undo", func(w *world) {
+			a := w.apps[0]
+			w.undo(a)
+			if declined := recordOf(a.stored).Declined(); !slices.Contains(declined, w.sources[1].ref.From(home)) {
+				w.failf("the undo has declined only %v", declined)
+			}
+		}})
 }
 
 func TestFollowerDoesNotWaitForAChangeThatIsNoLongerWatched(t *testing.T) {

@@ -75,11 +75,15 @@ func (r Revision) lacks(stored, live *api.Record, pending []string) (refs []stri
 
 // Release is the rollout to record when someone else changes the pod template, or nil.
 // With unfinished set, the stored template is still rolling out, or has failed to.
-func Release(stored *api.Record, unfinished bool, now time.Time) *api.Rollout {
+// The record live has the sources as they are now.
+func Release(stored, live *api.Record, unfinished bool, now time.Time) *api.Rollout {
 	last := stored.LastRollout()
-	switch {
-	case last.At.IsZero():
+	if last.At.IsZero() {
 		return nil
+	}
+	// A rollout that goes on answers for what the release brings too, so that an undo declines that.
+	last.For = api.Union(last.For, api.ChangedSources(stored, live))
+	switch {
 	case last.Result == api.ResultFailed, last.Result == "" && unfinished:
 		// Otherwise restarting a failed workload would lift the halt that it caused.
 		last.PinnedToOld = nil

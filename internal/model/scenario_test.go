@@ -206,9 +206,7 @@ func TestReleaseWhileAnImmutableSourceIsDeletedIsStale(t *testing.T) {
 
 func TestUndoDeclinesWhatAReleaseBroughtDuringARollout(t *testing.T) {
 	expectNoFault(t,
-		running(func(w *world, a *app) {
-			a.kind, a.uses[1] = daemonSet, optional
-		}),
+		running(func(_ *world, a *app) { a.kind, a.uses[1] = daemonSet, optional }),
 		writeAndWait("y", 10*time.Second),
 		step{"release with another source", func(w *world) {
 			w.write(w.sources[1], consumedKey, "z")

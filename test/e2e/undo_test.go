@@ -110,6 +110,8 @@ func TestUndoOutlastsAPodInDoubt(t *testing.T) {
 	ns := newNamespace(t)
 	restamp, db := ns.privateRelease().install(), ns.secret("db").save()
 	web := ns.deployment("web", envFrom(db)).create()
+	// A busy controller makes no revision of a template that is replaced at once.
+	eventually(t, web.rolledOut)
 	web.wantRolledBy(db)
 	eventually(t, web.rolledOut)
 	web.undo()

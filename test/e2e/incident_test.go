@@ -311,9 +311,11 @@ func TestHelpShowsACommandsOwnFlagsFirst(t *testing.T) {
 
 func TestExplainDoesNotCallAWatchedSecretUnwatchedForACronJob(t *testing.T) {
 	defaultProfileOnly(t)
-	ns := newNamespace(t)
-	db := ns.secret("db").save()
+	// Under this selector, only the installation can tell that the Secret is watched.
+	ns := newNamespaceWith(t, "configSelector: owner!=helm")
+	db := ns.secret("db").unwatched().save()
 	ns.kubectl("create", "cronjob", "nightly", "--image=app", "--schedule=0 0 1 1 *")
+	ns.kubectl("label", "cronjob/nightly", "restamp.io/enabled=true")
 	ns.kubectl("set", "env", "cronjob/nightly", "--from="+db.ref())
 	out := ns.administrator().ask("explain", "cronjob/nightly")
 	wantText(t, out, "jobs.enabled", db.ref())

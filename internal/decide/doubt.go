@@ -202,7 +202,8 @@ func (f *Facts) judgeDoubt(found *finding, stored *api.Record) {
 		entry.Doubt = api.Doubt{}
 		found.cleared = true
 	case slices.Contains(stored.Declined(), entry.Ref) && !MissedWrite(stored, f.Hash):
-		// Here too a rollout would take the undo back. The doubt stays, since someone may yet do that.
+		// A rollout would bring every pod what the undo has declined.
+		// The doubt stays, since a second undo would return to the pods that it is about.
 		found.cleared = true
 	case f.Pods.Unknowable:
 		entry.Doubt = api.Doubt{}

@@ -57,6 +57,7 @@ func TestProgress(t *testing.T) {
 		{name: "no replicas", kind: deployment, spec: "replicas: 0", behind: true, want: Progress{Phase: Empty, SelfTimed: true}},
 		{name: "no nodes", kind: daemonSet, status: "desiredNumberScheduled: 0", want: Progress{Phase: Empty}},
 		{name: "deadline switched off", kind: deployment, spec: "progressDeadlineSeconds: 2147483647", want: Progress{Phase: Rolling}},
+		{name: "not timed while it seems complete", kind: deployment, spec: "progressDeadlineSeconds: 600", status: "replicas: 2, updatedReplicas: 1, " + available, want: Progress{Phase: Rolling}},
 		{name: "crashed after it finished", kind: deployment, status: "replicas: 1, updatedReplicas: 1, " + available, want: Progress{Phase: Rolling, Finished: true}},
 		{name: "crashed after it finished", kind: statefulSet, spec: rolling, status: "updatedReplicas: 1, " + oneRev, want: Progress{Phase: Rolling, Finished: true}},
 		{name: "on delete", kind: statefulSet, spec: onDelete, status: twoRevs, want: Progress{Phase: OnDelete}},

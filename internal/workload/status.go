@@ -155,13 +155,16 @@ func deploymentProgress(o *Object) Progress {
 	p := Progress{
 		Phase: phaseIf(s.UpdatedReplicas >= max(o.replicas(), s.Replicas) && s.AvailableReplicas >= s.UpdatedReplicas),
 	}
-	p.Concluded, p.Finished = s.progressing("NewReplicaSetAvailable")
-	p.Finished = p.Finished && s.UpdatedReplicas > 0 && s.UpdatedReplicas == s.Replicas
+	var seemsComplete bool
+	p.Concluded, seemsComplete = s.progressing("NewReplicaSetAvailable")
+	p.Finished = seemsComplete && s.UpdatedReplicas > 0 && s.UpdatedReplicas == s.Replicas
 	if at, exceeded := s.progressing("ProgressDeadlineExceeded"); exceeded {
 		p.Phase, p.Concluded = Failed, at
 	}
 	if seconds := ptr.Deref(o.Spec.ProgressDeadlineSeconds, math.MaxInt32); seconds != math.MaxInt32 {
-		p.SelfTimed = true
+		// The condition of the last rollout stays if the controller's first update of the status has met a conflict.
+		// The controller never fails a Deployment that has it.
+		p.SelfTimed = !seemsComplete
 		p.Deadline = time.Duration(seconds) * time.Second
 	}
 	return p

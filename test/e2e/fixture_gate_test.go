@@ -165,7 +165,7 @@ func (w *workload) awaitTimed() {
 			return c.Type == appsv1.DeploymentProgressing && c.Reason != "NewReplicaSetAvailable"
 		})
 		observed := d.Status.ObservedGeneration >= d.Generation
-		if !timed && observed && d.Status.UpdatedReplicas == d.Status.Replicas && d.Status.UnavailableReplicas > 0 {
+		if !timed && observed && d.Status.UnavailableReplicas > 0 {
 			lost := fmt.Sprintf(`{"status":{"conditions":[{"type":"Progressing","reason":"NewReplicaSetCreated","lastUpdateTime":%s}]}}`, toJSON(t, metav1.Now()))
 			w.ns.kubectl("patch", "deployment", w.name, "--subresource=status", "--patch", lost)
 		}

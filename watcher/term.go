@@ -50,7 +50,10 @@ func (r *reconciler) addOutage(s *source.State) {
 	}
 	// A source that is missing has no time.
 	if written := api.SecondOf(s.Meta.Written); written != 0 {
-		since = min(since, written)
+		// The last leader would have noted an earlier removal, and the source's time is that of some other write.
+		if followed := !s.Writes.Unwatched && entry.Watch == api.Watched; !followed || !s.OnlyLostKeys(entry) {
+			since = min(since, written)
+		}
 		s.Writes.Uncompared = s.Writes.Uncompared || written >= before(timing.Settle)
 	}
 	s.Writes.Since = min(cmp.Or(s.Writes.Since, since), since)

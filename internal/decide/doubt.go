@@ -123,6 +123,8 @@ func (f *Facts) noteDoubt(found *finding, then api.Entry, recorded bool, stored 
 	case watched && found.restoredAndWritten(then):
 		// The record knows nothing of what it had between its creation and its last write.
 		found.doubtUntilWritten(true)
+	case watched && found.wasMissingUnwatched(then):
+		found.doubtUntilWritten(true)
 	case found.mayHavePassed(then):
 		found.doubt(api.Period{From: since}, true)
 	}
@@ -144,6 +146,13 @@ func (f *Facts) podsMayPredate(use source.Use, stored *api.Record) bool {
 // restoredAndWritten reports whether the source was created again and then written, all before restamp first ran.
 func (found *finding) restoredAndWritten(then api.Entry) bool {
 	return found.Writes.Unwatched && found.hasLiveContent() && found.Meta.UID != then.UID && !found.Meta.Untouched
+}
+
+// wasMissingUnwatched reports whether the source was deleted at a time that nobody saw, and created again.
+// A container that does not require it may have started in between.
+func (found *finding) wasMissingUnwatched(then api.Entry) bool {
+	recreated := then.Digest != "" && found.Meta.UID != then.UID
+	return recreated && then.Watch != api.Watched && !found.Use.Gates && found.hasLiveContent()
 }
 
 // dueWithoutDoubt reports whether a rollout is due for the source, and the record does not say since when it differed.

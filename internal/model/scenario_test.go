@@ -168,6 +168,34 @@ func TestNewLeaderDoubtsAllThatTheLastOneWasLettingSettle(t *testing.T) {
 	expectNoFault(t, append(history, step{"stop", (*world).stop}, writeAndWait("x", 0), endsWith(2, inspect.Current))...)
 }
 
+func TestKeyThatIsMissingAroundARestartRollsOnlyIfAContainerHasStartedWithoutIt(t *testing.T) {
+	restartContainer := step{"restart a container", func(w *world) { w.restartContainer(w.apps[0]) }}
+	restart := step{"restart restamp", func(w *world) { w.stop(); w.start() }}
+	for name, use := range map[string]usage{"every key": whole, "optional": optional} {
+		t.Run(name, func(t *testing.T) {
+			app := running(func(w *world, a *app) {
+				a.uses[0] = use
+				w.write(w.sources[0], unrelatedKey, "x")
+			})
+			remove, restore := writeAndWait("", 0), writeAndWait("x", 0)
+			expectNoFault(t, app, remove, restart, restore, endsWith(1, inspect.Current))
+			expectNoFault(t, app, remove, restartContainer, restart, restore, endsWith(2, inspect.Current))
+		})
+	}
+}
+
+func TestSourceThatWasCreatedAgainWhileUnwatchedRollsOnlyIfItIsOptional(t *testing.T) {
+	for use, revisions := range map[usage]int{optional: 2, whole: 1} {
+		expectNoFault(t,
+			running(func(_ *world, a *app) { a.uses[0] = use }),
+			step{"stop watching the source", func(w *world) { w.label(w.sources[0], "") }},
+			step{"delete it", func(w *world) { w.writeData(w.sources[0], nil) }},
+			step{"restart a container", func(w *world) { w.restartContainer(w.apps[0]) }},
+			writeAndWait("x", 0),
+			endsWith(revisions, inspect.Current))
+	}
+}
+
 func TestPassingValueLeavesPinnedPodsOnWhatAnUndoChose(t *testing.T) {
 	expectNoFault(t,
 		running(func(_ *world, a *app) { a.pinned = true }),

@@ -86,6 +86,16 @@ func (s State) Lacking() bool {
 	return s.Use.Required && s.Depth == Read && (s.Presence != Present || s.Content.Lacks != "")
 }
 
+// OnlyLostKeys reports whether a read has found the entry's content, less some keys.
+// Such a write moves no time in managedFields.
+func (s State) OnlyLostKeys(entry api.Entry) bool {
+	if s.Depth != Read || entry.Digest == "" || s.Meta.UID != entry.UID {
+		return false
+	}
+	changed, removed := s.Content.Tags.Since(entry.Tags)
+	return s.Content.Digest == "" || removed > 0 && changed == ""
+}
+
 // Rule is the source's hold, as a workload in home may know it.
 func (s State) Rule(home string) setting.Rule {
 	return setting.Rule{

@@ -220,10 +220,14 @@ func (r *reconciler) acquire(d decide.Decision, start action.Start, in gate.Inpu
 }
 
 func postponed(d decide.Decision, wait gate.Wait, now time.Time) plan {
-	if wait.Reason == api.WaitDryRun {
+	switch wait.Reason {
+	case api.WaitDryRun:
 		return plan{Decision: d.DryRun(now), wait: wait}
+	case api.WaitSettling:
+		return plan{Decision: d.Settling(true), wait: wait}
+	default:
+		return plan{Decision: d.Postponed(wait.Reason, wait.By, now), wait: wait}
 	}
-	return plan{Decision: d.Postponed(wait.Reason, wait.By, now), wait: wait}
 }
 
 // conclude does what follows from the final plan, apart from writing it.

@@ -48,7 +48,7 @@ func (s *stamper) reconcile(
 	// Only the watcher knows more of the last rollout than the record says.
 	change := action.Change{OnlyFiles: d.OnlyFiles(), Now: facts.Now}
 	start, busy := s.Actions.For(stored).Prepare(stored, change, action.Progress{})
-	if busy.Reason != "" {
+	if skipped := r.rolls && busy.Reason == api.WaitSettling; busy.Reason != "" && !skipped {
 		return nil
 	}
 	in := gate.Input{

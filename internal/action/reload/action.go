@@ -5,6 +5,7 @@
 package reload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -38,11 +39,26 @@ func (Action) Handles(w *workload.View) bool {
 
 // Prepare implements action.Action.
 func (a Action) Prepare(w *workload.View, c action.Change, last action.Progress) (action.Start, gate.Wait) {
-	if !c.OnlyFiles || Hindrance(w, c.Now) != "" {
-		return a.Otherwise.For(w).Prepare(w, c, last)
+	if c.OnlyFiles && Hindrance(w, c.Now) == "" {
+		reload := &api.Reload{ConfirmAfter: api.Instant(c.Now.Add(a.SyncPeriod))}
+		return action.Start{Reload: reload, Remark: ", so the pods reload it in place"}, gate.Wait{}
 	}
-	reload := &api.Reload{ConfirmAfter: api.Instant(c.Now.Add(a.SyncPeriod))}
-	return action.Start{Reload: reload, Remark: ", so the pods reload it in place"}, gate.Wait{}
+	start, wait := a.Otherwise.For(w).Prepare(w, c, last)
+	if c.OnlyFiles {
+		wait = cmp.Or(wait, awaitStatus(w, c.Now))
+	}
+	return start, wait
+}
+
+// awaitStatus keeps a scale-up or a lifted hold from costing a restart.
+// Until the controller has observed such an edit, it looks the same as a new template.
+func awaitStatus(w *workload.View, now time.Time) gate.Wait {
+	const lookAgain = 5 * time.Second
+	if w.Counts.Observed || w.Referred != nil || w.Progress.Phase != workload.Rolling {
+		return gate.Wait{}
+	}
+	const detail = "the reload waits for the workload's controller to observe its last edit"
+	return gate.Wait{Reason: api.WaitSettling, Until: now.Add(lookAgain), Detail: detail}
 }
 
 // Hindrance says why a change of files would take an ordinary rollout for now, if it would.

@@ -148,7 +148,9 @@ func (r *reconciler) requeueAt(at time.Time) {
 func (r *reconciler) poll() {
 	if !r.polls {
 		r.polls = true
-		r.state.pollInterval = min(max(2*r.state.pollInterval, firstPoll), lastPoll)
+		// A new rollout does not inherit the long interval of one that was stuck.
+		age := time.Since(api.Latest(r.workload.Record.LastRollout().At, r.workload.SpecWritten))
+		r.state.pollInterval = min(max(min(2*r.state.pollInterval, age), firstPoll), lastPoll)
 	}
 	r.requeueAt(time.Now().Add(r.state.pollInterval))
 }

@@ -196,6 +196,25 @@ func TestSourceThatWasCreatedAgainWhileUnwatchedRollsOnlyIfItIsOptional(t *testi
 	}
 }
 
+func TestNewRolloutOfEvictionsPollsPromptlyAfterOneThatWasStuck(t *testing.T) {
+	expectNoFault(t,
+		step{"create a StatefulSet that evicts, under a budget that refuses", func(w *world) {
+			w.write(w.sources[0], consumedKey, "x")
+			w.createEvicting(0)
+			w.budgetRefuses = true
+			w.pass(time.Hour)
+		}},
+		writeAndWait("y", 5*time.Minute),
+		writeAndWait("z", settle),
+		step{"let the budget allow", func(w *world) {
+			w.budgetRefuses = false
+			w.pass(10 * time.Second)
+			if e := w.evicting; !slices.ContainsFunc(e.pods, func(p *pod) bool { return !e.isOld(p) }) {
+				w.failf("no pod has been evicted")
+			}
+		}})
+}
+
 func TestPassingValueLeavesPinnedPodsOnWhatAnUndoChose(t *testing.T) {
 	expectNoFault(t,
 		running(func(_ *world, a *app) { a.pinned = true }),

@@ -184,15 +184,23 @@ func TestRolloutWaitsWhileAnOperatorDropsTheHash(t *testing.T) {
 		overwrite()
 		// The first replace drops the hash, which is a new template.
 		ns.wantNewTemplates(rollouts{web: 1})
-		overwrite()
 		awaitDatedPods(web)
-		db.change()
+		db.annotated(holdKey, "true").change()
+		web.wantWaiting("hold")
+
+		// The wait ends soon after the last drop, so nothing slow comes between two.
+		overwrite()
+		overwrite()
+		db.annotated(holdKey, "false").save()
+		eventually(t, func() error {
+			if overwrite(); web.timing().Waits != "overwritten" {
+				return fmt.Errorf("it waits for %q", web.timing().Waits)
+			}
+			return nil
+		})
 		overwrite()
 		web.wantWaiting("overwritten")
-		web.wantOneEvent(corev1.EventTypeWarning, "RolloutWaiting", "keeps replacing", "webhook is unreachable")
-		overwrite()
-		web.wantWaiting("overwritten")
-		ns.wantNewTemplates(rollouts{web: 1})
+		web.wantRolloutsSoFar(1)
 	})
 
 	eventually(t, func() error {
@@ -201,6 +209,7 @@ func TestRolloutWaitsWhileAnOperatorDropsTheHash(t *testing.T) {
 		}
 		return nil
 	})
+	web.wantOneEvent(corev1.EventTypeWarning, "RolloutWaiting", "keeps replacing", "webhook is unreachable")
 	ns.administrator().awaitState(web, "current")
 	ns.wantNewTemplates(rollouts{web: 2})
 }

@@ -284,6 +284,23 @@ func TestHoldKeepsBackTheCallsOfAReload(t *testing.T) {
 	web.wantSamePods(pods)
 }
 
+func TestLiftingAHoldReloads(t *testing.T) {
+	ns, apps := newReloadingNamespace(t)
+	conf := ns.configMap("conf").save()
+	web := ns.deployment("web", volume(conf), reloading(":9090/-/reload"), annotation(holdKey, "true")).create()
+	web.awaitUp()
+	pods := web.livePods()
+	conf.change()
+	web.wantWaiting("hold")
+
+	// restamp sees this write before the controller has observed it.
+	lifted := time.Now()
+	web.edit(noAnnotation(holdKey))
+	ns.administrator().wantWait(0, []string{web.String()})
+	apps.wantConfirmed(web, reloadCall, lifted)
+	web.wantSamePods(pods)
+}
+
 func TestUnreachablePodsRollInTheEnd(t *testing.T) {
 	ns, apps := newReloadingNamespace(t)
 	conf := ns.configMap("conf").save()
@@ -299,8 +316,9 @@ func TestUnreachablePodsRollInTheEnd(t *testing.T) {
 	conf.change()
 	apps.awaitCalls("dropped", 1)
 	dropped.edit(noAnnotation(reloadKey))
-	dropped.wantRollouts(1)
+	// The second round of calls gets an Event of its own, so nothing slow comes before this.
 	deaf.wantOneEvent(corev1.EventTypeWarning, "PodUnreachable", "could not be called")
+	dropped.wantRollouts(1)
 	apps.awaitCalls("garbled", 5)
 	ns.wantRollouts(rollouts{deaf: 1, garbled: 1})
 	deaf.wantOneEvent(corev1.EventTypeWarning, "ReloadAbandoned", "ordinary rollout")

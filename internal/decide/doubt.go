@@ -120,16 +120,27 @@ func (f *Facts) noteDoubt(found *finding, then api.Entry, recorded bool, stored 
 		if doubt.From != api.Beginning && f.hashStandsForContent(stored) {
 			found.ifRolled.Earlier = api.Earlier{Digest: then.Digest, Hash: f.Hash, Until: doubt.From}
 		}
-	case watched && found.restoredAndWritten(then):
-		// The record knows nothing of what it had between its creation and its last write.
-		found.doubtUntilWritten(true)
-	case watched && found.wasMissingUnwatched(then):
-		found.doubtUntilWritten(true)
-	case found.mayHavePassed(then):
-		found.doubt(api.Period{From: since}, true)
+	default:
+		f.noteInterruption(found, then, since)
 	}
 	if found.hasLiveContent() && !doubt.Empty() && doubt.Until == 0 {
 		doubt.Until = api.SecondAfter(f.Now) + pods.Skew
+	}
+}
+
+// noteInterruption is for a source that calls for no rollout, but may have been missing or different for a while.
+func (f *Facts) noteInterruption(found *finding, then api.Entry, since api.Second) {
+	watched := triggers(found.Use, found.Meta.Watch)
+	switch {
+	case watched && found.restoredAndWritten(then):
+		// The record knows nothing of what it had between its creation and its last write.
+		found.doubtUntilWritten(true)
+	case f.IgnoreDeleted && found.hasJustGone(then):
+		found.doubt(api.Period{From: since}, !f.IgnoreCreated)
+	case watched && found.wasMissingUnwatched(then):
+		found.doubtUntilWritten(!f.IgnoreCreated)
+	case found.mayHavePassed(then):
+		found.doubt(api.Period{From: since}, true)
 	}
 }
 
@@ -148,11 +159,23 @@ func (found *finding) restoredAndWritten(then api.Entry) bool {
 	return found.Writes.Unwatched && found.hasLiveContent() && found.Meta.UID != then.UID && !found.Meta.Untouched
 }
 
-// wasMissingUnwatched reports whether the source was deleted at a time that nobody saw, and created again.
-// A container that does not require it may have started in between.
+// mayStartWithout reports whether a container can start with none of the recorded content, while the source is missing.
+func (found *finding) mayStartWithout(then api.Entry) bool {
+	return then.Digest != "" && !found.Use.Required && found.Use.Via != source.Include
+}
+
+// hasJustGone reports whether a watched source is missing, and the record has yet to say so.
+func (found *finding) hasJustGone(then api.Entry) bool {
+	missing := found.Depth == source.Read && found.Presence == source.Missing
+	return missing && triggers(found.Use, then.Watch) && found.mayStartWithout(then)
+}
+
+// wasMissingUnwatched reports whether the source was deleted at a time that nobody saw, and has its content again.
 func (found *finding) wasMissingUnwatched(then api.Entry) bool {
-	recreated := then.Digest != "" && found.Meta.UID != then.UID
-	return recreated && then.Watch != api.Watched && !found.Use.Gates && found.hasLiveContent()
+	recreated := found.Meta.UID != then.UID && found.hasLiveContent()
+	// A doubt that has not ended covers the deletion already.
+	dated := !then.Doubt.Empty() && then.Doubt.Until == 0
+	return recreated && then.Watch != api.Watched && !dated && found.mayStartWithout(then)
 }
 
 // dueWithoutDoubt reports whether a rollout is due for the source, and the record does not say since when it differed.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -34,9 +35,12 @@ func TestIgnoredCreationAndDeletionShowAsStale(t *testing.T) {
 	admin, coming, going := ns.administrator(), ns.configMap("coming"), ns.configMap("going").save()
 	gains := ns.deployment("gains", envFrom(coming, optional)).create()
 	loses := ns.deployment("loses", envFrom(going, optional)).create()
-	ns.awaitDecisions(defaultSettle)
+	restarted := ns.deployment("restarted", envFrom(going, optional)).create()
+	awaitDatedPods(loses, restarted)
+	time.Sleep(clockSkew) // A deletion has no time of the API server's.
 	gains.awaitRecorded(coming.save())
 	going.delete()
+	restarted.restartContainer()
 	for _, w := range []*workload{gains, loses} {
 		admin.awaitLines([]string{"status", w.String()}, "stale", "set to ignore")
 	}
@@ -49,9 +53,10 @@ func TestIgnoredCreationAndDeletionShowAsStale(t *testing.T) {
 	admin.awaitState(gains, "current")
 	// The pods still have this content.
 	going.save()
-	loses.wantRollouts(0)
+	ns.wantRollouts(rollouts{loses: 0, restarted: 0})
 	admin.awaitState(loses, "current")
-	loses.wantRolledBy(going)
+	admin.awaitLines([]string{"status", restarted.String()}, "stale", "may have")
+	ns.wantRolledBy(going, loses, restarted)
 }
 
 func TestSettingOfAFeatureThatIsOffSaysSo(t *testing.T) {

@@ -88,7 +88,7 @@ tools: ## Get the programs of the local cluster, and link them under .cache/bin
 	@$(TOOLBOX) kube-apiserver kube-controller-manager kube-scheduler kubectl helm etcd kwok
 
 # Several packages start a control plane, so they take turns.
-# What is left out here needs a second build of its own: of earlier releases, of cert-manager, or for the race detector.
+# What is left out here needs earlier releases, a build of cert-manager, or one for the race detector.
 .PHONY: test
 test: tools ## Run the unit and end-to-end tests
 	$(GO_TEST) ./... $(TESTFLAGS)

@@ -14,6 +14,11 @@ var usage = regexp.MustCompile(`(?m)^Usage:\n(.*)`)
 
 func TestCommandsParse(t *testing.T) {
 	t.Parallel()
+	wantCommandsToParse(t, pages(t))
+}
+
+func wantCommandsToParse(t *testing.T, manual []page) {
+	t.Helper()
 	binary, err := release.Build(t.Context(), false)
 	if err != nil {
 		t.Fatal(err)
@@ -22,7 +27,7 @@ func TestCommandsParse(t *testing.T) {
 	dir.link(t, "restamp", binary)
 	dir.link(t, "kubectl-restamp", binary)
 
-	for _, p := range pages(t) {
+	for _, p := range manual {
 		for _, c := range p.commands("helm", "kubectl", "restamp") {
 			// krew is not among the tools. Helm looks for a post-renderer as it
 			// parses the flag, and test/recipes runs those commands.

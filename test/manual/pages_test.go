@@ -40,7 +40,10 @@ func pages(t *testing.T) []page {
 
 func readPage(t *testing.T, name string) page {
 	t.Helper()
-	text := readFile(t, name)
+	return parsePage(name, readFile(t, name))
+}
+
+func parsePage(name, text string) page {
 	p := page{path: name, prose: fencedBlock.ReplaceAllString(text, "")}
 	for _, match := range fencedBlock.FindAllStringSubmatch(text, -1) {
 		p.blocks = append(p.blocks, block{language: match[1], text: match[2]})

@@ -16,12 +16,17 @@ var valueFlags = []string{"--set", "--set-string", "--set-file", "--values", "-f
 
 func TestValuesInCommandsRender(t *testing.T) {
 	t.Parallel()
+	wantValuesInCommandsToRender(t, pages(t))
+}
+
+func wantValuesInCommandsToRender(t *testing.T, manual []page) {
+	t.Helper()
 	dir := newWorkdir(t)
 	// These stand for the reader's own files.
 	dir.write(t, "ca.crt", "-----BEGIN CERTIFICATE-----\n")
 	dir.write(t, "common.yaml", "{}")
 
-	for _, p := range pages(t) {
+	for _, p := range manual {
 		// A sentence may give just the flag to add.
 		for _, c := range slices.Concat(installs(p), p.commands("--set")) {
 			if _, err := dir.run(t, template(c)); err != nil {
@@ -31,11 +36,16 @@ func TestValuesInCommandsRender(t *testing.T) {
 	}
 }
 
-// A YAML block that is no Kubernetes object, or part of one, is taken for chart values.
 func TestValuesBlocksRender(t *testing.T) {
 	t.Parallel()
+	wantValuesBlocksToRender(t, pages(t))
+}
+
+// A YAML block that is no Kubernetes object, or part of one, is taken for chart values.
+func wantValuesBlocksToRender(t *testing.T, manual []page) {
+	t.Helper()
 	dir := newWorkdir(t)
-	for _, p := range pages(t) {
+	for _, p := range manual {
 		for _, text := range p.blocksIn("yaml") {
 			for document := range strings.SplitSeq(text, "\n---\n") {
 				var fields map[string]any

@@ -26,6 +26,12 @@ func awaitDatedPods(workloads ...*workload) {
 	time.Sleep(defaultSettle)
 }
 
+// awaitOldPods is the same for a write that leaves no time in managedFields, such as a deletion or an edit of metadata.
+func awaitOldPods(workloads ...*workload) {
+	awaitDatedPods(workloads...)
+	time.Sleep(clockSkew)
+}
+
 // restartContainer reports what a kubelet would after the container of the workload's only pod has crashed.
 func (w *workload) restartContainer() {
 	t := w.ns.t

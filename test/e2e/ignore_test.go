@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -36,8 +35,7 @@ func TestIgnoredCreationAndDeletionShowAsStale(t *testing.T) {
 	gains := ns.deployment("gains", envFrom(coming, optional)).create()
 	loses := ns.deployment("loses", envFrom(going, optional)).create()
 	restarted := ns.deployment("restarted", envFrom(going, optional)).create()
-	awaitDatedPods(loses, restarted)
-	time.Sleep(clockSkew) // A deletion has no time of the API server's.
+	awaitOldPods(loses, restarted)
 	gains.awaitRecorded(coming.save())
 	going.delete()
 	restarted.restartContainer()

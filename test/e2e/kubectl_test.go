@@ -68,6 +68,8 @@ func TestApplyingASourceAgainRollsNothing(t *testing.T) {
 	ns := newNamespace(t)
 	db := ns.secret("db").save()
 	web := ns.deployment("web", envFrom(db)).create()
+	// On a busy machine, restamp may not get to read each version, and a starting container would then be in doubt.
+	awaitOldPods(web)
 
 	ns.kubectlWith(db.manifest(), "apply")
 	ns.kubectlWith(db.manifest(), "apply", "--server-side")

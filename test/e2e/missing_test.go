@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -131,8 +130,7 @@ func TestOptionalSourceRollsOnlyIfGoneForGood(t *testing.T) {
 	usesRecreated := ns.deployment("uses-recreated", envFrom(recreated, optional)).create()
 	usesUnlabelled := ns.deployment("uses-unlabelled", envFrom(unlabelled, optional)).create()
 	usesGone := ns.deployment("uses-gone", envFrom(gone, optional)).create()
-	awaitDatedPods(usesRecreated)
-	time.Sleep(clockSkew) // A deletion has no time of the API server's.
+	awaitOldPods(usesRecreated)
 
 	recreated.delete()
 	unlabelled.unwatched().save()

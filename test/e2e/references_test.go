@@ -102,6 +102,7 @@ func TestSourceMetadataRollsNothing(t *testing.T) {
 	ns := newNamespace(t)
 	db, flags := ns.secret("db").save(), ns.configMap("flags").save()
 	web := ns.deployment("web", envFrom(db), volume(flags)).create()
+	awaitOldPods(web)
 
 	for _, s := range []*source{db, flags} {
 		s.labelled("team", "payments").save().touch()

@@ -45,7 +45,7 @@ func (r *reconciler) addOutage(s *source.State) {
 		timing = gate.Timing{Settle: r.settleTime()}
 	}
 	since := before(timing.Settle)
-	if differedAlready := !entry.Doubt.Empty() && entry.Doubt.Until == 0; !differedAlready && !r.LastTerm.HandedOver {
+	if !entry.Doubt.Ongoing() && !r.LastTerm.HandedOver {
 		since = before(timing.Unrecorded())
 	}
 	// A source that is missing has no time.

@@ -47,6 +47,9 @@ func Before(until Second) Period {
 // Empty reports whether it holds no time.
 func (p Period) Empty() bool { return p.From == 0 }
 
+// Ongoing reports whether it has begun and not ended.
+func (p Period) Ongoing() bool { return !p.Empty() && p.Until == 0 }
+
 // Overlaps reports whether some time is in both.
 func (p Period) Overlaps(other Period) bool {
 	return !p.Empty() && !other.Empty() && p.endsAfter(other.From) && other.endsAfter(p.From)

@@ -142,7 +142,7 @@ func changeOf(record *api.Record, entry api.Entry, live bool) change {
 	case live && c.noticed != 0:
 		// It has rolled for the source, and does not know until when the other content stood.
 		c.after = api.Beginning
-	case !live && !entry.Doubt.Empty() && entry.Doubt.Until == 0:
+	case !live && entry.Doubt.Ongoing():
 		// A rollout is due: the content has left the entry's, and has not come back.
 		c.after = entry.Doubt.From
 		c.noticed = max(c.after, api.SecondOf(record.Due))

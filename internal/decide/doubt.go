@@ -123,7 +123,7 @@ func (f *Facts) noteDoubt(found *finding, then api.Entry, recorded bool, stored 
 	default:
 		f.noteInterruption(found, then, since)
 	}
-	if found.hasLiveContent() && !doubt.Empty() && doubt.Until == 0 {
+	if found.hasLiveContent() && doubt.Ongoing() {
 		doubt.Until = api.SecondAfter(f.Now) + pods.Skew
 	}
 }
@@ -173,9 +173,8 @@ func (found *finding) hasJustGone(then api.Entry) bool {
 // wasMissingUnwatched reports whether the source was deleted at a time that nobody saw, and has its content again.
 func (found *finding) wasMissingUnwatched(then api.Entry) bool {
 	recreated := found.Meta.UID != then.UID && found.hasLiveContent()
-	// A doubt that has not ended covers the deletion already.
-	dated := !then.Doubt.Empty() && then.Doubt.Until == 0
-	return recreated && then.Watch != api.Watched && !dated && found.mayStartWithout(then)
+	// An ongoing doubt covers the deletion already.
+	return recreated && then.Watch != api.Watched && !then.Doubt.Ongoing() && found.mayStartWithout(then)
 }
 
 // dueWithoutDoubt reports whether a rollout is due for the source, and the record does not say since when it differed.
